@@ -1,0 +1,37 @@
+//! InfiniBand management for both ends of the wire, without `std`, allocation or panics.
+//!
+//! - [`wire`] decodes and encodes management datagrams (MADs).
+//! - [`policy`] turns what a device advertises into a plan, or a reason to skip.
+//! - [`requester`] keeps track of requests in flight.
+//! - [`agent`] answers requests on behalf of a device.
+//!
+//! Nothing here does I/O or reads a clock.
+//!
+//! ```
+//! use madcap_core::policy::{self, Decision, Skip};
+//! use madcap_core::policy::multicast::Extent;
+//! use madcap_core::wire::{Lid, SwitchInfo};
+//!
+//! let mut switch = SwitchInfo::default();
+//! switch.set_multicast_fdb_cap(4096);
+//! switch.set_multicast_fdb_top(Lid(0xBFFF));
+//!
+//! let decision = policy::multicast::plan(&switch, 36, Extent::UpToTop, Lid::ALL);
+//! assert_eq!(decision, Decision::Skip(Skip::MulticastTableEmpty));
+//! ```
+
+#![no_std]
+#![forbid(unsafe_code)]
+#![deny(
+    clippy::arithmetic_side_effects,
+    clippy::expect_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    clippy::unreachable,
+    clippy::unwrap_used
+)]
+
+pub mod agent;
+pub mod policy;
+pub mod requester;
+pub mod wire;

@@ -1,0 +1,309 @@
+//! Transactions: ids, windows, deadlines, retries, busy replies and redirects.
+
+mod address;
+mod outcome;
+mod window;
+
+use core::time::Duration;
+
+use zerocopy::FromBytes;
+
+pub use address::Address;
+pub use outcome::{Completion, Error, Stats};
+pub use window::Limits;
+
+use crate::wire::{Class, ClassPortInfo, Header, Mad, Method, Smp, Status};
+use window::Window;
+
+/// How patient and how gentle a [`Requester`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Config {
+    /// How long to wait for the reply to one attempt.
+    pub timeout: Duration,
+    /// How often to try again after silence, and how often after a busy reply.
+    pub retries: u8,
+    /// How many redirects to follow.
+    pub redirects: u8,
+    /// The window for SMPs. They have no flow control, so a burst is simply dropped.
+    pub subnet: Limits,
+    /// The window for all other classes.
+    pub general: Limits,
+}
+
+impl Default for Config {
+    /// As patient as OpenSM: 200 ms and 3 retries.
+    fn default() -> Self {
+        Self {
+            timeout: Duration::from_millis(200),
+            retries: 3,
+            redirects: 4,
+            subnet: Limits { initial: 2, maximum: 16, per_destination: 2 },
+            general: Limits { initial: 16, maximum: 64, per_destination: 4 },
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+enum State {
+    Waiting { until: Duration },
+    InFlight { id: u32, deadline: Duration, round: u8 },
+}
+
+#[derive(Debug)]
+struct Transaction<M> {
+    request: M,
+    address: Address,
+    is_subnet: bool,
+    destination: u64,
+    state: State,
+    timeouts: u8,
+    busy_replies: u8,
+    redirects: u8,
+}
+
+impl<M> Transaction<M> {
+    fn is_in_flight(&self) -> bool {
+        matches!(self.state, State::InFlight { .. })
+    }
+}
+
+/// Keeps up to `N` transactions going. `M` holds a request's bytes, and whatever else the caller
+/// wants back with the result.
+///
+/// Times are durations since any fixed moment. Drive it in this order:
+///
+/// 1. [`submit`](Self::submit) requests while it [`accepts`](Self::accepts) them.
+/// 2. Send whatever [`poll_transmit`](Self::poll_transmit) returns.
+/// 3. Wait for a reply, at most until [`next_deadline`](Self::next_deadline), and give it to
+///    [`handle_reply`](Self::handle_reply).
+/// 4. Only when no reply is waiting, call [`poll_expired`](Self::poll_expired) until it
+///    returns `None`.
+///
+/// Each attempt has a fresh id, so the layer below must not retry.
+#[derive(Debug)]
+pub struct Requester<M, const N: usize> {
+    config: Config,
+    transactions: heapless::Vec<Transaction<M>, N>,
+    subnet: Window,
+    general: Window,
+    last_id: u32,
+    stats: Stats,
+}
+
+impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
+    /// A requester with nothing to do.
+    pub fn new(config: Config) -> Self {
+        Self {
+            config,
+            transactions: heapless::Vec::new(),
+            subnet: Window::new(config.subnet),
+            general: Window::new(config.general),
+            last_id: 0,
+            stats: Stats::default(),
+        }
+    }
+
+    /// What it has done so far.
+    pub const fn stats(&self) -> Stats {
+        self.stats
+    }
+
+    /// Whether the window for `class` has room for a request to some destination.
+    pub fn has_room(&self, class: Class) -> bool {
+        let is_subnet = class.is_subnet();
+        !self.transactions.is_full()
+            && self.sharing(is_subnet).count() < self.window(is_subnet).size()
+    }
+
+    /// Whether [`submit`](Self::submit) would take this request now.
+    pub fn accepts(&self, address: Address, request: &M) -> bool {
+        header(request.as_ref()).is_some_and(|header| {
+            let is_subnet = header.class().is_subnet();
+            let destination = destination(address, request.as_ref());
+            let rivals = self.sharing(is_subnet).filter(|other| other.destination == destination);
+            self.has_room(header.class())
+                && rivals.count() < self.window(is_subnet).per_destination()
+        })
+    }
+
+    /// Starts a transaction. The request comes back if there is no room, or it has no header.
+    pub fn submit(&mut self, address: Address, request: M) -> Result<(), M> {
+        if !self.accepts(address, &request) {
+            return Err(request);
+        }
+        let transaction = Transaction {
+            is_subnet: header(request.as_ref()).is_some_and(|header| header.class().is_subnet()),
+            destination: destination(address, request.as_ref()),
+            request,
+            address,
+            state: State::Waiting { until: Duration::ZERO },
+            timeouts: 0,
+            busy_replies: 0,
+            redirects: 0,
+        };
+        self.transactions.push(transaction).map_err(|refused| refused.request)
+    }
+
+    /// The next MAD to send, and where to.
+    pub fn poll_transmit(&mut self, now: Duration) -> Option<(Address, &M)> {
+        let index = self
+            .transactions
+            .iter()
+            .position(|transaction| self.ready_at(transaction).is_some_and(|ready| ready <= now))?;
+        let transaction = self.transactions.get_mut(index)?;
+        let window = if transaction.is_subnet { &self.subnet } else { &self.general };
+        self.last_id = self.last_id.wrapping_add(1);
+        self.stats.sent = self.stats.sent.saturating_add(1);
+        transaction.state = State::InFlight {
+            id: self.last_id,
+            deadline: now.saturating_add(self.config.timeout),
+            round: window.round(),
+        };
+        let (header, _) = Header::mut_from_prefix(transaction.request.as_mut()).ok()?;
+        header.set_transaction_id(self.last_id.into());
+        Some((transaction.address, &transaction.request))
+    }
+
+    /// When something falls due unless a reply comes first. `None` if there is nothing to do.
+    pub fn next_deadline(&self) -> Option<Duration> {
+        let due = self.transactions.iter().filter_map(|transaction| match transaction.state {
+            State::InFlight { deadline, .. } => Some(deadline),
+            State::Waiting { .. } => self.ready_at(transaction),
+        });
+        due.min()
+    }
+
+    /// Takes a received MAD, and returns the transaction that it ends, if any.
+    pub fn handle_reply(&mut self, now: Duration, reply: &[u8]) -> Option<Completion<M>> {
+        let Some((index, reply)) = self.answered_by(reply) else {
+            self.stats.ignored = self.stats.ignored.saturating_add(1);
+            return None;
+        };
+        let transaction = self.transactions.get_mut(index)?;
+        let window = if transaction.is_subnet { &mut self.subnet } else { &mut self.general };
+        let result = match reply.header.status() {
+            Status::OK => Ok(()),
+            status if status.is_busy() && transaction.busy_replies < self.config.retries => {
+                transaction.busy_replies = transaction.busy_replies.saturating_add(1);
+                let step = self.config.timeout.checked_div(4).unwrap_or_default();
+                let pause = step.saturating_mul(transaction.busy_replies.into());
+                transaction.state = State::Waiting { until: now.saturating_add(pause) };
+                return None;
+            }
+            status if status.is_busy() => Err(Error::Busy),
+            status if status.is_redirect() && !transaction.is_subnet => {
+                match Address::of_redirect(&reply.data::<ClassPortInfo>()) {
+                    None => Err(Error::RedirectByGid),
+                    Some(next) if next == transaction.address => Err(Error::RedirectLoop),
+                    Some(_) if transaction.redirects >= self.config.redirects => {
+                        Err(Error::RedirectLoop)
+                    }
+                    Some(next) => {
+                        transaction.redirects = transaction.redirects.saturating_add(1);
+                        transaction.address = next;
+                        transaction.state = State::Waiting { until: now };
+                        return None;
+                    }
+                }
+            }
+            status => Err(Error::Status(status)),
+        };
+        window.on_reply();
+        self.complete(index, result)
+    }
+
+    /// Takes a request that the layer below gave up on. Its header is enough.
+    pub fn handle_unanswered(&mut self, request: &[u8]) -> Option<Completion<M>> {
+        let index = self.in_flight_as(header(request)?)?;
+        self.expire(index)
+    }
+
+    /// Retries what is overdue, and returns a transaction that has run out of retries.
+    pub fn poll_expired(&mut self, now: Duration) -> Option<Completion<M>> {
+        loop {
+            let index = self.transactions.iter().position(|transaction| {
+                matches!(transaction.state, State::InFlight { deadline, .. } if deadline <= now)
+            })?;
+            if let Some(completion) = self.expire(index) {
+                return Some(completion);
+            }
+        }
+    }
+
+    fn window(&self, is_subnet: bool) -> &Window {
+        if is_subnet { &self.subnet } else { &self.general }
+    }
+
+    /// The transactions that share one of the two windows.
+    fn sharing(&self, is_subnet: bool) -> impl Iterator<Item = &Transaction<M>> {
+        self.transactions.iter().filter(move |other| other.is_subnet == is_subnet)
+    }
+
+    /// When a waiting transaction may be sent. A window that has shrunk holds back retries too.
+    fn ready_at(&self, transaction: &Transaction<M>) -> Option<Duration> {
+        let State::Waiting { until } = transaction.state else { return None };
+        let in_flight = self.sharing(transaction.is_subnet).filter(|other| other.is_in_flight());
+        (in_flight.count() < self.window(transaction.is_subnet).size()).then_some(until)
+    }
+
+    fn in_flight_as(&self, header: &Header) -> Option<usize> {
+        // The kernel overwrites the upper half of the id.
+        let wanted = header.transaction_id() as u32;
+        self.transactions.iter().position(
+            |transaction| matches!(transaction.state, State::InFlight { id, .. } if id == wanted),
+        )
+    }
+
+    fn answered_by<'r>(&self, reply: &'r [u8]) -> Option<(usize, &'r Mad)> {
+        let (reply, _) = Mad::ref_from_prefix(reply).ok()?;
+        let index = self.in_flight_as(&reply.header)?;
+        let asked = header(self.transactions.get(index)?.request.as_ref())?;
+        let same_subject = reply.header.attribute_id() == asked.attribute_id()
+            && reply.header.modifier() == asked.modifier();
+        let fits = reply.header.class() == asked.class()
+            && reply.header.method() == Method::GET_RESPONSE
+            && (same_subject || reply.header.status().is_redirect());
+        fits.then_some((index, reply))
+    }
+
+    fn expire(&mut self, index: usize) -> Option<Completion<M>> {
+        let transaction = self.transactions.get_mut(index)?;
+        let window = if transaction.is_subnet { &mut self.subnet } else { &mut self.general };
+        // Only a first loss hints at a full queue. Further ones point to a dead destination.
+        if let (State::InFlight { round, .. }, 0) = (transaction.state, transaction.timeouts) {
+            window.on_loss(round);
+        }
+        self.stats.timeouts = self.stats.timeouts.saturating_add(1);
+        let retries_left = transaction.timeouts < self.config.retries;
+        transaction.timeouts = transaction.timeouts.saturating_add(1);
+        transaction.state = State::Waiting { until: Duration::ZERO };
+        if retries_left { None } else { self.complete(index, Err(Error::Timeout)) }
+    }
+
+    fn complete(&mut self, index: usize, result: Result<(), Error>) -> Option<Completion<M>> {
+        let last = self.transactions.pop()?;
+        let Transaction { request, address, timeouts, .. } = match self.transactions.get_mut(index)
+        {
+            Some(place) => core::mem::replace(place, last),
+            None => last,
+        };
+        Some(Completion { request, address, timeouts, result })
+    }
+}
+
+fn header(mad: &[u8]) -> Option<&Header> {
+    Header::ref_from_prefix(mad).ok().map(|(header, _)| header)
+}
+
+/// Tells destinations apart. Two that collide merely share a limit.
+fn destination(address: Address, request: &[u8]) -> u64 {
+    let path = Smp::ref_from_prefix(request)
+        .ok()
+        .filter(|(smp, _)| smp.header.class() == Class::SUBNET_DIRECTED)
+        .and_then(|(smp, _)| smp.initial_path.get(1..=smp.header.hop_count().into()));
+    let ports = path.unwrap_or_default().iter();
+    ports.fold(address.lid.0.into(), |hash: u64, &port| {
+        hash.wrapping_mul(257).wrapping_add(port.into())
+    })
+}

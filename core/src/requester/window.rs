@@ -1,0 +1,63 @@
+//! How many requests may be on the wire at once.
+
+/// The bounds on requests in flight, for SMPs or for the other classes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct Limits {
+    /// The window at the start, and the least that loss shrinks it to.
+    pub initial: u8,
+    /// The most that it grows to.
+    pub maximum: u8,
+    /// The most for any one LID or directed route.
+    pub per_destination: u8,
+}
+
+/// Grows by one for each full window that is answered, and halves on loss.
+#[derive(Debug)]
+pub(super) struct Window {
+    limits: Limits,
+    size: u8,
+    answered: u8,
+    /// Changes at each shrink, so that a burst of losses counts once.
+    round: u8,
+}
+
+impl Window {
+    pub fn new(limits: Limits) -> Self {
+        let initial = limits.initial.max(1);
+        let limits = Limits {
+            initial,
+            maximum: limits.maximum.max(initial),
+            per_destination: limits.per_destination.max(1),
+        };
+        Self { limits, size: initial, answered: 0, round: 0 }
+    }
+
+    pub fn size(&self) -> usize {
+        self.size.into()
+    }
+
+    pub fn per_destination(&self) -> usize {
+        self.limits.per_destination.into()
+    }
+
+    pub fn round(&self) -> u8 {
+        self.round
+    }
+
+    pub fn on_reply(&mut self) {
+        self.answered = self.answered.saturating_add(1);
+        if self.answered >= self.size {
+            self.answered = 0;
+            self.size = self.size.saturating_add(1).min(self.limits.maximum);
+        }
+    }
+
+    pub fn on_loss(&mut self, sent_in_round: u8) {
+        self.answered = 0;
+        if sent_in_round == self.round {
+            self.round = self.round.wrapping_add(1);
+            self.size = (self.size / 2).max(self.limits.initial);
+        }
+    }
+}

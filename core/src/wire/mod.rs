@@ -1,0 +1,53 @@
+//! Headers and attributes, as they are on the wire.
+//!
+//! Each type wraps its own bytes, so decoding is a copy and reserved bits survive a round trip.
+//! A getter reads one big-endian field; a setter keeps the low bits that fit the field. Codes are
+//! newtypes with constants, so a value that has no name yet is kept, and prints as `unknown(n)`.
+//! [`Layout::FIELDS`] describes the same fields for programs that print them.
+
+#[macro_use]
+mod code;
+#[macro_use]
+mod layout;
+
+mod block;
+mod class_port_info;
+mod counter;
+mod counters;
+mod field;
+mod header;
+mod id;
+mod mad;
+mod node;
+mod notice;
+mod port;
+mod port_codes;
+mod route;
+mod sm_info;
+mod switch;
+mod tables;
+
+pub use block::Block;
+pub use class_port_info::{ClassPortInfo, PerformanceMask, PerformanceMask2};
+pub use counter::{Counter, CounterSet};
+pub use counters::{CounterAttribute, PortCounters, PortCountersExtended};
+pub use field::{Field, FieldKind};
+pub use header::{AttributeId, Class, Header, Method, Status};
+pub use id::{Gid, Guid, Key, Lid, PKey, PortNumber};
+pub use layout::{Attribute, Layout};
+pub use mad::{Mad, Smp, SmpHeader};
+pub use node::{NodeDescription, NodeInfo, NodeType};
+pub use notice::{
+    BadKeyTrap, LinkStateTrap, LocalChangeTrap, Notice, NoticeDetails, NoticeType, TrapNumber,
+};
+pub use port::{PortInfo, PortInfoExtended, VendorPortInfo};
+pub use port_codes::{
+    BaseSpeeds, CapabilityMask, CapabilityMask2, ExtendedSpeeds, ExtendedSpeeds2, FecMode, Mtu,
+    PhysicalState, PortState, VendorSpeeds, VirtualLanes, Widths,
+};
+pub use route::{DirectedRoute, ParseRouteError};
+pub use sm_info::{SmInfo, SmState};
+pub use switch::SwitchInfo;
+pub use tables::{
+    GuidBlock, LinearBlock, MulticastBlock, PKeyBlock, SlToVlTable, VlArbitrationBlock, VlWeight,
+};
