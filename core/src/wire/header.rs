@@ -70,6 +70,12 @@ macro_rules! attribute_ids {
                     _ => None,
                 }
             }
+
+            /// The attribute of `class` with this name, in any letter case.
+            pub fn from_name(class: Class, name: &str) -> Option<Self> {
+                let mut known = [$($(Self::$constant,)*)*].into_iter();
+                known.find(|id| id.name(class).is_some_and(|it| it.eq_ignore_ascii_case(name)))
+            }
         }
     };
 }

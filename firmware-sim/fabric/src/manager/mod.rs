@@ -1,0 +1,46 @@
+//! What a subnet manager leaves behind: LIDs, Active ports and forwarding tables.
+
+mod graph;
+mod lids;
+mod multicast;
+mod unicast;
+
+use madcap_core::policy::link;
+use madcap_core::wire::{CapabilityMask, Lid, PortNumber, PortState};
+use madcap_topology::End;
+
+use crate::device::Device;
+use crate::{Scenario, ScenarioError};
+use graph::Graph;
+
+pub fn configure(scenario: &Scenario, devices: &mut [Device]) -> Result<(), ScenarioError> {
+    activate(scenario, devices);
+    let top = lids::assign(scenario, devices)?;
+    let graph = Graph::new(devices);
+    unicast::route(&graph, top, devices);
+    multicast::route(&graph, &scenario.groups, devices);
+
+    let manager = scenario.subnet_manager;
+    let info = &mut devices[manager.node].hardware_mut().port_mut(manager.port).info;
+    info.set_capability_mask(info.capability_mask() | CapabilityMask::IS_SM);
+    let manager_lid = info.lid();
+    let ports = devices.iter_mut().flat_map(|device| &mut device.hardware_mut().ports);
+    for port in ports.filter(|port| port.info.lid() != Lid(0)) {
+        port.info.set_master_sm_lid(manager_lid);
+    }
+    Ok(())
+}
+
+/// Makes each link Active, unless the scenario has it stuck on the way.
+fn activate(scenario: &Scenario, devices: &mut [Device]) {
+    for (node, device) in devices.iter_mut().enumerate() {
+        for (port, number) in device.hardware_mut().ports.iter_mut().zip(0..) {
+            let ends = [Some(End { node, port: PortNumber(number) }), port.peer];
+            let rules = ends.into_iter().flatten().flat_map(|end| scenario.rules_of(end));
+            if link::is_up(&port.info).is_run() {
+                let stuck = rules.filter_map(|rule| rule.state).min();
+                port.info.set_state(stuck.map_or(PortState::ACTIVE, |state| state.0));
+            }
+        }
+    }
+}

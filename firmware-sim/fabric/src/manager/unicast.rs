@@ -1,0 +1,144 @@
+//! Filling the linear forwarding tables with up*/down* routes.
+
+use madcap_core::wire::{Lid, PortNumber};
+use madcap_topology::End;
+
+use super::graph::{Edge, Graph};
+use crate::device::Device;
+
+const UNREACHABLE: u16 = u16::MAX;
+
+/// A LID, and the port that its last switch delivers it by.
+struct Destination {
+    lid: usize,
+    port: PortNumber,
+    /// Consecutive among the hosts, to spread them over equal paths.
+    ordinal: u32,
+}
+
+pub fn route(graph: &Graph, top: Lid, devices: &mut [Device]) {
+    let count = graph.switches.len();
+    let mut tables = vec![vec![PortNumber::NO_ROUTE.0; usize::from(top.0) + 1]; count];
+    let strides = strides(graph);
+    let (mut descent, mut distance) = (vec![0; count], vec![0; count]);
+    let mut choices = Vec::new();
+    let mut hosts_so_far = 0;
+
+    for target in 0..count {
+        let destinations = destinations(graph, devices, target, &mut hosts_so_far);
+        for destination in &destinations {
+            tables[target][destination.lid] = destination.port.0;
+        }
+        descents(graph, target, &mut descent);
+        for (index, switch) in graph.switches.iter().enumerate() {
+            // A switch that can get there by going down must, since the packet may have come down.
+            let (edges, remaining) = match descent[index] {
+                UNREACHABLE => (&switch.up, &distance),
+                _ => (&switch.down, &descent),
+            };
+            let nearest = nearest(edges, remaining, &mut choices);
+            distance[index] = if index == target { 0 } else { nearest.saturating_add(1) };
+            if index != target && nearest != UNREACHABLE {
+                for destination in &destinations {
+                    let choice = destination.ordinal / strides[index] % choices.len() as u32;
+                    tables[index][destination.lid] = choices[choice as usize];
+                }
+            }
+        }
+    }
+    for (switch, table) in graph.switches.iter().zip(tables) {
+        let hardware = devices[switch.node].hardware_mut();
+        hardware.linear = table;
+        let capacity_end = Lid(hardware.switch_info.linear_fdb_cap().saturating_sub(1));
+        hardware.switch_info.set_linear_fdb_top(top.min(capacity_end));
+    }
+}
+
+fn destinations(
+    graph: &Graph,
+    devices: &[Device],
+    target: usize,
+    hosts_so_far: &mut u32,
+) -> Vec<Destination> {
+    let switch = &graph.switches[target];
+    let itself = (PortNumber::MANAGEMENT, End { node: switch.node, port: PortNumber::MANAGEMENT });
+    let mut destinations = Vec::new();
+    for &(port, owner) in [itself].iter().chain(&switch.hosts) {
+        let info = &devices[owner.node].hardware().port(owner.port).info;
+        for offset in 0..1 << info.lmc() {
+            let is_host = port != PortNumber::MANAGEMENT;
+            let ordinal = if is_host { *hosts_so_far } else { target as u32 };
+            *hosts_so_far += u32::from(is_host);
+            destinations.push(Destination {
+                lid: usize::from(info.lid().0) + offset,
+                port,
+                ordinal,
+            });
+        }
+    }
+    destinations
+}
+
+/// The hops from each switch to `target` by going down only.
+fn descents(graph: &Graph, target: usize, hops: &mut [u16]) {
+    hops.fill(UNREACHABLE);
+    hops[target] = 0;
+    for index in (0..=target).rev() {
+        if hops[index] != UNREACHABLE {
+            for edge in &graph.switches[index].up {
+                hops[edge.to as usize] = hops[edge.to as usize].min(hops[index] + 1);
+            }
+        }
+    }
+}
+
+/// The least distance that remains behind any of `edges`, and the ports that offer it.
+fn nearest(edges: &[Edge], remaining: &[u16], ports: &mut Vec<u8>) -> u16 {
+    let mut nearest = UNREACHABLE;
+    ports.clear();
+    for edge in edges {
+        let distance = remaining[edge.to as usize];
+        if distance < nearest {
+            nearest = distance;
+            ports.clear();
+        }
+        if distance == nearest {
+            ports.push(edge.port.0);
+        }
+    }
+    nearest
+}
+
+/// How many consecutive hosts each switch sends the same way.
+///
+/// A leaf with 18 uplinks sends every 18th host to the same spine, so that spine must divide by
+/// 18 before it chooses, or they would all leave by one port.
+fn strides(graph: &Graph) -> Vec<u32> {
+    let mut strides = vec![0; graph.switches.len()];
+    let most_hosts = graph.switches.iter().map(|switch| switch.hosts.len()).max().unwrap_or(0);
+    // One stray host, such as an aggregation node, does not make a spine a leaf.
+    let is_leaf = |index: &usize| graph.switches[*index].hosts.len() > usize::from(most_hosts > 1);
+    let mut tier: Vec<(usize, u32)> =
+        (0..strides.len()).filter(is_leaf).map(|leaf| (leaf, 1)).collect();
+    while !tier.is_empty() {
+        tier.retain(|&(index, stride)| {
+            let is_new = strides[index] == 0;
+            if is_new {
+                strides[index] = stride;
+            }
+            is_new
+        });
+        let mut above = Vec::new();
+        for &(index, stride) in &tier {
+            let switch = &graph.switches[index];
+            let edges = switch.up.iter().chain(&switch.down).map(|edge| edge.to as usize);
+            let mut parents: Vec<usize> = edges.filter(|&other| strides[other] == 0).collect();
+            parents.sort_unstable();
+            parents.dedup();
+            let stride = stride.saturating_mul(parents.len() as u32);
+            above.extend(parents.into_iter().map(|parent| (parent, stride)));
+        }
+        tier = above;
+    }
+    strides.into_iter().map(|stride| stride.max(1)).collect()
+}

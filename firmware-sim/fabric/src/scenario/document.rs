@@ -1,0 +1,112 @@
+//! The keys of a scenario file. `docs/simulator.md` describes each.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use madcap_core::policy::Rate;
+use madcap_core::wire::{AttributeId, Class, Counter, Mtu, PortState, VirtualLanes};
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::value::{Capability, Named, Wide};
+
+/// A node's description or GUID. In a description, `*` stands for any text.
+pub type Pattern = Spanned<String>;
+
+/// Read first and alone, since a later version may have keys that this one would refuse.
+#[derive(Deserialize)]
+pub struct Version {
+    pub version: Option<Spanned<u32>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Document {
+    #[serde(rename = "version")]
+    _version: Option<u32>,
+    pub topology: Spanned<String>,
+    pub attach: Option<Pattern>,
+    pub subnet_manager: Option<Pattern>,
+    #[serde(default)]
+    pub cold: bool,
+    pub latency: Option<Named<Duration>>,
+    #[serde(default)]
+    pub seed: u64,
+    #[serde(default)]
+    pub profiles: BTreeMap<String, Spanned<Profile>>,
+    #[serde(default)]
+    pub nodes: Vec<Spanned<Profile>>,
+    #[serde(default)]
+    pub ports: Vec<Spanned<PortRule>>,
+    #[serde(default)]
+    pub multicast: Vec<Spanned<Group>>,
+    #[serde(default)]
+    pub faults: Vec<Spanned<FaultRule>>,
+}
+
+/// An entry of `profiles` or of `nodes`. Only the latter has the first two keys.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Profile {
+    pub node: Option<Pattern>,
+    pub profile: Option<Spanned<String>>,
+    pub description: Option<String>,
+    pub guid: Option<Wide>,
+    pub vendor_id: Option<u32>,
+    pub device_id: Option<u16>,
+    #[serde(default)]
+    pub advertise: Vec<Named<Capability>>,
+    #[serde(default)]
+    pub withhold: Vec<Named<Capability>>,
+    pub performance_agent: Option<bool>,
+    pub enhanced_port0: Option<bool>,
+    pub linear_fdb_cap: Option<u16>,
+    pub linear_fdb_top: Option<u16>,
+    pub multicast_fdb_cap: Option<u16>,
+    pub multicast_fdb_top: Option<u16>,
+    pub m_key: Option<Wide>,
+    pub m_key_protection: Option<u8>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PortRule {
+    pub node: Pattern,
+    pub port: Option<u8>,
+    pub supported: Option<Named<Rate>>,
+    pub enabled: Option<Named<Rate>>,
+    pub rate: Option<Named<Rate>>,
+    pub state: Option<Named<PortState>>,
+    pub mtu: Option<Named<Mtu>>,
+    pub vls: Option<Named<VirtualLanes>>,
+    #[serde(default)]
+    pub counters: BTreeMap<Named<Counter>, Wide>,
+    #[serde(default)]
+    pub per_second: BTreeMap<Named<Counter>, Wide>,
+    pub cleared_at: Option<Named<Duration>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Group {
+    pub lid: u16,
+    pub members: Vec<Pattern>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FaultRule {
+    pub node: Pattern,
+    pub class: Option<Named<Class>>,
+    pub attribute: Option<Named<(Class, AttributeId)>>,
+    pub modifier: Option<u32>,
+    pub port: Option<u8>,
+    pub times: Option<u32>,
+    #[serde(default)]
+    pub silent: bool,
+    pub loss: Option<f64>,
+    pub delay: Option<Named<Duration>>,
+    pub status: Option<u16>,
+    pub redirect_qp: Option<u32>,
+    pub redirect_lid: Option<u16>,
+}

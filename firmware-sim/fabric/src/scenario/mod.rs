@@ -1,0 +1,132 @@
+//! What to simulate: a topology, and how its nodes differ from plain healthy ones.
+
+mod document;
+mod resolve;
+mod value;
+
+use std::path::Path;
+use std::time::Duration;
+
+use madcap_core::wire::{Lid, PortNumber};
+use madcap_topology::{End, FatTreeError, FileError, Topology, fat_tree, read_text};
+use rustc_hash::FxHashMap;
+
+pub(crate) use document::{PortRule, Profile};
+pub(crate) use value::Capability;
+
+use crate::fault::Fault;
+
+const DEMO_SCENARIO: &str = include_str!("../../demo/demo.toml");
+const DEMO_TOPOLOGY: &str = include_str!("../../demo/demo.net");
+
+/// Why a fabric cannot be simulated.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ScenarioError {
+    /// A scenario or topology file is unreadable or wrong.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// A fat tree is too small or too large.
+    #[error(transparent)]
+    FatTree(#[from] FatTreeError),
+    /// What follows `fat-tree:` is not a number.
+    #[error("fat-tree: needs a number of hosts, as in fat-tree:648, not {0:?}")]
+    HostCount(String),
+    /// The topology has more ports than a subnet has LIDs.
+    #[error("the topology needs more than the {} LIDs of one subnet", Lid::LAST_UNICAST)]
+    OutOfLids,
+}
+
+/// A topology with its profiles, counters, multicast groups and faults.
+pub struct Scenario {
+    pub(crate) topology: Topology,
+    pub(crate) attachment: End,
+    pub(crate) subnet_manager: End,
+    pub(crate) cold: bool,
+    pub(crate) latency: Duration,
+    pub(crate) seed: u64,
+    pub(crate) groups: Vec<(Lid, Vec<End>)>,
+    pub(crate) faults: FxHashMap<usize, Vec<Fault>>,
+    profiles: Rules<usize, Profile>,
+    port_rules: Rules<End, PortRule>,
+}
+
+/// Rules that are each stored once, and apply in order to the nodes or ports that they match.
+struct Rules<Subject, Rule> {
+    rules: Vec<Rule>,
+    matches: FxHashMap<Subject, Vec<usize>>,
+}
+
+impl<Subject: Eq + std::hash::Hash, Rule> Rules<Subject, Rule> {
+    fn new() -> Self {
+        Self { rules: Vec::new(), matches: FxHashMap::default() }
+    }
+
+    fn add(&mut self, rule: Rule, subjects: impl IntoIterator<Item = Subject>) {
+        for subject in subjects {
+            self.matches.entry(subject).or_default().push(self.rules.len());
+        }
+        self.rules.push(rule);
+    }
+
+    fn of(&self, subject: Subject) -> impl Iterator<Item = &Rule> {
+        self.matches.get(&subject).into_iter().flatten().map(|&index| &self.rules[index])
+    }
+}
+
+impl Scenario {
+    /// Loads `demo`, `fat-tree:HOSTS`, a scenario file (one that ends in `.toml`) or a topology file.
+    pub fn load(spec: &Path) -> Result<Self, ScenarioError> {
+        if spec == Path::new("demo") {
+            resolve::scenario(spec, DEMO_SCENARIO)
+        } else if spec.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
+            resolve::scenario(spec, &read_text(spec)?)
+        } else {
+            Ok(Self::new(load_topology(Path::new(""), spec)?))
+        }
+    }
+
+    /// A healthy fabric, seen from its first node.
+    pub fn new(topology: Topology) -> Self {
+        let first = first_port(&topology, 0);
+        Self {
+            topology,
+            attachment: first,
+            subnet_manager: first,
+            cold: false,
+            latency: Duration::from_micros(10),
+            seed: 0,
+            groups: Vec::new(),
+            faults: FxHashMap::default(),
+            profiles: Rules::new(),
+            port_rules: Rules::new(),
+        }
+    }
+
+    pub(crate) fn profiles_of(&self, node: usize) -> impl Iterator<Item = &Profile> {
+        self.profiles.of(node)
+    }
+
+    pub(crate) fn rules_of(&self, port: End) -> impl Iterator<Item = &PortRule> {
+        self.port_rules.of(port)
+    }
+}
+
+/// The port that software on `node` uses: a switch's port 0, or an adapter's first with a cable.
+fn first_port(topology: &Topology, node: usize) -> End {
+    let ports = &topology.nodes()[node].ports;
+    End { node, port: ports.first().map_or(PortNumber(1), |port| port.number) }
+}
+
+/// Loads a built-in topology, or a file whose path is relative to `folder`.
+fn load_topology(folder: &Path, spec: &Path) -> Result<Topology, ScenarioError> {
+    let name = spec.to_str().unwrap_or_default();
+    if let Some(hosts) = name.strip_prefix("fat-tree:") {
+        let count = hosts.trim().replace([',', '_'], "").parse();
+        Ok(fat_tree(count.map_err(|_| ScenarioError::HostCount(hosts.to_owned()))?)?)
+    } else if name == "demo" {
+        Ok(Topology::parse(spec, DEMO_TOPOLOGY.as_bytes())?)
+    } else {
+        Ok(Topology::load(&folder.join(spec))?)
+    }
+}

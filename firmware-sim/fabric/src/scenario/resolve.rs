@@ -1,0 +1,203 @@
+//! Checking a scenario file, and matching its names against the topology.
+
+use std::ops::Range;
+use std::path::Path;
+
+use bstr::ByteSlice;
+use madcap_core::wire::{Class, Lid, PortNumber, Status};
+use madcap_topology::{End, FileError, Node, Topology};
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+
+use super::document::{Document, FaultRule, Pattern, PortRule, Profile, Version};
+use super::{Scenario, ScenarioError, first_port, load_topology};
+use crate::fault::{Effect, Fault, Filter};
+
+const VERSION: u32 = 1;
+
+struct Source<'a> {
+    path: &'a Path,
+    text: &'a str,
+}
+
+pub fn scenario(path: &Path, text: &str) -> Result<Scenario, ScenarioError> {
+    let source = Source { path, text };
+    let version = source.parse::<Version>()?.version;
+    if let Some(version) = version.filter(|version| *version.get_ref() != VERSION) {
+        let cause = format!(
+            "this is a version {version} scenario, and this madcap reads version {VERSION}"
+        );
+        return Err(source.error(version.span(), cause).into());
+    }
+    let document: Document = source.parse()?;
+    let folder = path.parent().unwrap_or(path);
+    let topology = load_topology(folder, document.topology.get_ref().as_ref())
+        .map_err(|error| source.error(document.topology.span(), error))?;
+    let mut scenario = Scenario::new(topology);
+    source.fill(&mut scenario, &document)?;
+    Ok(scenario)
+}
+
+impl Source<'_> {
+    fn error(&self, span: Range<usize>, cause: impl ToString) -> FileError {
+        FileError::at_offset(self.path, self.text.as_bytes(), span.start, cause)
+    }
+
+    fn parse<T: DeserializeOwned>(&self) -> Result<T, FileError> {
+        // Only the message is kept: the full error quotes the line, which may hold a key.
+        toml::from_str(self.text)
+            .map_err(|error| self.error(error.span().unwrap_or_default(), error.message()))
+    }
+
+    fn fill(&self, scenario: &mut Scenario, document: &Document) -> Result<(), FileError> {
+        let topology = &scenario.topology;
+        scenario.cold = document.cold;
+        scenario.seed = document.seed;
+        scenario.latency = document.latency.map_or(scenario.latency, |latency| latency.0);
+        if let Some(pattern) = &document.attach {
+            scenario.attachment = self.one_port(topology, pattern)?;
+        }
+        scenario.subnet_manager = match &document.subnet_manager {
+            Some(pattern) => self.one_port(topology, pattern)?,
+            None => scenario.attachment,
+        };
+        for profile in document.profiles.values() {
+            if profile.get_ref().node.is_some() || profile.get_ref().profile.is_some() {
+                return Err(self.error(profile.span(), "`node` and `profile` belong in [[nodes]]"));
+            }
+        }
+        for entry in &document.nodes {
+            let pattern = entry.get_ref().node.as_ref();
+            let pattern =
+                pattern.ok_or_else(|| self.error(entry.span(), "missing field `node`"))?;
+            let nodes = self.nodes(topology, pattern)?;
+            let named = entry.get_ref().profile.as_ref().map(|name| {
+                let missing = || self.error(name.span(), format!("there is no [profiles.{name}]"));
+                document.profiles.get(name.get_ref()).ok_or_else(missing)
+            });
+            for profile in named.transpose()?.into_iter().chain([entry]) {
+                scenario.profiles.add(self.checked(profile)?, nodes.iter().copied());
+            }
+        }
+        for rule in &document.ports {
+            scenario.port_rules.add(rule.get_ref().clone(), self.ports(topology, rule)?);
+        }
+        for group in &document.multicast {
+            let lid = Lid(group.get_ref().lid);
+            if !lid.is_multicast() {
+                return Err(self.error(group.span(), "a multicast LID lies from 0xc000 to 0xfffe"));
+            }
+            let mut members = Vec::new();
+            for pattern in &group.get_ref().members {
+                let nodes = self.nodes(topology, pattern)?;
+                members.extend(nodes.into_iter().map(|node| first_port(topology, node)));
+            }
+            scenario.groups.push((lid, members));
+        }
+        for rule in &document.faults {
+            let fault = fault(rule.get_ref()).map_err(|cause| self.error(rule.span(), cause))?;
+            for node in self.nodes(topology, &rule.get_ref().node)? {
+                scenario.faults.entry(node).or_default().push(fault.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn checked(&self, profile: &Spanned<Profile>) -> Result<Profile, FileError> {
+        let cause = match profile.get_ref() {
+            Profile { m_key_protection: Some(4..), .. } => {
+                "m_key_protection is a level from 0 to 3"
+            }
+            Profile { vendor_id: Some(0x100_0000..), .. } => "vendor_id has 24 bits",
+            Profile { description: Some(text), .. } if text.len() > 64 => {
+                "a description has at most 64 bytes"
+            }
+            profile => return Ok(profile.clone()),
+        };
+        Err(self.error(profile.span(), cause))
+    }
+
+    fn nodes(&self, topology: &Topology, pattern: &Pattern) -> Result<Vec<usize>, FileError> {
+        let text = pattern.get_ref();
+        let guid = text.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok());
+        let is_match =
+            |node: &Node| Some(node.guid.0) == guid || glob(text.as_bytes(), &node.description);
+        let nodes = topology.nodes().iter().enumerate();
+        let matches: Vec<usize> =
+            nodes.filter(|(_, node)| is_match(node)).map(|(index, _)| index).collect();
+        if matches.is_empty() {
+            return Err(
+                self.error(pattern.span(), format!("no node of the topology matches {text:?}"))
+            );
+        }
+        Ok(matches)
+    }
+
+    fn one_port(&self, topology: &Topology, pattern: &Pattern) -> Result<End, FileError> {
+        match self.nodes(topology, pattern)?[..] {
+            [node] => Ok(first_port(topology, node)),
+            ref several => {
+                let cause =
+                    format!("{:?} matches {} nodes; give a GUID", pattern.get_ref(), several.len());
+                Err(self.error(pattern.span(), cause))
+            }
+        }
+    }
+
+    /// The named port of each matching node, or else all its cabled ports.
+    fn ports(&self, topology: &Topology, rule: &Spanned<PortRule>) -> Result<Vec<End>, FileError> {
+        let mut ends = Vec::new();
+        for index in self.nodes(topology, &rule.get_ref().node)? {
+            let node = &topology.nodes()[index];
+            let end = |port| End { node: index, port };
+            match rule.get_ref().port {
+                Some(port) if port > node.port_count || (port == 0 && !node.is_switch()) => {
+                    let cause = format!("{:?} has no port {port}", node.description.as_bstr());
+                    return Err(self.error(rule.span(), cause));
+                }
+                Some(port) => ends.push(end(PortNumber(port))),
+                None => ends.extend(
+                    node.ports.iter().filter(|it| it.peer.is_some()).map(|it| end(it.number)),
+                ),
+            }
+        }
+        Ok(ends)
+    }
+}
+
+fn fault(rule: &FaultRule) -> Result<Fault, &'static str> {
+    let effects = [
+        rule.silent.then_some(Effect::Loss(1.0)),
+        rule.loss.map(Effect::Loss),
+        rule.delay.map(|delay| Effect::Delay(delay.0)),
+        rule.status.map(|status| Effect::Status(Status(status))),
+        rule.redirect_qp
+            .map(|queue_pair| Effect::Redirect { queue_pair, lid: rule.redirect_lid.map(Lid) }),
+    ];
+    let mut effects = effects.into_iter().flatten();
+    let (Some(effect), None) = (effects.next(), effects.next()) else {
+        return Err("a fault needs exactly one of silent, loss, delay, status and redirect_qp");
+    };
+    if rule.loss.is_some_and(|loss| !(0.0..=1.0).contains(&loss)) {
+        return Err("loss is a share from 0 to 1, so 5% is 0.05");
+    }
+    if rule.redirect_lid.is_some() && rule.redirect_qp.is_none() {
+        return Err("redirect_lid needs redirect_qp");
+    }
+    let implied = rule.attribute.map(|it| it.0.0).or(rule.redirect_qp.map(|_| Class::PERFORMANCE));
+    let filter = Filter {
+        class: rule.class.map(|class| class.0).or(implied),
+        attribute: rule.attribute.map(|it| it.0.1),
+        modifier: rule.modifier,
+        port: rule.port.map(PortNumber),
+    };
+    Ok(Fault { filter, effect, remaining: rule.times })
+}
+
+fn glob(pattern: &[u8], text: &[u8]) -> bool {
+    let mut parts = pattern.split_str("*");
+    let Some(rest) = parts.next().and_then(|first| text.strip_prefix(first)) else { return false };
+    let Some((_, last)) = pattern.rsplit_once_str("*") else { return rest.is_empty() };
+    rest.ends_with(last)
+        && parts.try_fold(rest, |rest, part| Some(&rest[rest.find(part)? + part.len()..])).is_some()
+}

@@ -1,0 +1,14 @@
+//! Who is cabled to whom: topologies read from files, written to files, or generated.
+//!
+//! The file format is that of `ibnetdiscover`. The net files of ibsim are a subset of it.
+
+mod assemble;
+mod fat_tree;
+mod file;
+mod line;
+mod model;
+mod write;
+
+pub use fat_tree::{FatTreeError, fat_tree};
+pub use file::{FileError, read_file, read_text};
+pub use model::{End, Node, Port, Topology};

@@ -1,0 +1,137 @@
+//! Nodes, ports and cables. What a file does not say is `None`.
+
+use madcap_core::policy::Rate;
+use madcap_core::wire::{Guid, Lid, NodeType, PortNumber};
+
+/// A set of nodes in which every cable is known at both its ends.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Topology {
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) has_invented_guids: bool,
+}
+
+/// A switch, adapter or router.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Node {
+    /// What kind of node it is.
+    pub node_type: NodeType,
+    /// Its GUID, which no other node of the topology has.
+    pub guid: Guid,
+    /// The GUID that it shares with the other nodes of its chassis.
+    pub system_guid: Option<Guid>,
+    /// Its maker.
+    pub vendor_id: Option<u32>,
+    /// Its model.
+    pub device_id: Option<u16>,
+    /// Its name, which may hold any bytes and need not be unique.
+    pub description: Vec<u8>,
+    /// How many ports it has, cabled or not. A switch's port 0 is not counted.
+    pub port_count: u8,
+    /// Whether a switch's port 0 is an enhanced one.
+    pub enhanced_port0: Option<bool>,
+    /// The cabled ports, and port 0 of a switch, in order.
+    pub ports: Vec<Port>,
+}
+
+/// One port of a [`Node`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Port {
+    /// Its number.
+    pub number: PortNumber,
+    /// Its GUID. A switch's cabled ports have none of their own.
+    pub guid: Option<Guid>,
+    /// Its base LID and LMC, if it has a usable LID.
+    pub lid: Option<(Lid, u8)>,
+    /// The other end of its cable.
+    pub peer: Option<End>,
+    /// The rate of its link.
+    pub rate: Option<Rate>,
+}
+
+/// One end of a cable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct End {
+    /// An index into [`Topology::nodes`].
+    pub node: usize,
+    /// The port of that node.
+    pub port: PortNumber,
+}
+
+impl Topology {
+    /// The nodes, in the order of the file.
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    /// Whether the file left out GUIDs, so that they were numbered as ibsim would number them.
+    pub fn has_invented_guids(&self) -> bool {
+        self.has_invented_guids
+    }
+
+    /// Each cable once.
+    pub fn links(&self) -> impl Iterator<Item = [End; 2]> {
+        self.nodes.iter().enumerate().flat_map(|(node, it)| {
+            it.ports.iter().filter_map(move |port| {
+                let here = End { node, port: port.number };
+                port.peer.filter(|&peer| here < peer).map(|peer| [here, peer])
+            })
+        })
+    }
+}
+
+impl Node {
+    pub(crate) fn new(
+        node_type: NodeType,
+        guid: Guid,
+        description: Vec<u8>,
+        port_count: u8,
+    ) -> Self {
+        let mut node = Self {
+            node_type,
+            guid,
+            system_guid: None,
+            vendor_id: None,
+            device_id: None,
+            description,
+            port_count,
+            enhanced_port0: None,
+            ports: Vec::new(),
+        };
+        if node.is_switch() {
+            node.port_entry(PortNumber::MANAGEMENT);
+        }
+        node
+    }
+
+    /// Whether it is a switch.
+    pub fn is_switch(&self) -> bool {
+        self.node_type == NodeType::SWITCH
+    }
+
+    /// The port with this number, if it is listed.
+    pub fn port(&self, number: PortNumber) -> Option<&Port> {
+        self.search(number).ok().map(|index| &self.ports[index])
+    }
+
+    /// The GUID of `port`. Where the file gives none, it is the one that ibsim would use.
+    pub fn port_guid(&self, port: PortNumber) -> Guid {
+        let port = if self.is_switch() { PortNumber::MANAGEMENT } else { port };
+        let listed = self.port(port).and_then(|port| port.guid);
+        listed.unwrap_or(Guid(self.guid.0.wrapping_add(port.0.into())))
+    }
+
+    pub(crate) fn port_entry(&mut self, number: PortNumber) -> &mut Port {
+        let index = self.search(number).unwrap_or_else(|index| {
+            self.ports
+                .insert(index, Port { number, guid: None, lid: None, peer: None, rate: None });
+            index
+        });
+        &mut self.ports[index]
+    }
+
+    fn search(&self, number: PortNumber) -> Result<usize, usize> {
+        self.ports.binary_search_by_key(&number, |port| port.number)
+    }
+}
