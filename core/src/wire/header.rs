@@ -71,13 +71,17 @@ macro_rules! attribute_ids {
                 }
             }
 
-            /// The attribute of `class` with this name, in any letter case.
+            /// The attribute of `class` with this name, whatever its letter case and punctuation.
             pub fn from_name(class: Class, name: &str) -> Option<Self> {
                 let mut known = [$($(Self::$constant,)*)*].into_iter();
-                known.find(|id| id.name(class).is_some_and(|it| it.eq_ignore_ascii_case(name)))
+                known.find(|id| id.name(class).is_some_and(|it| letters(it).eq(letters(name))))
             }
         }
     };
+}
+
+fn letters(name: &str) -> impl Iterator<Item = u8> {
+    name.bytes().filter(|byte| !b"-_".contains(byte)).map(|byte| byte.to_ascii_lowercase())
 }
 
 attribute_ids! {

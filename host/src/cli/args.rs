@@ -1,0 +1,209 @@
+//! The command line. The comments here are the help text.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+use madcap_core::policy::performance::Scope;
+use madcap_core::wire::{Lid, PortNumber};
+
+use crate::number;
+use crate::snapshot::{Subject, Target};
+
+const AFTER_HELP: &str = "\
+Exit status: 0 complete; 2 bad usage or input, or no port; 3 something did not answer.
+
+Without an adapter, start with: madcap --sim demo scan";
+
+/// Finds what is in an InfiniBand fabric, what each device supports, and what could not be read
+#[derive(Parser)]
+#[command(name = "madcap", version, after_help = AFTER_HELP, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Find all nodes and links, read their capabilities and counters, and print an overview
+    Scan(Scan),
+    /// List links, with their rate beside what both ends can do
+    Links(Aim),
+    /// Show port counters, or their rates, or clear them
+    Counters(Counters),
+    /// Show forwarding tables
+    Routes(Routes),
+    /// Show each capability gate, its decision and the field that decided it
+    Caps(Caps),
+    /// Show any attribute, field by field
+    Query(Query),
+}
+
+#[derive(Args)]
+pub struct Global {
+    /// Send from this adapter [default: the first with an Active InfiniBand port]
+    #[arg(short = 'C', long = "ca", value_name = "DEVICE", global = true, help_heading = "Source")]
+    pub device: Option<String>,
+    /// Send from this port of the adapter
+    #[arg(short = 'P', long = "ca-port", value_name = "PORT", value_parser = port, global = true, help_heading = "Source")]
+    pub device_port: Option<PortNumber>,
+    /// Use a simulated fabric: demo, fat-tree:HOSTS, a topology file or a .toml scenario
+    #[arg(long, value_name = "SPEC", global = true, help_heading = "Source")]
+    pub sim: Option<PathBuf>,
+    /// Read a snapshot, or saved ibnetdiscover output, and send nothing
+    #[arg(long, value_name = "PATH", global = true, help_heading = "Source")]
+    pub from: Option<PathBuf>,
+
+    /// Print JSON
+    #[arg(long, global = true, help_heading = "Output")]
+    pub json: bool,
+    /// Name nodes by this file, with lines of: 0xGUID "name"
+    #[arg(long, value_name = "FILE", global = true, help_heading = "Output")]
+    pub node_name_map: Option<PathBuf>,
+    /// List each MAD on standard error
+    #[arg(long, global = true, help_heading = "Output")]
+    pub trace: bool,
+
+    /// Wait this long for each reply; a bare number is in milliseconds [default: 200ms]
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| time(text, "ms"), global = true, help_heading = "Requests")]
+    pub timeout: Option<Duration>,
+    /// Try again this often after a timeout [default: 3]
+    #[arg(long, value_name = "N", global = true, help_heading = "Requests")]
+    pub retries: Option<u8>,
+    // This is parsed later, because clap repeats a bad value in its error.
+    /// The subnet's M_Key. Other users can see a command line, so prefer the variable
+    #[arg(
+        long,
+        value_name = "KEY",
+        env = "MADCAP_M_KEY",
+        hide_env_values = true,
+        allow_hyphen_values = true,
+        global = true,
+        help_heading = "Requests"
+    )]
+    pub m_key: Option<String>,
+    /// OpenSM's key file, usually /var/cache/opensm/guid2mkey
+    #[arg(long, value_name = "FILE", global = true, help_heading = "Requests")]
+    pub m_key_file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Aim {
+    /// A LID, a GUID, a directed route such as 0,1,5, or a node's name [default: the whole fabric]
+    pub target: Option<Target>,
+    /// One port of the target
+    #[arg(value_parser = port)]
+    pub port: Option<PortNumber>,
+}
+
+#[derive(Args)]
+pub struct Agents {
+    /// Send nothing to the adapters' performance agents
+    #[arg(long)]
+    no_adapters: bool,
+}
+
+impl Agents {
+    pub fn scope(&self) -> Scope {
+        if self.no_adapters { Scope::NoAdapters } else { Scope::Everything }
+    }
+}
+
+#[derive(Args)]
+pub struct Scan {
+    /// Save a snapshot, which --from can read
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Read the forwarding tables too
+    #[arg(long)]
+    pub routes: bool,
+    #[command(flatten)]
+    pub agents: Agents,
+}
+
+#[derive(Args)]
+pub struct Counters {
+    #[command(flatten)]
+    pub aim: Aim,
+    #[command(flatten)]
+    pub agents: Agents,
+    /// List only ports that have errors, or could not be read
+    #[arg(long, conflicts_with = "clear")]
+    pub errors: bool,
+    /// Take two samples this far apart, and show rates; a bare number is in seconds
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| time(text, "s"), conflicts_with = "clear")]
+    pub interval: Option<Duration>,
+    /// Show the counters, then set them to zero. Needs a target or --all-nodes
+    #[arg(long)]
+    pub clear: bool,
+    /// Let --clear cover the whole fabric
+    #[arg(long, requires = "clear", conflicts_with = "target")]
+    pub all_nodes: bool,
+    /// Say what --clear would do, and change nothing
+    #[arg(long, requires = "clear")]
+    pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct Routes {
+    /// A switch, by LID, GUID, directed route or name [default: every switch]
+    pub target: Option<Target>,
+    /// Show the multicast table, up to MulticastFDBTop
+    #[arg(long)]
+    pub multicast: bool,
+    /// List LIDs without a route too; with --multicast, read past MulticastFDBTop
+    #[arg(long)]
+    pub all: bool,
+    /// Only these LIDs, as in 7, 1-64 or 0xc000-0xc01f
+    #[arg(long, value_name = "RANGE", value_parser = lids)]
+    pub lids: Option<RangeInclusive<Lid>>,
+}
+
+#[derive(Args)]
+pub struct Caps {
+    #[command(flatten)]
+    pub aim: Aim,
+    #[command(flatten)]
+    pub agents: Agents,
+}
+
+#[derive(Args)]
+pub struct Query {
+    #[arg(help = format!("The id of a subnet attribute, or one of {}", Subject::NAMES))]
+    pub attribute: Subject,
+    #[command(flatten)]
+    pub aim: Aim,
+    /// The attribute modifier, for an id that madcap has no name for
+    #[arg(long, value_name = "N", value_parser = |text: &str| number::parse::<u32>(text).ok_or("expected a 32-bit number"))]
+    pub modifier: Option<u32>,
+    /// Print keys, which are otherwise hidden
+    #[arg(long)]
+    pub show_keys: bool,
+}
+
+fn port(text: &str) -> Result<PortNumber, &'static str> {
+    number::parse(text)
+        .filter(|&port| port < 255)
+        .map(PortNumber)
+        .ok_or("a port is a number from 0 to 254")
+}
+
+fn time(text: &str, bare_unit: &str) -> Result<Duration, &'static str> {
+    const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+    let unit = if text.ends_with(|c: char| c.is_ascii_digit()) { bare_unit } else { "" };
+    let time = humantime::parse_duration(&format!("{text}{unit}")).ok();
+    time.filter(|time| (Duration::from_millis(1)..=DAY).contains(time))
+        .ok_or("expected a time from 1ms to 24h, such as 500ms or 10s")
+}
+
+fn lids(text: &str) -> Result<RangeInclusive<Lid>, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    match [first, last].map(|lid| number::parse(lid.trim()).map(Lid)) {
+        [Some(first), Some(last)] if first <= last => Ok(first..=last),
+        [Some(_), Some(_)] => Err("the first LID is above the last"),
+        _ => Err("expected a LID or FIRST-LAST, each at most 0xffff"),
+    }
+}

@@ -1,0 +1,230 @@
+//! Each command: what it gathers, and the view that shows it.
+
+use std::io::ErrorKind;
+
+use madcap_core::policy::multicast::Extent;
+use madcap_core::policy::performance::Scope;
+use madcap_core::wire::{Class, Lid};
+
+use super::Exit;
+use super::args::{self, Aim, Global};
+use super::source::{Gathered, Plan, gather};
+use crate::collect::{PortDetail, Survey, Tables, Wants};
+use crate::error::{Error, Result};
+use crate::render::{
+    self, Caps, Cleared, CounterReport, Links, Overview, Query, Routes, Scene, View,
+};
+use crate::snapshot::{self, Answer, Document, Envelope, Gap, Gaps, Selection, Snapshot, Topic};
+
+pub fn scan(global: &Global, args: &args::Scan) -> Result<Exit> {
+    args.output.as_deref().map(snapshot::check_writable).transpose()?;
+    let plan = Plan { target: None, port: None, wants: Wants::EVERYTHING, writes: false };
+    let Gathered { snapshot, selection, .. } = gather(global, plan, |survey, all| {
+        survey.session().run(async {
+            survey.read_performance_agents(all, args.agents.scope()).await;
+            survey.read_counters(all).await;
+            if args.routes {
+                let tables =
+                    Tables { unicast: true, multicast: Some(Extent::UpToTop), lids: Lid::ALL };
+                survey.read_routes(all, &tables).await;
+            }
+        })
+    })?;
+    let mut topics = vec![Topic::SubnetManager, Topic::Counters];
+    if args.routes || snapshot.has_routes() {
+        topics.extend([Topic::UnicastTable, Topic::MulticastTable]);
+    }
+    let gaps = Gaps::of(&snapshot, selection, &topics);
+    let document = Envelope::new(&snapshot, &gaps, Document::new(&snapshot));
+    // The overview is printed even if saving fails, so that the scan is not lost altogether.
+    let saved = args.output.as_deref().map(|path| snapshot::save(path, &document)).transpose();
+    let exit = show(global, &Overview, &snapshot, selection, &gaps);
+    saved?;
+    exit
+}
+
+pub fn links(global: &Global, aim: &Aim) -> Result<Exit> {
+    let Gathered { snapshot, selection, .. } =
+        gather(global, reading(aim, Wants::LINKS), |_, _| Ok(()))?;
+    let mut gaps = Gaps::of(&snapshot, selection, &[]);
+    gaps.add_far_ends(&snapshot, selection);
+    show(global, &Links, &snapshot, selection, &gaps)
+}
+
+pub fn counters(global: &Global, args: &args::Counters) -> Result<Exit> {
+    if args.clear && args.aim.target.is_none() && !args.all_nodes {
+        return Err(Error::Usage(
+            "--clear needs a target, or --all-nodes for the whole fabric".into(),
+        ));
+    }
+    if global.from.is_some() && (args.clear || args.interval.is_some()) {
+        return Err(Error::Usage(
+            "--clear and --interval need a fabric, and --from reads a file".into(),
+        ));
+    }
+    let switch_info = args.aim.port.is_none_or(|port| port.0 == 0);
+    let ports = if args.aim.target.is_some() { PortDetail::Governing } else { PortDetail::Each };
+    let plan = Plan {
+        writes: args.clear,
+        ..reading(&args.aim, Wants { switch_info, ports, ..Wants::NAME })
+    };
+    let Gathered { snapshot, selection, more } =
+        gather(global, plan, |survey, selection| sample(survey, selection, args))?;
+
+    let report =
+        more.unwrap_or(CounterReport { earlier: None, cleared: None, only_errors: args.errors });
+    let mut gaps = Gaps::of(&snapshot, selection, &[Topic::Counters]);
+    report.add_gaps(&snapshot, &mut gaps);
+    show(global, &report, &snapshot, selection, &gaps)
+}
+
+fn sample(
+    survey: &Survey<'_>,
+    selection: Selection,
+    args: &args::Counters,
+) -> Result<CounterReport> {
+    let session = survey.session();
+    let mut report = CounterReport { earlier: None, cleared: None, only_errors: args.errors };
+    session.run(survey.read_performance_agents(selection, args.agents.scope()))?;
+    let started = session.now();
+    session.run(survey.read_counters(selection))?;
+    if let Some(interval) = args.interval {
+        let first = |snapshot: &Snapshot| {
+            let nodes = selection.nodes(snapshot).iter();
+            nodes
+                .flat_map(|node| {
+                    selection.ports(node).map(|port| (node.id(port.number), port.counters.clone()))
+                })
+                .collect()
+        };
+        report.earlier = Some(first(&survey.snapshot()));
+        session.wait_until(started + interval)?;
+        session.run(survey.read_counters(selection))?;
+    }
+    if args.clear {
+        let ports =
+            session.run(survey.clear_counters(selection, args.dry_run))?.into_iter().collect();
+        report.cleared = Some(Cleared { is_dry_run: args.dry_run, ports });
+    }
+    Ok(report)
+}
+
+pub fn routes(global: &Global, args: &args::Routes) -> Result<Exit> {
+    let lids = args.lids.clone().unwrap_or(Lid::ALL);
+    if !args.multicast && *lids.start() >= Lid::FIRST_MULTICAST {
+        return Err(Error::Usage("LIDs from 0xc000 up are multicast LIDs; add --multicast".into()));
+    }
+    let extent = if args.all { Extent::All } else { Extent::UpToTop };
+    let tables = Tables {
+        unicast: !args.multicast,
+        multicast: args.multicast.then_some(extent),
+        lids: lids.clone(),
+    };
+    // Across the fabric, each LID's owner is named too.
+    let ports = if args.target.is_none() && !args.multicast {
+        PortDetail::Governing
+    } else {
+        PortDetail::None
+    };
+    let wants = Wants { switch_info: true, ports, ..Wants::NAME };
+    let plan = Plan { target: args.target.as_ref(), port: None, wants, writes: false };
+    let Gathered { snapshot, selection, .. } = gather(global, plan, |survey, selection| {
+        survey.session().run(survey.read_routes(selection, &tables))
+    })?;
+    if let Some(target) =
+        args.target.as_ref().filter(|_| !selection.nodes(&snapshot)[0].is_switch())
+    {
+        return Err(Error::Usage(format!(
+            "the node with {target} is not a switch, so it has no forwarding table"
+        )));
+    }
+    let topic = if args.multicast { Topic::MulticastTable } else { Topic::UnicastTable };
+    let gaps = Gaps::of(&snapshot, selection, &[topic]);
+    show(
+        global,
+        &Routes { multicast: args.multicast, all: args.all, lids },
+        &snapshot,
+        selection,
+        &gaps,
+    )
+}
+
+pub fn caps(global: &Global, args: &args::Caps) -> Result<Exit> {
+    let plan =
+        reading(&args.aim, Wants { switch_info: true, ports: PortDetail::Each, ..Wants::NAME });
+    let Gathered { snapshot, selection, .. } = gather(global, plan, |survey, selection| {
+        survey.session().run(survey.read_performance_agents(selection, args.agents.scope()))
+    })?;
+    show(
+        global,
+        &Caps,
+        &snapshot,
+        selection,
+        &Gaps::of(&snapshot, selection, &[Topic::PerformanceAgent]),
+    )
+}
+
+pub fn query(global: &Global, args: &args::Query) -> Result<Exit> {
+    let subject = args.attribute;
+    if args.modifier.is_some() && subject.id.name(subject.class).is_some() {
+        return Err(Error::Usage(format!(
+            "{} needs no --modifier: give a port, and madcap asks for each block that exists",
+            subject.name()
+        )));
+    }
+    if args.show_keys && global.from.is_some() {
+        return Err(Error::Usage(
+            "--show-keys needs a fabric: keys are never saved in a file".into(),
+        ));
+    }
+    let planned = |snapshot: &Snapshot, selection: Selection| -> Vec<Answer> {
+        let nodes = selection.nodes(snapshot).iter();
+        nodes.flat_map(|node| subject.plan(node, selection, args.modifier.unwrap_or(0))).collect()
+    };
+    let plan = reading(&args.aim, Wants::for_query(subject));
+    let Gathered { snapshot, selection, more } = gather(global, plan, |survey, selection| {
+        if subject.class == Class::PERFORMANCE {
+            survey.session().run(survey.read_performance_agents(selection, Scope::Everything))?;
+        }
+        let mut answers = planned(&survey.snapshot(), selection);
+        survey.session().run(survey.answer(subject, &mut answers, args.show_keys))?;
+        answers.sort_by_key(|answer| answer.node);
+        Ok(answers)
+    })?;
+    let mut answers = more.unwrap_or_else(|| planned(&snapshot, selection));
+    let mut gaps = Gaps::of(&snapshot, selection, &[]);
+    for answer in &mut answers {
+        if answer.data == Err(Gap::NOT_REQUESTED) {
+            answer.data = Err(Gap::NOT_IN_FILE);
+        }
+        if let Err(gap) = answer.data {
+            gaps.add(answer.node, answer.port, Topic::Attribute, gap);
+        }
+    }
+    show(
+        global,
+        &Query { subject, answers, show_keys: args.show_keys },
+        &snapshot,
+        selection,
+        &gaps,
+    )
+}
+
+fn reading(aim: &Aim, wants: Wants) -> Plan<'_> {
+    Plan { target: aim.target.as_ref(), port: aim.port, wants, writes: false }
+}
+
+fn show(
+    global: &Global,
+    view: &impl View,
+    snapshot: &Snapshot,
+    selection: Selection,
+    gaps: &Gaps,
+) -> Result<Exit> {
+    match render::show(view, &Scene { snapshot, selection, gaps }, global.json) {
+        // A reader such as `head` has seen enough, which is no error.
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ if gaps.is_complete() => Ok(Exit::Complete),
+        _ => Ok(Exit::Incomplete),
+    }
+}

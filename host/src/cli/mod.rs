@@ -1,0 +1,45 @@
+//! From the command line to an exit status.
+
+mod args;
+mod commands;
+mod source;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::error::Error;
+use crate::render::safe;
+use args::{Cli, Command};
+
+/// The exit statuses.
+#[derive(Clone, Copy)]
+enum Exit {
+    Complete = 0,
+    BadInput = 2,
+    Incomplete = 3,
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, global } = Cli::parse();
+    let outcome = match &command {
+        Command::Scan(args) => commands::scan(&global, args),
+        Command::Links(args) => commands::links(&global, args),
+        Command::Counters(args) => commands::counters(&global, args),
+        Command::Routes(args) => commands::routes(&global, args),
+        Command::Caps(args) => commands::caps(&global, args),
+        Command::Query(args) => commands::query(&global, args),
+    };
+    let exit = outcome.unwrap_or_else(|error| {
+        tell(&error.to_string());
+        if matches!(error, Error::Unreachable(_)) { Exit::Incomplete } else { Exit::BadInput }
+    });
+    ExitCode::from(exit as u8)
+}
+
+/// Writes a message to standard error. It may quote a file or a device, so it is made safe.
+fn tell(message: &str) {
+    let lines: Vec<String> = message.lines().map(|line| safe(line.as_bytes())).collect();
+    let _ = writeln!(io::stderr(), "madcap: {}", lines.join("\n"));
+}

@@ -1,0 +1,130 @@
+//! Getting a snapshot from wherever the options point: a port, the simulator or a file.
+
+use std::io::{self, IsTerminal};
+use std::time::{Duration, Instant, SystemTime};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use madcap_core::requester::Config;
+use madcap_core::wire::{Key, PortNumber};
+use madcap_fabric::{Fabric, Scenario};
+
+use super::args::Global;
+use super::tell;
+use crate::collect::{Keys, Session, Survey, Wants};
+use crate::error::{Error, Result};
+use crate::local::{self, Host, Wish};
+use crate::number;
+use crate::snapshot::{self, NameMap, Selection, Snapshot, Source, SourceKind, Target};
+use crate::transport::{Simulator, Traced, Transport, Umad};
+
+/// Work that ends sooner than this shows no progress line.
+const QUICK: Duration = Duration::from_millis(300);
+
+/// What a command is about.
+#[derive(Clone, Copy)]
+pub struct Plan<'a> {
+    pub target: Option<&'a Target>,
+    pub port: Option<PortNumber>,
+    pub wants: Wants,
+    pub writes: bool,
+}
+
+pub struct Gathered<T> {
+    pub snapshot: Snapshot,
+    pub selection: Selection,
+    /// What `more` returned. A file is not asked for more.
+    pub more: Option<T>,
+}
+
+/// Finds the nodes that `plan` names. On a live fabric, `more` then reads what else is needed.
+pub fn gather<T>(
+    global: &Global,
+    plan: Plan<'_>,
+    more: impl FnOnce(&Survey<'_>, Selection) -> Result<T>,
+) -> Result<Gathered<T>> {
+    let names_a_port = global.device.is_some() || global.device_port.is_some();
+    if [names_a_port, global.sim.is_some(), global.from.is_some()]
+        .into_iter()
+        .filter(|&it| it)
+        .count()
+        > 1
+    {
+        return Err(Error::Usage("choose one source: a port (-C, -P), --sim or --from".into()));
+    }
+    let names = global.node_name_map.as_deref().map(NameMap::load).transpose()?.unwrap_or_default();
+    if let Some(path) = &global.from {
+        let mut snapshot = snapshot::load(path)?;
+        snapshot.nodes_mut().for_each(|node| names.apply(node));
+        let selection = select_in_file(&snapshot, plan)?;
+        return Ok(Gathered { snapshot, selection, more: None });
+    }
+
+    let keys = Keys::new(m_key(global)?, global.m_key_file.as_deref())?;
+    let (mut transport, source) = connect(global, plan.writes)?;
+    if global.trace {
+        transport = Box::new(Traced(transport));
+    }
+    let mut config = Config::default();
+    config.timeout = global.timeout.unwrap_or(config.timeout);
+    config.retries = global.retries.unwrap_or(config.retries);
+    let session = Session::new(transport, config, progress(!global.trace));
+    let survey = Survey::new(&session, &keys, &names, source);
+    let selection = match plan.target {
+        Some(target) => session.run(survey.examine(target, plan.port, plan.wants))??,
+        None => session.run(survey.walk(plan.wants))?.map(|()| Selection::FABRIC)?,
+    };
+    let more = Some(more(&survey, selection)?);
+    Ok(Gathered { snapshot: survey.finish(), selection, more })
+}
+
+fn select_in_file(snapshot: &Snapshot, plan: Plan<'_>) -> Result<Selection> {
+    let Some(target) = plan.target else { return Ok(Selection::FABRIC) };
+    let found = target.select(snapshot)?;
+    found
+        .ok_or_else(|| Error::Usage(format!("no node in the file has {target}")))?
+        .narrowed(snapshot, plan.port)
+}
+
+fn m_key(global: &Global) -> Result<Option<Key>> {
+    let invalid = || {
+        Error::Usage("the M_Key must be a 64-bit number: decimal, or hexadecimal after 0x".into())
+    };
+    let given = global.m_key.as_deref().map(str::trim).filter(|text| !text.is_empty());
+    given.map(|text| number::parse(text).map(Key).ok_or_else(invalid)).transpose()
+}
+
+fn connect(global: &Global, writes: bool) -> Result<(Box<dyn Transport>, Source)> {
+    if let Some(spec) = &global.sim {
+        let source =
+            Source { kind: SourceKind::Simulator, name: spec.display().to_string(), time: None };
+        return Ok((Box::new(Simulator::new(Fabric::new(&Scenario::load(spec)?)?)), source));
+    }
+    let wish =
+        Wish { device: global.device.as_deref(), port: global.device_port, is_for_writing: writes };
+    let choice = local::choose(&Host::at("/"), wish)?;
+    let name = choice.gsi.to_string();
+    if !choice.alternatives.is_empty() {
+        tell(&format!("using {name}; -C and -P can choose {}", choice.alternatives.join(" or ")));
+    }
+    let time = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
+    Ok((Box::new(Umad::open(choice)?), Source { kind: SourceKind::Port, name, time }))
+}
+
+/// A line on the terminal that counts MADs, and goes away when the session ends.
+fn progress(is_wanted: bool) -> impl FnMut(u64) {
+    let started = Instant::now();
+    let is_wanted = is_wanted && io::stderr().is_terminal();
+    let mut bar = None;
+    move |sent| {
+        if is_wanted && started.elapsed() > QUICK {
+            let new = || {
+                let style = ProgressStyle::with_template(
+                    "{spinner} reading the fabric: {human_pos} MADs sent",
+                );
+                ProgressBar::new_spinner()
+                    .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()))
+            };
+            bar.get_or_insert_with(new).set_position(sent);
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Typed requests to one agent.
+
+use std::cell::Cell;
+
+use madcap_core::requester::Address;
+use madcap_core::wire::{
+    Attribute, AttributeId, Block, Class, CounterAttribute, CounterSet, DirectedRoute, Key, Layout,
+    Lid, Mad, Method, PortNumber,
+};
+
+use super::Session;
+use crate::snapshot::{Cause, Failure, Reading};
+
+/// After this many timeouts in a row, an agent is asked nothing more. A switch that dies during a
+/// scan would otherwise cost a timeout for each of its ports and blocks.
+const TIMEOUTS_BEFORE_GIVING_UP: u8 = 6;
+
+/// How SMPs reach a port.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Path {
+    Directed(DirectedRoute),
+    Lid(Lid),
+}
+
+impl Path {
+    pub fn route(self) -> Option<DirectedRoute> {
+        match self {
+            Self::Directed(route) => Some(route),
+            Self::Lid(_) => None,
+        }
+    }
+}
+
+/// What every kind of agent has in common: an address, and a record of how it has answered.
+struct Contact<'s> {
+    session: &'s Session,
+    address: Cell<Address>,
+    timeouts_in_a_row: Cell<u8>,
+    has_seen_loss: Cell<bool>,
+}
+
+impl<'s> Contact<'s> {
+    fn new(session: &'s Session, address: Address) -> Self {
+        Self {
+            session,
+            address: address.into(),
+            timeouts_in_a_row: 0.into(),
+            has_seen_loss: false.into(),
+        }
+    }
+
+    async fn ask(&self, class: Class, mad: Box<Mad>) -> Reading<Mad> {
+        let attribute = (class, mad.header.attribute_id());
+        if self.timeouts_in_a_row.get() >= TIMEOUTS_BEFORE_GIVING_UP {
+            return Err(Failure { attribute, cause: Cause::GaveUp }.into());
+        }
+        let exchange = self.session.exchange(self.address.get(), mad).await;
+        let reply = exchange.reply.map_err(Cause::from);
+        if matches!(reply, Err(Cause::Timeout)) {
+            self.timeouts_in_a_row.update(|count| count.saturating_add(1));
+        } else {
+            self.timeouts_in_a_row.set(0);
+            self.has_seen_loss.update(|seen| seen || exchange.timeouts > 0);
+        }
+        if reply.is_ok() {
+            self.address.set(exchange.address);
+        }
+        reply.map_err(|cause| Failure { attribute, cause }.into())
+    }
+}
+
+/// A subnet management agent. It can only be read.
+pub struct Sma<'s> {
+    contact: Contact<'s>,
+    path: Path,
+    key: Key,
+}
+
+impl<'s> Sma<'s> {
+    pub fn new(session: &'s Session, path: Path, key: Key) -> Self {
+        let address = match path {
+            Path::Directed(_) => Address::DIRECTED,
+            Path::Lid(lid) => Address::new(Class::SUBNET, lid),
+        };
+        Self { contact: Contact::new(session, address), path, key }
+    }
+
+    pub fn path(&self) -> Path {
+        self.path
+    }
+
+    /// Whether a request was lost and then answered, which points to the path and not the node.
+    pub fn has_seen_loss(&self) -> bool {
+        self.contact.has_seen_loss.get()
+    }
+
+    /// The attribute with its keys blanked.
+    pub async fn get<A: Attribute>(&self, modifier: u32) -> Reading<A> {
+        Ok(self.get_with_keys(A::ID, modifier).await?.data::<A>().without_keys())
+    }
+
+    pub async fn block<A: Layout>(&self, block: Block) -> Reading<A> {
+        Ok(self.get_with_keys(block.attribute(), block.modifier()).await?.data())
+    }
+
+    pub async fn get_with_keys(&self, attribute: AttributeId, modifier: u32) -> Reading<Mad> {
+        let mut mad = Box::new(match &self.path {
+            Path::Directed(route) => Mad::directed(route, Method::GET, attribute, modifier),
+            Path::Lid(_) => Mad::request(Class::SUBNET, Method::GET, attribute, modifier),
+        });
+        mad.smp_mut().subnet.set_m_key(self.key);
+        self.contact.ask(Class::SUBNET, mad).await
+    }
+}
+
+/// A performance agent. Once it has redirected, requests go straight to the new address.
+pub struct Pma<'s>(Contact<'s>);
+
+impl<'s> Pma<'s> {
+    pub fn new(session: &'s Session, lid: Lid) -> Self {
+        Self(Contact::new(session, Address::new(Class::PERFORMANCE, lid)))
+    }
+
+    pub async fn get<A: Attribute + Default>(&self) -> Reading<A> {
+        self.ask(Method::GET, A::default()).await
+    }
+
+    pub async fn counters<A: CounterAttribute>(&self, port: PortNumber) -> Reading<A> {
+        self.ask(Method::GET, A::request(port, CounterSet::EMPTY)).await
+    }
+
+    /// The only Set in the program.
+    pub async fn clear<A: CounterAttribute>(
+        &self,
+        port: PortNumber,
+        counters: CounterSet,
+    ) -> Reading<()> {
+        self.ask(Method::SET, A::request(port, counters)).await.map(drop)
+    }
+
+    async fn ask<A: Attribute>(&self, method: Method, data: A) -> Reading<A> {
+        let mut mad = Box::new(Mad::request(Class::PERFORMANCE, method, A::ID, 0));
+        mad.set_data(&data);
+        Ok(self.0.ask(Class::PERFORMANCE, mad).await?.data())
+    }
+}

@@ -1,0 +1,197 @@
+//! Reading and clearing counters.
+
+use std::cell::RefCell;
+
+use futures_util::future::join;
+use futures_util::{StreamExt, stream};
+use madcap_core::policy::performance::{self, Plan, Scope};
+use madcap_core::wire::{
+    ClassPortInfo, CounterSet, Lid, PortCounters, PortCountersExtended, PortNumber, PortState,
+};
+use rustc_hash::FxHashSet;
+
+use super::agent::Pma;
+use super::{NODES_AT_ONCE, REQUESTS_PER_NODE, Survey};
+use crate::snapshot::{Counters, Gap, Node, PortId, Reading, Reason, Selection, Snapshot, decided};
+
+/// What became of clearing each port whose counters had been read.
+pub type Clearing = Vec<(PortId, Reading<()>)>;
+
+impl Survey<'_> {
+    /// Decides, without a packet, which agents to ask, and reads the ClassPortInfo of those.
+    pub async fn read_performance_agents(&self, selection: Selection, scope: Scope) {
+        let reachable = self.is_whole_fabric.get().then(|| over_active_links(&self.snapshot()));
+        let is_reachable =
+            |at| reachable.as_ref().map_or(self.session.port().is_active, |all| all.contains(&at));
+        let read = async |at: PortId| {
+            let lid = self.look(at, |node| agent_lid(node, at.port, scope))?;
+            if !is_reachable(at) {
+                return Err(Gap::Skipped(Reason::NoActivePath));
+            }
+            Pma::new(self.session, lid).get::<ClassPortInfo>().await.map_err(Gap::unless_refused)
+        };
+        let each = async |at: PortId| {
+            let agent = read(at).await.map(Box::new);
+            self.note(at, |node| node.port_mut(at.port).performance_agent = agent);
+        };
+        stream::iter(self.agents(selection)).for_each_concurrent(NODES_AT_ONCE, each).await;
+    }
+
+    /// Takes one sample from each selected port. The agents must have been read.
+    pub async fn read_counters(&self, selection: Selection) {
+        self.for_each_port(selection, async |at, agent| {
+            let sample = async {
+                // A port with no counters of its own says so, whatever became of its node's agent.
+                self.look(at, |node| node.has_counters(at.port))?;
+                let (pma, plan) = agent?;
+                self.sample(pma, plan, at.port).await.map(Box::new)
+            };
+            let sample = sample.await;
+            self.note(at, |node| node.port_mut(at.port).counters = sample);
+        })
+        .await;
+    }
+
+    /// Clears the counters that the last sample holds, so that no value is lost unseen.
+    pub async fn clear_counters(&self, selection: Selection, is_dry_run: bool) -> Clearing {
+        let outcomes = RefCell::new(Vec::new());
+        self.for_each_port(selection, async |at, agent| {
+            let read = self
+                .snapshot()
+                .port(at)
+                .and_then(|port| port.counters.as_ref().ok().map(|it| it.read()));
+            if let (Ok((pma, plan)), Some(read)) = (agent, read) {
+                let outcome =
+                    if is_dry_run { Ok(()) } else { clear(pma, plan, at.port, read).await };
+                outcomes.borrow_mut().push((at, outcome));
+            }
+        })
+        .await;
+        outcomes.into_inner()
+    }
+
+    /// The governing ports of the selection.
+    fn agents(&self, selection: Selection) -> Vec<PortId> {
+        let snapshot = self.snapshot();
+        let ports = selection.nodes(&snapshot).iter().flat_map(|node| {
+            let governing = node.governing_ports().map(|port| port.number);
+            let selected = governing.filter(move |&port| {
+                selection.port.is_none_or(|only| node.governing(only) == port)
+            });
+            selected.map(|port| node.id(port))
+        });
+        ports.collect()
+    }
+
+    /// The agent behind a governing port, and the counters that it has.
+    pub(super) fn pma(&self, at: PortId) -> Reading<(Pma<'_>, Plan)> {
+        let snapshot = self.snapshot();
+        let port = snapshot.port(at).ok_or(Gap::NOT_REQUESTED)?;
+        let plan = Plan::new(port.performance_agent.as_deref().map_err(|&gap| gap)?);
+        Ok((Pma::new(self.session, port.info?.lid()), plan))
+    }
+
+    async fn for_each_port(
+        &self,
+        selection: Selection,
+        work: impl AsyncFn(PortId, Reading<(&Pma<'_>, Plan)>),
+    ) {
+        let each = async |at: PortId| {
+            let agent = self.pma(at);
+            let agent = agent.as_ref().map(|(pma, plan)| (pma, *plan)).map_err(|&gap| gap);
+            let ports: Vec<PortId> = self.look(at, |node| {
+                let served =
+                    selection.ports(node).filter(|port| node.governing(port.number) == at.port);
+                served.map(|port| node.id(port.number)).collect()
+            });
+            stream::iter(ports)
+                .for_each_concurrent(REQUESTS_PER_NODE, |port| work(port, agent))
+                .await;
+        };
+        stream::iter(self.agents(selection)).for_each_concurrent(NODES_AT_ONCE, each).await;
+    }
+
+    /// Reads each counter from the widest attribute that has it.
+    async fn sample(&self, pma: &Pma<'_>, plan: Plan, port: PortNumber) -> Reading<Counters> {
+        let read_narrow =
+            async || pma.counters::<PortCounters>(port).await.map_err(Gap::unless_refused);
+        let wide = async {
+            let valid = decided(plan.wide())?;
+            let attribute =
+                pma.counters::<PortCountersExtended>(port).await.map_err(Gap::unless_refused)?;
+            Ok((attribute, valid, self.session.now()))
+        };
+        let narrow =
+            async { if plan.narrow_only().is_empty() { None } else { Some(read_narrow().await) } };
+        let (wide, mut narrow): (Reading<_>, _) = join(wide, narrow).await;
+
+        let mut counters = Counters::default();
+        counters.taken_at = self.session.now();
+        let mut from_narrow = plan.narrow_only();
+        match wide {
+            Ok((attribute, valid, time)) => {
+                counters.take(&attribute, valid);
+                counters.taken_at = time;
+            }
+            Err(Gap::Failed(failure)) => {
+                counters.mark_failed(plan.counters().without(from_narrow), failure)
+            }
+            Err(Gap::Skipped(_)) => {
+                from_narrow = plan.narrow();
+                if narrow.is_none() {
+                    narrow = Some(read_narrow().await);
+                }
+            }
+        }
+        match narrow {
+            Some(Ok(attribute)) => counters.take(&attribute, from_narrow),
+            Some(Err(Gap::Failed(failure))) => counters.mark_failed(from_narrow, failure),
+            Some(Err(Gap::Skipped(_))) | None => {}
+        }
+        if counters.read().is_empty() {
+            return Err(counters.failure().map_or(Gap::Skipped(Reason::Refused), Gap::Failed));
+        }
+        Ok(counters)
+    }
+}
+
+fn agent_lid(node: &Node, governing: PortNumber, scope: Scope) -> Reading<Lid> {
+    let node_type = node.info?.node_type();
+    decided(performance::node_agent(node_type, scope))?;
+    decided(performance::agent_lid(node_type, &node.port_info(governing)?))
+}
+
+async fn clear(pma: &Pma<'_>, plan: Plan, port: PortNumber, read: CounterSet) -> Reading<()> {
+    let (narrow, wide) = (plan.narrow() & read, decided(plan.wide()).unwrap_or_default() & read);
+    let mut outcomes = Vec::new();
+    if !narrow.is_empty() {
+        outcomes.push(pma.clear::<PortCounters>(port, narrow).await);
+    }
+    if !wide.is_empty() {
+        let outcome = pma.clear::<PortCountersExtended>(port, wide).await;
+        // An agent that refused to show this attribute has nothing in it to clear.
+        let is_moot = wide.without(narrow).is_empty()
+            && outcome.is_err_and(|gap| gap.unless_refused() != gap);
+        outcomes.extend((!is_moot).then_some(outcome));
+    }
+    outcomes.into_iter().collect()
+}
+
+/// The governing ports that packets other than SMPs can reach. A port whose state could not be
+/// read gets the benefit of the doubt.
+fn over_active_links(snapshot: &Snapshot) -> FxHashSet<PortId> {
+    let mut reached = FxHashSet::default();
+    let mut frontier: Vec<PortId> = snapshot.local.into_iter().collect();
+    while let Some(at) = frontier.pop() {
+        let node = snapshot.node(at.guid);
+        if reached.insert(node.id(node.governing(at.port))) {
+            let exits = node.ports.iter().filter(|port| node.is_switch() || port.number == at.port);
+            let links = exits.filter_map(|port| snapshot.link(node, port));
+            let active = links.filter(|link| {
+                link.ends.iter().all(|end| end.1.state().is_none_or(|it| it == PortState::ACTIVE))
+            });
+            frontier.extend(active.map(|link| link.ends[1].0.id(link.ends[1].1.number)));
+        }
+    }
+    reached
+}

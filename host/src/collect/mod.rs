@@ -1,0 +1,27 @@
+//! Queries that fill a snapshot.
+//!
+//! They are `async fn`s that read as straight-line code, and run on one thread under a
+//! [`Session`]. Each bounds its own fan-out; the requester's windows bound what is on the wire.
+
+mod agent;
+mod counters;
+mod detour;
+mod keys;
+mod locate;
+mod query;
+mod routes;
+mod session;
+mod survey;
+mod visit;
+mod walk;
+
+pub use keys::Keys;
+pub use routes::Tables;
+pub use session::Session;
+pub use survey::Survey;
+pub use visit::{PortDetail, Wants};
+
+/// How many nodes are worked on at once. It is enough to keep the largest window full.
+const NODES_AT_ONCE: usize = 64;
+/// How many of one node's ports or blocks are worked on at once.
+const REQUESTS_PER_NODE: usize = 4;

@@ -1,0 +1,49 @@
+//! Why no port can be used, each with its remedy.
+
+use std::path::PathBuf;
+
+use nix::errno::Errno;
+
+const TRY_DEMO: &str = "To try madcap without an adapter, add `--sim demo`.";
+
+#[derive(Debug, thiserror::Error)]
+pub enum PortError {
+    #[error(
+        "this host has no RDMA device.\nIf it has an adapter, load its driver, as in \
+         `modprobe mlx5_ib`.\n{TRY_DEMO}"
+    )]
+    NoDevice,
+    #[error(
+        "there are only Ethernet ports here ({0}), and RoCE has no subnet to manage.\n\
+         Set a port's link type to InfiniBand, or run madcap on another host.\n{TRY_DEMO}"
+    )]
+    OnlyEthernet(String),
+    #[error("there is no device {wanted:?}; this host has {present}")]
+    NoSuchDevice { wanted: String, present: String },
+    #[error("no InfiniBand port fits -C and -P; the ports are {0}")]
+    NoSuchPort(String),
+    #[error("the kernel offers no umad interface for {0}.\nLoad it with `modprobe ib_umad`.")]
+    NoUmad(String),
+    #[error("the kernel's umad interface has version {0}, and madcap needs version 5")]
+    UmadVersion(u32),
+    #[error("{0} does not exist.\nIn a container, pass /dev/infiniband through to it.")]
+    NoDeviceNode(PathBuf),
+    #[error(
+        "no permission to use {0}.\nRun madcap as root, or give your group access to that file \
+         with a udev rule."
+    )]
+    NoPermission(PathBuf),
+    #[error(
+        "{0} cannot send subnet management packets.\nFor a virtual function, run madcap on its \
+         host. For a multi-plane adapter, add its SMI device with \
+         `rdma dev add NAME type SMI parent DEVICE`."
+    )]
+    NoSmi(String),
+    #[error(
+        "a write needs its port named, since these may be on different fabrics: {0}.\n\
+         Choose one with -C, and with -P if the device has several."
+    )]
+    Ambiguous(String),
+    #[error("cannot {action} {path}: {}", errno.desc())]
+    Failed { action: &'static str, path: PathBuf, errno: Errno },
+}

@@ -1,0 +1,306 @@
+//! `counters`: totals, or with `--interval` how fast they grow.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use comfy_table::Cell;
+use madcap_core::wire::{Counter, PortState};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::out::{Column, Out, Tone, cell, gap_cell, unread};
+use super::text::{bytes, count, grouped};
+use super::{Labels, Scene, Streamed, View};
+use crate::snapshot::stored::{Stored, Tagged};
+use crate::snapshot::{
+    Change, Counters, Gap, Gaps, Mention, Node, Port, PortId, Reading, Snapshot, Topic,
+};
+
+pub struct CounterReport {
+    /// With `--interval`, the first of the two samples.
+    pub earlier: Option<FxHashMap<PortId, Reading<Box<Counters>>>>,
+    pub cleared: Option<Cleared>,
+    pub only_errors: bool,
+}
+
+pub struct Cleared {
+    pub is_dry_run: bool,
+    pub ports: FxHashMap<PortId, Reading<()>>,
+}
+
+/// One port's sample, and the one before it if there are two.
+#[derive(Clone, Copy)]
+struct Samples<'a> {
+    now: &'a Counters,
+    earlier: Option<&'a Counters>,
+}
+
+impl Samples<'_> {
+    fn change(self, counter: Counter) -> Option<Reading<Change>> {
+        Some(self.now.change_since(self.earlier?, counter))
+    }
+
+    /// The errors to report: all that are not zero, or over an interval all that may have moved.
+    fn errors(self) -> String {
+        if self.earlier.is_none() {
+            return error_list(self.now);
+        }
+        let errors = self.now.read().iter().filter(|counter| counter.is_error());
+        let moved = errors.filter_map(|counter| match self.change(counter)? {
+            Ok(Change::Grew { by: 0, .. }) => None,
+            Ok(Change::Grew { by, .. }) => Some(format!("{counter} +{}", grouped(by))),
+            Ok(Change::Saturated) => Some(format!("{counter} saturated")),
+            Ok(Change::Reset) => Some(format!("{counter} reset")),
+            Err(_) => Some(format!("{counter} unknown")),
+        });
+        moved.collect::<Vec<_>>().join(", ")
+    }
+
+    fn failure(self) -> Option<Gap> {
+        self.now.failure().or(self.earlier.and_then(Counters::failure)).map(Gap::Failed)
+    }
+
+    fn data(self, counter: Counter) -> Cell {
+        let in_bytes = |units: f64| bytes(units * Counter::DATA_UNIT as f64);
+        match (self.change(counter), self.now.get(counter)) {
+            (Some(Err(gap)), _) | (_, Err(gap)) => unread(gap),
+            _ if self.now.saturated().contains(counter) => Tone::Warning.cell("saturated"),
+            (Some(Ok(Change::Grew { per_second, .. })), _) => {
+                cell(format!("{}/s", in_bytes(per_second)))
+            }
+            (Some(Ok(_)), _) => Tone::Warning.cell("reset"),
+            (None, Ok(units)) => cell(in_bytes(units as f64)),
+        }
+    }
+}
+
+pub fn error_list(sample: &Counters) -> String {
+    let errors =
+        sample.errors().map(|(counter, value)| match sample.saturated().contains(counter) {
+            true => format!("{counter} saturated at {}", grouped(value)),
+            false => format!("{counter} {}", grouped(value)),
+        });
+    errors.collect::<Vec<_>>().join(", ")
+}
+
+fn data_bytes(sample: &Counters, counter: Counter) -> Option<u128> {
+    let is_data = matches!(counter, Counter::XmitData | Counter::RcvData);
+    let units =
+        sample.get(counter).ok().filter(|_| is_data && !sample.saturated().contains(counter))?;
+    Some(u128::from(units) * u128::from(Counter::DATA_UNIT))
+}
+
+impl CounterReport {
+    /// Adds the failures that the snapshot does not hold: of the first sample, and of clearing.
+    pub fn add_gaps(&self, snapshot: &Snapshot, gaps: &mut Gaps) {
+        let failure = |sample: &Reading<Box<Counters>>| {
+            sample.as_ref().map_or_else(|gap| gap.failure(), |it| it.failure())
+        };
+        for (node, port) in
+            snapshot.nodes().iter().flat_map(|node| node.ports.iter().map(move |port| (node, port)))
+        {
+            let id = node.id(port.number);
+            let first = self.earlier.as_ref().and_then(|earlier| failure(earlier.get(&id)?));
+            if let (Some(first), None) = (first, failure(&port.counters)) {
+                gaps.add(id.guid, Some(id.port), Topic::Counters, first.into());
+            }
+            if let Some(&Err(gap)) =
+                self.cleared.as_ref().and_then(|cleared| cleared.ports.get(&id))
+            {
+                gaps.add(id.guid, Some(id.port), Topic::Clearing, gap);
+            }
+        }
+    }
+
+    fn samples<'a>(&'a self, node: &Node, port: &'a Port) -> Reading<Samples<'a>> {
+        let now = port.counters.as_deref().map_err(|&gap| gap)?;
+        let earlier = self.earlier.as_ref().and_then(|earlier| earlier.get(&node.id(port.number)));
+        Ok(Samples {
+            now,
+            earlier: earlier.map(|it| it.as_deref().map_err(|&gap| gap)).transpose()?,
+        })
+    }
+
+    /// With `--errors`, a port that could not be read stays in, since it may have some.
+    fn is_listed(&self, samples: Reading<Samples<'_>>) -> bool {
+        !self.only_errors
+            || samples.map_or_else(
+                |gap| gap.failure().is_some(),
+                |it| !it.errors().is_empty() || it.failure().is_some(),
+            )
+    }
+
+    fn table(&self, out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>) -> io::Result<()> {
+        let mut rows = Vec::new();
+        let mut unused = 0;
+        for node in labels.in_order(scene.selection) {
+            for port in scene.selection.ports(node) {
+                let samples = self.samples(node, port);
+                let is_blank = |it: Samples<'_>| {
+                    it.failure().is_none()
+                        && it.now.read().iter().all(|counter| it.now.get(counter) == Ok(0))
+                };
+                if port.state() == Some(PortState::DOWN) && samples.is_ok_and(is_blank) {
+                    unused += usize::from(!self.only_errors);
+                } else if self.is_listed(samples) {
+                    rows.push(
+                        [cell(labels.node(node.guid)), cell(port.number)]
+                            .into_iter()
+                            .chain(row(samples))
+                            .collect(),
+                    );
+                }
+            }
+        }
+        if rows.is_empty() && self.only_errors {
+            return out.line(Tone::Plain, "No port that was read shows errors.");
+        }
+        let errors = if self.earlier.is_some() { "New errors" } else { "Errors" };
+        let columns = [
+            Column::Text("Node"),
+            Column::Number("Port"),
+            Column::Number("Sent"),
+            Column::Number("Received"),
+            Column::Text(errors),
+        ];
+        out.table(&columns, rows)?;
+        if unused > 0 {
+            out.line(
+                Tone::Skipped,
+                format!("Not listed: {} down, with every counter at 0.", count(unused, "port")),
+            )?;
+        }
+        Ok(())
+    }
+}
+
+fn row(samples: Reading<Samples<'_>>) -> [Cell; 3] {
+    let samples = match samples {
+        Ok(samples) => samples,
+        Err(gap) => return [unread(gap), unread(gap), gap_cell(gap)],
+    };
+    let remark = match (samples.errors(), samples.failure()) {
+        (errors, Some(gap)) if errors.is_empty() => gap_cell(gap),
+        (errors, Some(gap)) => Tone::Failed.cell(format!("{errors}; {gap}")),
+        (errors, None) if errors.is_empty() => cell("none"),
+        (errors, None) => Tone::Warning.cell(errors),
+    };
+    [samples.data(Counter::XmitData), samples.data(Counter::RcvData), remark]
+}
+
+/// Every counter of one port.
+fn in_full(out: &mut Out, samples: Samples<'_>) -> io::Result<()> {
+    let rows = Counter::ALL.iter().map(|&counter| {
+        let remark = match (samples.now.get(counter), samples.change(counter)) {
+            (Err(gap), _) | (_, Some(Err(gap))) => gap_cell(gap),
+            _ if samples.now.saturated().contains(counter) => Tone::Warning.cell("saturated"),
+            (_, Some(Ok(Change::Grew { by, per_second }))) => {
+                match data_bytes(samples.now, counter) {
+                    Some(_) => cell(format!(
+                        "+{}, {}/s",
+                        grouped(by),
+                        bytes(per_second * Counter::DATA_UNIT as f64)
+                    )),
+                    None => cell(format!("+{}, {per_second:.1}/s", grouped(by))),
+                }
+            }
+            (_, Some(Ok(_))) => Tone::Warning.cell("reset"),
+            (_, None) => cell(
+                data_bytes(samples.now, counter)
+                    .map_or_else(String::new, |it| format!("{} bytes", grouped(it))),
+            ),
+        };
+        vec![
+            cell(counter),
+            samples.now.get(counter).map_or_else(unread, |value| cell(grouped(value))),
+            remark,
+        ]
+    });
+    out.table(&[Column::Short(""), Column::Number(""), Column::Text("")], rows)
+}
+
+impl View for CounterReport {
+    fn text(&self, out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>) -> io::Result<()> {
+        let nodes = scene.selection.nodes(scene.snapshot);
+        let mut ports =
+            nodes.iter().flat_map(|node| scene.selection.ports(node).map(move |port| (node, port)));
+        match (ports.next(), ports.next()) {
+            (Some((node, port)), None) if !self.only_errors => {
+                out.line(Tone::Heading, format!("{} port {}", labels.title(node), port.number))?;
+                match self.samples(node, port) {
+                    Ok(samples) => in_full(out, samples),
+                    Err(gap) => out.line(Tone::of(gap), gap),
+                }
+            }
+            _ => self.table(out, scene, labels),
+        }
+    }
+
+    fn json<'a>(&'a self, scene: &'a Scene<'a>) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Form<P> {
+            #[serde(skip_serializing_if = "Option::is_none")]
+            dry_run: Option<bool>,
+            ports: P,
+        }
+        #[derive(Serialize)]
+        struct Entry<'a> {
+            #[serde(flatten)]
+            node: Mention<'a>,
+            port: u8,
+            counters: Tagged<<Counters as Stored>::Form>,
+            xmit_bytes: Option<u128>,
+            rcv_bytes: Option<u128>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            changes: Option<Tagged<BTreeMap<&'static str, Change>>>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            cleared: Option<bool>,
+        }
+        let entry = move |(node, port): (&'a Node, &'a Port)| {
+            let changes = |samples: Samples<'_>| {
+                let changes = Counter::ALL
+                    .iter()
+                    .filter_map(|&it| Some((it.name(), samples.change(it)?.ok()?)));
+                changes.collect()
+            };
+            let in_bytes = |counter| data_bytes(port.counters.as_deref().ok()?, counter);
+            Entry {
+                node: node.mention(),
+                port: port.number.0,
+                counters: port.counters.store(),
+                xmit_bytes: in_bytes(Counter::XmitData),
+                rcv_bytes: in_bytes(Counter::RcvData),
+                changes: self
+                    .earlier
+                    .as_ref()
+                    .map(|_| self.samples(node, port).map(changes).into()),
+                cleared: self.cleared.as_ref().map(|it| {
+                    !it.is_dry_run && it.ports.get(&node.id(port.number)) == Some(&Ok(()))
+                }),
+            }
+        };
+        let ports = move || {
+            let nodes = scene.selection.nodes(scene.snapshot).iter();
+            let ports = nodes
+                .flat_map(move |node| scene.selection.ports(node).map(move |port| (node, port)));
+            ports.filter(move |(node, port)| self.is_listed(self.samples(node, port))).map(entry)
+        };
+        Form { dry_run: self.cleared.as_ref().map(|it| it.is_dry_run), ports: Streamed(ports) }
+    }
+
+    fn closing(&self, out: &mut Out, _scene: &Scene<'_>) -> io::Result<()> {
+        let Some(Cleared { is_dry_run, ports }) = &self.cleared else { return Ok(()) };
+        let done = count(ports.values().filter(|outcome| outcome.is_ok()).count(), "port");
+        writeln!(out)?;
+        match is_dry_run {
+            true => out.line(
+                Tone::Plain,
+                format!("Would clear the counters of {done}. Nothing was changed."),
+            ),
+            false => out.line(
+                Tone::Plain,
+                format!("Cleared the counters of {done}. The values above are from just before."),
+            ),
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! An attribute's bytes as named values.
+
+use std::fmt::Display;
+
+use madcap_core::policy::Skip;
+use madcap_core::wire::{
+    Attribute, AttributeId, Block, Class, ClassPortInfo, Counter, Field, FieldKind, GuidBlock,
+    Layout, Lid, LinearBlock, MulticastBlock, NodeDescription, NodeInfo, Notice, PKeyBlock,
+    PerformanceMask, PerformanceMask2, PortCounters, PortCountersExtended, PortInfo,
+    PortInfoExtended, PortNumber, SlToVlTable, SmInfo, SwitchInfo, VendorPortInfo,
+    VlArbitrationBlock,
+};
+use serde::Serialize;
+
+use super::text::{ranges, safe};
+use crate::snapshot::{Answer, Reading, Subject};
+
+#[derive(Serialize)]
+pub struct Value {
+    /// For a field of up to 64 bits that is not a GUID or a key.
+    pub number: Option<u64>,
+    pub text: String,
+}
+
+impl Value {
+    fn text(text: impl Display) -> Self {
+        Self { number: None, text: text.to_string() }
+    }
+
+    fn both(number: impl Into<u64>, text: impl Display) -> Self {
+        Self { number: Some(number.into()), text: text.to_string() }
+    }
+}
+
+pub type Fields = Vec<(String, Reading<Value>)>;
+
+pub fn decode(subject: Subject, answer: &Answer, data: &[u8], show_keys: bool) -> Fields {
+    if let Some(entries) = table(subject, answer, data) {
+        return entries;
+    }
+    let layout = match (subject.class, subject.id) {
+        (Class::PERFORMANCE, ClassPortInfo::ID) => ClassPortInfo::FIELDS,
+        (Class::PERFORMANCE, PortCounters::ID) => PortCounters::FIELDS,
+        (Class::PERFORMANCE, PortCountersExtended::ID) => PortCountersExtended::FIELDS,
+        (_, NodeDescription::ID) => {
+            return vec![(
+                "NodeString".into(),
+                Ok(Value::text(safe(NodeDescription::new(data).text()))),
+            )];
+        }
+        (_, NodeInfo::ID) => NodeInfo::FIELDS,
+        (_, SwitchInfo::ID) => SwitchInfo::FIELDS,
+        (_, PortInfo::ID) => PortInfo::FIELDS,
+        (_, PortInfoExtended::ID) => PortInfoExtended::FIELDS,
+        (_, VendorPortInfo::ID) => VendorPortInfo::FIELDS,
+        (_, SmInfo::ID) => SmInfo::FIELDS,
+        (_, Notice::ID) => Notice::FIELDS,
+        _ => {
+            let rows = data.chunks(16).zip((0..).step_by(16));
+            return rows
+                .map(|(row, offset)| (format!("byte {offset}"), Ok(Value::text(hex::encode(row)))))
+                .collect();
+        }
+    };
+    let named = layout.iter().filter_map(|field| {
+        let is_absent = Counter::from_name(field.name())
+            .is_some_and(|counter| !answer.counters.contains(counter));
+        let value = if is_absent {
+            Err(Skip::NotAdvertised.into())
+        } else {
+            Ok(value(subject, field, data, show_keys)?)
+        };
+        Some((field.name().to_owned(), value))
+    });
+    named.collect()
+}
+
+fn value(subject: Subject, field: &Field, data: &[u8], show_keys: bool) -> Option<Value> {
+    let (text, number) = (field.text(data)?, field.number(data));
+    let is_performance_mask = subject.id == AttributeId::CLASS_PORT_INFO;
+    Some(match (field.kind(), number, field.name()) {
+        (FieldKind::Key, ..) if show_keys => {
+            let bytes = data.get(field.bit_offset() / 8..)?.get(..field.bit_width() / 8)?;
+            Value::text(format!("0x{}", hex::encode(bytes)))
+        }
+        (_, Some(bits), "CapabilityMask") if is_performance_mask => {
+            Value::both(bits, PerformanceMask(bits as u16))
+        }
+        (_, Some(bits), "CapabilityMask2") if is_performance_mask => {
+            Value::both(bits, PerformanceMask2(bits as u32))
+        }
+        (FieldKind::Number | FieldKind::Code, Some(number), _) => Value::both(number, text),
+        _ => Value::text(text),
+    })
+}
+
+fn table(subject: Subject, answer: &Answer, data: &[u8]) -> Option<Fields> {
+    fn read<A: Layout>(data: &[u8]) -> Option<A> {
+        A::read_from_prefix(data).ok().map(|(block, _)| block)
+    }
+    let block = Block::requested(subject.id, answer.modifier, None)
+        .filter(|_| subject.class == Class::SUBNET)?;
+    let (first, count) = answer.entries;
+    let (label, values): (&str, Vec<Value>) = match block {
+        Block::Guids { .. } => {
+            ("GUID", read::<GuidBlock>(data)?.entries().map(Value::text).collect())
+        }
+        Block::PKeys { .. } => (
+            "P_Key",
+            read::<PKeyBlock>(data)?.entries().map(|key| Value::both(key.0, key)).collect(),
+        ),
+        Block::SlToVl { .. } => (
+            "SL",
+            read::<SlToVlTable>(data)?
+                .entries()
+                .map(|lane| Value::both(lane, format!("VL{lane}")))
+                .collect(),
+        ),
+        Block::VlArbitration { .. } => {
+            ("Entry", read::<VlArbitrationBlock>(data)?.entries().map(Value::text).collect())
+        }
+        Block::Linear { .. } => {
+            let port = |port: PortNumber| match port {
+                PortNumber::NO_ROUTE => Value::both(port.0, "no route"),
+                _ => Value::both(port.0, format!("port {port}")),
+            };
+            ("LID", read::<LinearBlock>(data)?.entries().map(port).collect())
+        }
+        Block::Multicast { position, .. } => {
+            let ports = |mask| match mask {
+                0 => Value::both(mask, "none"),
+                _ => Value::both(
+                    mask,
+                    format!(
+                        "ports {}",
+                        ranges(&MulticastBlock::ports(position, mask).collect::<Vec<_>>())
+                    ),
+                ),
+            };
+            ("LID", read::<MulticastBlock>(data)?.entries().map(ports).collect())
+        }
+        _ => return None,
+    };
+    let name = |index: u32| match label {
+        "LID" => format!("LID {}", Lid(index as u16)),
+        _ => format!("{label} {index}"),
+    };
+    Some((first..).zip(values).take(count).map(|(index, value)| (name(index), Ok(value))).collect())
+}
+
+/// Which part of a table an answer holds, where its entries' names do not say.
+pub fn part(subject: Subject, answer: &Answer, is_switch: bool) -> Option<String> {
+    match Block::requested(subject.id, answer.modifier, None).filter(|_| answer.entries.1 > 0)? {
+        Block::SlToVl { input, .. } if is_switch => Some(format!("from port {input}")),
+        Block::VlArbitration { part, .. } => {
+            let half = if part % 2 == 0 { ", second block" } else { "" };
+            Some(format!("{} priority{half}", if part <= 2 { "low" } else { "high" }))
+        }
+        Block::Multicast { position, .. } => Some(format!("position {position}")),
+        _ => None,
+    }
+}

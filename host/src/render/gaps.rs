@@ -1,0 +1,57 @@
+//! The sections that say what was skipped and what failed.
+
+use std::io::{self, Write};
+
+use super::Labels;
+use super::out::{Column, Out, Tone, cell};
+use super::text::{count, ranges, some_of};
+use crate::snapshot::{Gaps, Group, Topic};
+
+/// How many nodes one failure names. The JSON has them all.
+const NAMED: usize = 6;
+
+pub fn write(out: &mut Out, gaps: &Gaps, labels: &Labels<'_>) -> io::Result<()> {
+    let skipped =
+        gaps.skipped().map(|group| vec![cell(subject(&group)), Tone::Skipped.cell(group.why)]);
+    section(out, "Skipped", skipped.collect())?;
+    let failed = gaps.failed().map(|group| {
+        let by_node = group.places.chunk_by(|a, b| a.guid == b.guid).map(|places| {
+            let ports: Vec<_> = places.iter().filter_map(|place| place.port).collect();
+            match (labels.node(places[0].guid), ports.len()) {
+                (name, 0) => name.to_owned(),
+                (name, 1) => format!("{name} port {}", ports[0]),
+                (name, _) => format!("{name} ports {}", ranges(&ports)),
+            }
+        });
+        let places = some_of(by_node.collect::<Vec<_>>().into_iter(), NAMED);
+        vec![cell(subject(&group)), Tone::Failed.cell(format!("{}: {places}", group.why))]
+    });
+    section(out, "Failed", failed.collect())
+}
+
+fn section(out: &mut Out, title: &str, rows: Vec<Vec<comfy_table::Cell>>) -> io::Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    writeln!(out)?;
+    out.line(Tone::Heading, title)?;
+    out.table(&[Column::Short(""), Column::Text("")], rows)
+}
+
+fn subject<Why>(group: &Group<'_, Why>) -> String {
+    let (what, of) = match group.topic {
+        Topic::Description => ("description", "node"),
+        Topic::SwitchInfo => ("SwitchInfo", "switch"),
+        Topic::PortInfo => ("state and rate", "port"),
+        Topic::Fdr10 => ("FDR10 check", "port"),
+        Topic::Neighbour => ("neighbour", "port"),
+        Topic::SubnetManager => ("subnet manager", "port"),
+        Topic::PerformanceAgent => ("performance agent", "port"),
+        Topic::Counters => ("counters", "port"),
+        Topic::Clearing => ("clearing", "port"),
+        Topic::UnicastTable => ("unicast table", "switch"),
+        Topic::MulticastTable => ("multicast table", "switch"),
+        Topic::Attribute => ("answer", "request"),
+    };
+    format!("  {what} of {}", count(group.places.len(), of))
+}

@@ -1,0 +1,159 @@
+//! `links`: each cable, with its rate beside the best that its ends can do.
+
+use std::io;
+
+use comfy_table::Cell;
+use madcap_core::policy::link::Verdict;
+use madcap_core::wire::{PortNumber, PortState};
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+
+use super::out::{Column, Out, Tone, cell, gap_cell, unread};
+use super::{Labels, Scene, Streamed, View};
+use crate::snapshot::stored::{Stored, Tagged};
+use crate::snapshot::{Gap, Link, Mention, Node, Port};
+
+pub struct Links;
+
+/// What is wrong with a link, if anything. `expects_active` says that a subnet manager has run.
+pub fn concern(link: &Link<'_>, expects_active: bool) -> Option<String> {
+    match (link.verdict(), link.rate(), link.state()) {
+        (Ok(Verdict::Degraded { expected }), Ok(rate), _) => {
+            Some(format!("runs at {rate}, not {expected}"))
+        }
+        (.., Ok(state)) if expects_active && state != PortState::ACTIVE => {
+            Some(format!("stays in {state}"))
+        }
+        _ => None,
+    }
+}
+
+/// A port without a known link is listed when it was asked about, or might have one.
+fn is_listed_unlinked(scene: &Scene<'_>, port: &Port) -> bool {
+    let is_named = scene.selection.port.is_some();
+    let is_asked_about =
+        scene.selection.node.is_some() && (is_named || port.number != PortNumber::MANAGEMENT);
+    port.peer.is_err_and(|gap| is_asked_about || gap.failure().is_some())
+}
+
+impl View for Links {
+    fn text(&self, out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>) -> io::Result<()> {
+        let mut rows = Vec::new();
+        let mut listed = FxHashSet::default();
+        for node in labels.in_order(scene.selection) {
+            for port in scene.selection.ports(node) {
+                let rest = match scene.snapshot.link(node, port) {
+                    Some(_) if port.peer.is_ok_and(|peer| listed.contains(&peer)) => continue,
+                    Some(link) => linked(&link, labels),
+                    None if is_listed_unlinked(scene, port) => unlinked(port),
+                    None => continue,
+                };
+                listed.insert(node.id(port.number));
+                rows.push(
+                    [cell(labels.node(node.guid)), cell(port.number)]
+                        .into_iter()
+                        .chain(rest)
+                        .collect(),
+                );
+            }
+        }
+        let columns = [
+            Column::Text("Node"),
+            Column::Number("Port"),
+            Column::Text("Peer"),
+            Column::Number("Port"),
+            Column::Short("Rate"),
+            Column::Number("Gb/s"),
+            Column::Short("State"),
+            Column::Text("Note"),
+        ];
+        out.table(&columns, rows)
+    }
+
+    fn json<'a>(&'a self, scene: &'a Scene<'a>) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Form<L, U> {
+            links: L,
+            unlinked_ports: U,
+        }
+        #[derive(Serialize)]
+        struct Unlinked<'a> {
+            #[serde(flatten)]
+            node: Mention<'a>,
+            port: u8,
+            state: Option<String>,
+            rate: Tagged<String>,
+            peer: Tagged<()>,
+        }
+        let Scene { snapshot, selection, .. } = *scene;
+        let is_selected = move |(node, port): (&Node, &Port)| {
+            selection.node.is_none_or(|guid| guid == node.guid)
+                && selection.port.is_none_or(|only| only == port.number)
+        };
+        let unlinked = move || {
+            let ports = selection
+                .nodes(snapshot)
+                .iter()
+                .flat_map(move |node| selection.ports(node).map(move |port| (node, port)));
+            ports.filter(move |it| is_listed_unlinked(scene, it.1)).map(|(node, port)| Unlinked {
+                node: node.mention(),
+                port: port.number.0,
+                state: port.state().map(|state| state.to_string()),
+                rate: port.rate.store(),
+                peer: port.peer.map(drop).into(),
+            })
+        };
+        Form {
+            links: Streamed(move || {
+                snapshot.links().filter(move |link| link.ends.into_iter().any(is_selected))
+            }),
+            unlinked_ports: Streamed(unlinked),
+        }
+    }
+}
+
+fn linked(link: &Link<'_>, labels: &Labels<'_>) -> [Cell; 6] {
+    let [_, (peer, peer_port)] = link.ends;
+    let note = match (link.verdict(), link.best_rate()) {
+        (Ok(Verdict::Degraded { expected }), _) => {
+            Tone::Warning.cell(format!("degraded: both ends allow {expected}"))
+        }
+        (Ok(Verdict::Configured), Some(best)) => {
+            Tone::Skipped.cell(format!("as enabled; both ends support {best}"))
+        }
+        (Err(gap @ Gap::Failed(_)), _) => gap_cell(gap),
+        _ => cell(""),
+    };
+    let state = match link.state() {
+        Ok(PortState::ACTIVE) => cell(PortState::ACTIVE),
+        Ok(state) => Tone::Warning.cell(state),
+        Err(gap) => unread(gap),
+    };
+    let gbps = link
+        .rate()
+        .ok()
+        .and_then(|rate| rate.data_mbps())
+        .map(|mbps| (f64::from(mbps) / 100.0).round() / 10.0);
+    let gbps = gbps.map_or_else(|| cell(""), cell);
+    [
+        cell(labels.node(peer.guid)),
+        cell(peer_port.number),
+        link.rate().map_or_else(unread, cell),
+        gbps,
+        state,
+        note,
+    ]
+}
+
+fn unlinked(port: &Port) -> [Cell; 6] {
+    let note = match (port.peer, port.info) {
+        (Err(Gap::Skipped(_)), Ok(info)) if info.state() == PortState::DOWN => {
+            Tone::Skipped.cell(info.physical_state())
+        }
+        (Err(Gap::NOT_IN_FILE), _) => Tone::Skipped.cell("the file has no link here"),
+        (peer, _) => peer.err().map_or_else(|| cell(""), gap_cell),
+    };
+    let state = port.info.map_or_else(unread, |info| cell(info.state()));
+    let peer = port.peer.err().map_or_else(|| cell(""), unread);
+    [peer, cell(""), port.rate.map_or_else(unread, cell), cell(""), state, note]
+}

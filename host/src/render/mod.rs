@@ -1,0 +1,70 @@
+//! Snapshots as tables and as JSON.
+
+mod caps;
+mod counters;
+mod fields;
+mod gaps;
+mod labels;
+mod links;
+mod out;
+mod overview;
+mod query;
+mod routes;
+mod text;
+
+use std::io;
+
+pub use caps::Caps;
+pub use counters::{Cleared, CounterReport};
+pub use links::Links;
+pub use out::Out;
+pub use overview::Overview;
+pub use query::Query;
+pub use routes::Routes;
+pub use text::safe;
+
+use crate::snapshot::{Envelope, Gaps, Selection, Snapshot};
+use labels::Labels;
+
+/// What every view is drawn from.
+pub struct Scene<'a> {
+    pub snapshot: &'a Snapshot,
+    pub selection: Selection,
+    pub gaps: &'a Gaps,
+}
+
+/// One command's way of showing a [`Scene`].
+pub trait View {
+    /// Writes the text. The skips and failures are added after it.
+    fn text(&self, out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>) -> io::Result<()>;
+
+    /// The command's own keys. The common ones are added around them.
+    fn json<'a>(&'a self, scene: &'a Scene<'a>) -> impl serde::Serialize;
+
+    /// Writes a last line, after the skips and failures.
+    fn closing(&self, _out: &mut Out, _scene: &Scene<'_>) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+pub fn show(view: &impl View, scene: &Scene<'_>, as_json: bool) -> io::Result<()> {
+    let mut out = Out::new();
+    if as_json {
+        out.json(&Envelope::new(scene.snapshot, scene.gaps, view.json(scene)))?;
+    } else {
+        let labels = Labels::new(scene.snapshot);
+        view.text(&mut out, scene, &labels)?;
+        gaps::write(&mut out, scene.gaps, &labels)?;
+        view.closing(&mut out, scene)?;
+    }
+    io::Write::flush(&mut out)
+}
+
+/// Serializes as a list whatever the closure yields, without collecting it first.
+struct Streamed<F>(F);
+
+impl<F: Fn() -> I, I: Iterator<Item: serde::Serialize>> serde::Serialize for Streamed<F> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0())
+    }
+}

@@ -1,0 +1,262 @@
+//! `scan`: the fabric on one screen.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use madcap_core::policy::multicast::Top;
+use madcap_core::policy::performance::Plan;
+use madcap_core::wire::{CapabilityMask, Counter, PortNumber};
+use serde::Serialize;
+
+use super::counters::error_list;
+use super::links::concern;
+use super::out::{Column, Out, Tone, cell};
+use super::text::{count, grouped, safe, some_of};
+use super::{Labels, Scene, View};
+use crate::snapshot::{Document, Kind, Node, Port, Snapshot, SourceKind};
+
+/// How many links, and how many ports with errors, are named. `links` and `counters` have all.
+const NAMED: usize = 4;
+
+pub struct Overview;
+
+impl View for Overview {
+    fn text(&self, out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>) -> io::Result<()> {
+        let snapshot = scene.snapshot;
+        let rows = [
+            ("Fabric", Some(source(snapshot, labels))),
+            ("Nodes", Some(nodes(snapshot))),
+            ("Links", Some(links(snapshot))),
+            ("Manager", managers(snapshot, labels)),
+            ("Counters", counters(snapshot)),
+            ("Routes", routes(snapshot)),
+            ("Support", support(snapshot)),
+        ];
+        let rows = rows
+            .into_iter()
+            .filter_map(|(title, text)| Some(vec![Tone::Heading.cell(title), cell(text?)]));
+        out.table(&[Column::Short(""), Column::Text("")], rows)?;
+
+        let concerns = concerns(snapshot, labels);
+        if !concerns.is_empty() {
+            writeln!(out)?;
+            out.line(Tone::Heading, "Worth a look")?;
+            let rows = concerns
+                .into_iter()
+                .map(|(place, what)| vec![cell(""), cell(place), Tone::Warning.cell(what)]);
+            out.table(&[Column::Short(""), Column::Text(""), Column::Text("")], rows)?;
+        }
+        Ok(())
+    }
+
+    fn json<'a>(&'a self, scene: &'a Scene<'a>) -> impl Serialize {
+        Document::new(scene.snapshot)
+    }
+
+    fn closing(&self, out: &mut Out, scene: &Scene<'_>) -> io::Result<()> {
+        let Snapshot { source, stats, .. } = scene.snapshot;
+        let time = Duration::from_micros(stats.microseconds);
+        let clock = if source.kind == SourceKind::Simulator { " of simulated time" } else { "" };
+        let timeouts = Some(stats.timeouts)
+            .filter(|&it| it > 0)
+            .map(|it| format!(", {} unanswered,", grouped(it)));
+        let work = format!(
+            "{} MADs{} in {time:.1?}{clock}",
+            grouped(stats.mads_sent),
+            timeouts.unwrap_or_default()
+        );
+        if source.kind == SourceKind::TopologyFile {
+            return Ok(());
+        }
+        writeln!(out)?;
+        match scene.gaps.is_complete() {
+            true => out.line(Tone::Plain, format!("Complete: {work}.")),
+            false => out.line(Tone::Failed, format!("Incomplete: {work}.")),
+        }
+    }
+}
+
+fn ports(snapshot: &Snapshot) -> impl Iterator<Item = (&Node, &Port)> {
+    snapshot.nodes().iter().flat_map(|node| node.ports.iter().map(move |port| (node, port)))
+}
+
+fn source(snapshot: &Snapshot, labels: &Labels<'_>) -> String {
+    let name = safe(snapshot.source.name.as_bytes());
+    let local = snapshot
+        .local
+        .map_or_else(String::new, |at| format!(", seen from {}", labels.node(at.guid)));
+    let time = snapshot
+        .source
+        .time
+        .as_ref()
+        .map_or_else(String::new, |time| format!(" at {}", safe(time.as_bytes())));
+    match snapshot.source.kind {
+        SourceKind::Port => format!("on {name}{local}{time}"),
+        SourceKind::Simulator => format!("{name} (simulated){local}"),
+        SourceKind::TopologyFile => format!("{name} (a topology file)"),
+    }
+}
+
+fn nodes(snapshot: &Snapshot) -> String {
+    let kinds = [
+        (Kind::Switch, "switch"),
+        (Kind::Adapter, "adapter"),
+        (Kind::Router, "router"),
+        (Kind::Aggregation, "aggregation node"),
+    ];
+    let counts = kinds.map(|(kind, noun)| {
+        (snapshot.nodes().iter().filter(|node| node.kind == kind).count(), noun)
+    });
+    counts.iter().filter(|it| it.0 > 0).map(|it| count(it.0, it.1)).collect::<Vec<_>>().join(", ")
+}
+
+fn links(snapshot: &Snapshot) -> String {
+    let mut by_rate = BTreeMap::new();
+    for rate in snapshot.links().map(|link| link.rate().ok()) {
+        let key = Reverse(rate.map(|rate| (rate.data_mbps(), rate.speed, rate.width)));
+        by_rate.entry(key).or_insert((0, rate)).0 += 1;
+    }
+    let total: usize = by_rate.values().map(|it| it.0).sum();
+    let parts = by_rate.into_values().map(|(links, rate)| match rate {
+        Some(rate) => format!("{} at {rate}", grouped(links)),
+        None => format!("{} whose rate was not read", grouped(links)),
+    });
+    if total == 0 {
+        "none".into()
+    } else {
+        format!("{}: {}", grouped(total), parts.collect::<Vec<_>>().join(", "))
+    }
+}
+
+fn managers(snapshot: &Snapshot, labels: &Labels<'_>) -> Option<String> {
+    ports(snapshot).find(|it| it.1.info.is_ok())?;
+    let governing = snapshot
+        .nodes()
+        .iter()
+        .flat_map(|node| node.governing_ports().map(move |port| (node, port)));
+    let hosts = governing.filter(|(node, port)| {
+        node.capabilities(port.number).is_ok_and(|it| it.sm_info().is_run())
+    });
+    let managers: Vec<String> = hosts
+        .map(|(node, port)| match &port.subnet_manager {
+            Ok(info) => format!(
+                "{} on {} (priority {})",
+                info.state(),
+                labels.node(node.guid),
+                info.priority()
+            ),
+            Err(_) => format!("one on {} that did not give its state", labels.node(node.guid)),
+        })
+        .collect();
+    Some(if managers.is_empty() {
+        "none found".into()
+    } else {
+        some_of(managers.into_iter(), NAMED)
+    })
+}
+
+fn counters(snapshot: &Snapshot) -> Option<String> {
+    let samples = || ports(snapshot).filter_map(|it| it.1.counters.as_deref().ok());
+    samples().next()?;
+    let with_errors = samples().filter(|sample| sample.errors().next().is_some()).count();
+    let saturated = samples().filter(|sample| !sample.saturated().is_empty()).count();
+    let read = count(samples().count(), "port");
+    Some(format!(
+        "read on {read}: {} with errors, {} saturated",
+        grouped(with_errors),
+        grouped(saturated)
+    ))
+}
+
+fn routes(snapshot: &Snapshot) -> Option<String> {
+    let switches =
+        || snapshot.nodes().iter().filter_map(|node| Some((node, node.switch.as_ref()?)));
+    let unicast =
+        || switches().filter_map(|(node, switch)| Some((node, switch.unicast.as_ref().ok()?)));
+    unicast().next()?;
+    let entries = unicast()
+        .flat_map(|(node, table)| table.entries(node.port_count))
+        .filter(|entry| entry.1.is_some());
+    let multicast = switches().filter_map(|(_, switch)| switch.multicast.as_ref().ok());
+    let mut groups: Vec<_> =
+        multicast.flat_map(|table| &table.groups).map(|group| group.lid).collect();
+    groups.sort_unstable();
+    groups.dedup();
+    let (entries, switches) =
+        (count(entries.count(), "unicast route"), count(unicast().count(), "switch"));
+    Some(format!("{entries} on {switches}, {}", count(groups.len(), "multicast group")))
+}
+
+fn support(snapshot: &Snapshot) -> Option<String> {
+    fn share(what: &str, among: &str, answers: impl Iterator<Item = bool>) -> Option<String> {
+        let (yes, all) = answers.fold((0, 0), |(yes, all), has| (yes + usize::from(has), all + 1));
+        (all > 0).then(|| format!("{what} on {} of {}", grouped(yes), count(all, among)))
+    }
+    let switches = || snapshot.nodes().iter().filter(|node| node.is_switch());
+    let masks = switches().filter_map(|node| node.capabilities(PortNumber::MANAGEMENT).ok());
+    let plans =
+        || ports(snapshot).filter_map(|it| it.1.performance_agent.as_deref().ok()).map(Plan::new);
+    let shares = [
+        share(
+            "MulticastFDBTop",
+            "switch",
+            masks.map(|it| it.has(CapabilityMask::MULTICAST_FDB_TOP)),
+        ),
+        share("64-bit counters", "agent", plans().map(|plan| plan.wide().is_run())),
+        share(
+            "PortXmitWait",
+            "agent",
+            plans().map(|plan| plan.counters().contains(Counter::XmitWait)),
+        ),
+    ];
+    Some(shares.into_iter().flatten().collect::<Vec<_>>().join(", "))
+        .filter(|text| !text.is_empty())
+}
+
+/// What the scan came across in passing, each as a place and a remark.
+fn concerns(snapshot: &Snapshot, labels: &Labels<'_>) -> Vec<(String, String)> {
+    // Before any subnet manager has run, every link is in Init, and that is no news.
+    let is_configured =
+        ports(snapshot).any(|it| it.1.info.is_ok_and(|info| info.master_sm_lid().is_unicast()));
+    let links = snapshot.links().filter_map(|link| {
+        let what = concern(&link, is_configured)?;
+        let [near, far] = link.ends.map(|(node, port)| (node.guid, port.number));
+        Some((format!("{} to {}", labels.port(near.0, near.1), labels.node(far.0)), what))
+    });
+    let mut with_errors: Vec<_> = ports(snapshot)
+        .filter_map(|(node, port)| Some((node, port, port.counters.as_deref().ok()?)))
+        .filter(|it| it.2.errors().next().is_some())
+        .collect();
+    with_errors.sort_by_key(|it| Reverse(it.2.errors().map(|error| error.1).max()));
+    let errors = with_errors
+        .iter()
+        .map(|(node, port, sample)| (labels.port(node.guid, port.number), error_list(sample)));
+    let illegal_tops =
+        snapshot.nodes().iter().filter_map(|node| match Top::of(&node.switch_info().ok()??) {
+            Top::Illegal(top) => Some((
+                labels.node(node.guid).to_owned(),
+                format!("MulticastFDBTop is {:#06x}, which is illegal", top.0),
+            )),
+            _ => None,
+        });
+
+    let mut concerns = Vec::new();
+    let kinds: [(Vec<_>, &str, &str); 3] = [
+        (links.collect(), "link", "links"),
+        (errors.collect(), "port", "counters --errors"),
+        (illegal_tops.collect(), "switch", "caps"),
+    ];
+    for (mut found, noun, command) in kinds {
+        let more = found.drain(NAMED.min(found.len())..).count();
+        concerns.extend(found);
+        concerns.extend((more > 0).then(|| {
+            (
+                format!("and {}", count(more, &format!("more {noun}"))),
+                format!("see `madcap {command}`"),
+            )
+        }));
+    }
+    concerns
+}

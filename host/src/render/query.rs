@@ -1,0 +1,108 @@
+//! `query`: one attribute, field by field.
+
+use std::io::{self, Write};
+
+use madcap_core::wire::Guid;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::fields::{self, Fields, Value};
+use super::out::{Column, Out, Tone, cell, gap_cell};
+use super::{Labels, Scene, Streamed, View};
+use crate::snapshot::stored::Tagged;
+use crate::snapshot::{Answer, Mention, Reading, Subject};
+
+pub struct Query {
+    pub subject: Subject,
+    pub answers: Vec<Answer>,
+    pub show_keys: bool,
+}
+
+impl Query {
+    fn fields(&self, answer: &Answer) -> Reading<Fields> {
+        let data = answer.data.as_deref().map_err(|&gap| gap)?;
+        Ok(fields::decode(self.subject, answer, data, self.show_keys))
+    }
+}
+
+impl View for Query {
+    fn text(&self, out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>) -> io::Result<()> {
+        let by_node = self.answers.chunk_by(|a, b| a.node == b.node);
+        let by_node: FxHashMap<Guid, &[Answer]> =
+            by_node.map(|answers| (answers[0].node, answers)).collect();
+        let nodes = labels.in_order(scene.selection);
+        let answers = nodes.iter().flat_map(|&node| {
+            by_node.get(&node.guid).into_iter().flat_map(|it| *it).map(move |it| (node, it))
+        });
+        // Across a fabric, the closing summary is a better place for thousands of equal skips.
+        let is_skip =
+            |answer: &Answer| answer.data.as_ref().is_err_and(|gap| gap.failure().is_none());
+        for (index, (node, answer)) in
+            answers.filter(|it| scene.selection.node.is_some() || !is_skip(it.1)).enumerate()
+        {
+            if index > 0 {
+                writeln!(out)?;
+            }
+            let port = answer.port.map(|port| format!(" port {port}")).unwrap_or_default();
+            let part = fields::part(self.subject, answer, node.is_switch())
+                .map(|part| format!(", {part}"))
+                .unwrap_or_default();
+            out.line(
+                Tone::Heading,
+                format!("{} of {}{port}{part}", self.subject.name(), labels.title(node)),
+            )?;
+            match self.fields(answer) {
+                Ok(fields) => {
+                    let rows = fields.into_iter().map(|(name, value)| {
+                        vec![
+                            cell(format!("  {name}")),
+                            value.map_or_else(gap_cell, |value| cell(value.text)),
+                        ]
+                    });
+                    out.table(&[Column::Short(""), Column::Text("")], rows)?;
+                }
+                Err(gap) => out.line(Tone::of(gap), format!("  {gap}"))?,
+            }
+        }
+        Ok(())
+    }
+
+    fn json<'a>(&'a self, scene: &'a Scene<'a>) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Form<A> {
+            attribute: String,
+            answers: A,
+        }
+        #[derive(Serialize)]
+        struct Entry<'a> {
+            #[serde(flatten)]
+            node: Mention<'a>,
+            port: Option<u8>,
+            modifier: u32,
+            fields: Tagged<ByName>,
+        }
+        let entry = move |answer: &'a Answer| Entry {
+            node: scene.snapshot.node(answer.node).mention(),
+            port: answer.port.map(|port| port.0),
+            modifier: answer.modifier,
+            fields: self.fields(answer).map(ByName).into(),
+        };
+        Form {
+            attribute: self.subject.name(),
+            answers: Streamed(move || self.answers.iter().map(entry)),
+        }
+    }
+}
+
+/// An object in wire order. A counter that the device lacks has no key.
+struct ByName(Fields);
+
+impl Serialize for ByName {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(
+            self.0
+                .iter()
+                .filter_map(|(name, value)| Some::<(_, &Value)>((name, value.as_ref().ok()?))),
+        )
+    }
+}

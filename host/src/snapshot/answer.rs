@@ -1,0 +1,226 @@
+//! The requests that `madcap query` makes of a node, and their answers.
+
+use std::str::FromStr;
+
+use madcap_core::policy::multicast::{self, Extent};
+use madcap_core::policy::performance::Plan;
+use madcap_core::policy::tables::{self, Owner, Table};
+use madcap_core::policy::{Skip, link, unicast};
+use madcap_core::wire::{
+    AttributeId, Block, Class, CounterSet, Guid, Lid, NodeDescription, PortNumber,
+};
+use zerocopy::{Immutable, IntoBytes};
+
+use super::{Gap, Node, Port, Reading, Selection, decided};
+use crate::number;
+
+/// An attribute that can be asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Subject {
+    pub class: Class,
+    pub id: AttributeId,
+}
+
+/// The shorter names that `smpquery` and its manual use.
+const NICKNAMES: [(&str, &str); 12] = [
+    ("nodedesc", "NodeDescription"),
+    ("guids", "GUIDInfo"),
+    ("pkeys", "P_KeyTable"),
+    ("sl2vl", "SLtoVLMappingTable"),
+    ("sl2vltable", "SLtoVLMappingTable"),
+    ("sltovl", "SLtoVLMappingTable"),
+    ("vlarb", "VLArbitrationTable"),
+    ("vlarbitration", "VLArbitrationTable"),
+    ("lft", "LinearForwardingTable"),
+    ("mft", "MulticastForwardingTable"),
+    ("mepi", "MlnxExtPortInfo"),
+    ("cpi", "ClassPortInfo"),
+];
+
+impl Subject {
+    pub const NAMES: &str = "NodeDescription, NodeInfo, SwitchInfo, PortInfo, PortInfoExtended, \
+        MlnxExtPortInfo, GUIDInfo, P_KeyTable, SLtoVLMappingTable, VLArbitrationTable, SMInfo, \
+        LinearForwardingTable, MulticastForwardingTable, Notice, ClassPortInfo, PortCounters, \
+        PortCountersExtended";
+
+    fn new(class: Class, id: AttributeId) -> Self {
+        Self {
+            class: if id == AttributeId::CLASS_PORT_INFO { Class::PERFORMANCE } else { class },
+            id,
+        }
+    }
+
+    pub fn name(self) -> String {
+        self.id.name(self.class).map_or_else(|| self.id.to_string(), str::to_owned)
+    }
+}
+
+impl FromStr for Subject {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let plain = text.replace(['-', '_'], "").to_ascii_lowercase();
+        let name = NICKNAMES.iter().find(|row| row.0 == plain).map_or(&*plain, |row| row.1);
+        let mut classes = [Class::SUBNET, Class::PERFORMANCE].into_iter();
+        classes
+            .find_map(|class| Some(Self::new(class, AttributeId::from_name(class, name)?)))
+            .or_else(|| number::parse(text).map(|id| Self::new(Class::SUBNET, AttributeId(id))))
+            .ok_or_else(|| {
+                format!("expected the id of a subnet attribute, or one of {}", Self::NAMES)
+            })
+    }
+}
+
+/// One request, and what is known of its reply.
+#[derive(Clone)]
+pub struct Answer {
+    pub node: Guid,
+    pub port: Option<PortNumber>,
+    pub modifier: u32,
+    /// For a table: the number of its first entry, and how many entries exist.
+    pub entries: (u32, usize),
+    /// For counters: those that exist.
+    pub counters: CounterSet,
+    /// [`Gap::NOT_REQUESTED`] until the request has been sent.
+    pub data: Reading<Vec<u8>>,
+}
+
+impl Subject {
+    /// The requests that the gates allow, with the replies that the snapshot already has.
+    /// Where a gate says no, there is one answer that holds its reason.
+    pub fn plan(self, node: &Node, selection: Selection, modifier: u32) -> Vec<Answer> {
+        let blank = |port| Answer {
+            node: node.guid,
+            port,
+            modifier: 0,
+            entries: (0, 0),
+            counters: CounterSet::ALL,
+            data: Err(Gap::NOT_REQUESTED),
+        };
+        let or_gap = |port, answers: Reading<Vec<Answer>>| {
+            answers.unwrap_or_else(|gap| vec![Answer { data: Err(gap), ..blank(port) }])
+        };
+        if let Some(answers) = self.of_node(node, blank(None), modifier) {
+            return or_gap(None, answers);
+        }
+        let is_one_per_lid = [
+            AttributeId::GUID_INFO,
+            AttributeId::SM_INFO,
+            AttributeId::NOTICE,
+            AttributeId::CLASS_PORT_INFO,
+        ]
+        .contains(&self.id);
+        let ports = node.ports.iter().filter(|port| match selection.port {
+            Some(only) if is_one_per_lid => port.number == node.governing(only),
+            Some(only) => port.number == only,
+            None => !is_one_per_lid || port.number == node.governing(port.number),
+        });
+        ports
+            .flat_map(|port| {
+                or_gap(Some(port.number), self.of_port(node, port, blank(Some(port.number))))
+            })
+            .collect()
+    }
+
+    /// `None` if the attribute belongs to ports.
+    fn of_node(self, node: &Node, blank: Answer, modifier: u32) -> Option<Reading<Vec<Answer>>> {
+        let switch = || node.switch_info()?.ok_or(Gap::from(Skip::NotASwitch));
+        let saved = |data| Ok(vec![Answer { data, ..blank.clone() }]);
+        let block = |block: Block, first: Lid, last: Lid| Answer {
+            modifier: block.modifier(),
+            entries: (first.0.into(), usize::from(last.0 - first.0) + 1),
+            ..blank.clone()
+        };
+        Some(match self.id {
+            _ if self.class != Class::SUBNET => return None,
+            AttributeId::NODE_INFO => saved(bytes(node.info.as_ref())),
+            AttributeId::NODE_DESCRIPTION => saved(bytes(
+                node.description.as_deref().map(NodeDescription::new).as_ref().map_err(|gap| *gap),
+            )),
+            AttributeId::SWITCH_INFO => saved(bytes(switch().as_ref())),
+            AttributeId::LINEAR_FORWARDING_TABLE => switch().and_then(|info| {
+                let plan = decided(unicast::plan(&info, Lid::ALL))?;
+                Ok(plan.blocks().map(|(it, first)| block(it, first, *plan.lids().end())).collect())
+            }),
+            AttributeId::MULTICAST_FORWARDING_TABLE => switch().and_then(|info| {
+                let plan =
+                    decided(multicast::plan(&info, node.port_count, Extent::UpToTop, Lid::ALL))?;
+                Ok(plan.blocks().map(|(it, first)| block(it, first, *plan.lids().end())).collect())
+            }),
+            unknown if unknown.name(self.class).is_none() => {
+                Ok(vec![Answer { modifier, ..blank.clone() }])
+            }
+            _ => return None,
+        })
+    }
+
+    fn of_port(self, node: &Node, port: &Port, blank: Answer) -> Reading<Vec<Answer>> {
+        if self.class == Class::PERFORMANCE {
+            return Ok(vec![self.of_performance_agent(node, port, blank)?]);
+        }
+        let capabilities = || node.capabilities(port.number);
+        let about_port =
+            |data| Ok(vec![Answer { modifier: port.number.0.into(), data, ..blank.clone() }]);
+        let table = match self.id {
+            AttributeId::PORT_INFO => return about_port(bytes(port.info.as_ref())),
+            AttributeId::PORT_INFO_EXTENDED => {
+                decided(capabilities()?.port_info_extended())?;
+                return about_port(Err(Gap::NOT_REQUESTED));
+            }
+            AttributeId::VENDOR_PORT_INFO => {
+                decided(link::vendor_port_info(&node.info?))?;
+                return about_port(bytes(port.vendor_info.as_deref()).or(Err(Gap::NOT_REQUESTED)));
+            }
+            AttributeId::SM_INFO => {
+                decided(capabilities()?.sm_info())?;
+                return Ok(vec![Answer { data: bytes(port.subnet_manager.as_deref()), ..blank }]);
+            }
+            AttributeId::NOTICE => return decided(capabilities()?.notice()).map(|()| vec![blank]),
+            AttributeId::GUID_INFO => Table::Guids,
+            AttributeId::P_KEY_TABLE => Table::PKeys,
+            AttributeId::SL_TO_VL_TABLE => Table::SlToVl,
+            _ => Table::VlArbitration,
+        };
+        let switch = node.switch_info()?;
+        // Only the arbitration table's size is in a cabled port's own PortInfo.
+        let holder =
+            if table == Table::VlArbitration { port.number } else { node.governing(port.number) };
+        let owner = Owner {
+            node: &node.info?,
+            switch: switch.as_ref(),
+            capabilities: capabilities()?,
+            port: port.number,
+            info: &node.port_info(holder)?,
+        };
+        let mut first = 0;
+        let blocks = decided(tables::plan(table, &owner))?.blocks().map(|(block, count)| {
+            let entries = (first, count);
+            first += if matches!(table, Table::Guids | Table::PKeys) { count as u32 } else { 0 };
+            Answer { modifier: block.modifier(), entries, ..blank.clone() }
+        });
+        Ok(blocks.collect())
+    }
+
+    fn of_performance_agent(self, node: &Node, port: &Port, blank: Answer) -> Reading<Answer> {
+        let governing = node.port(node.governing(port.number)).ok_or(Gap::NOT_IN_FILE)?;
+        let agent = governing
+            .performance_agent
+            .as_deref()
+            .map_err(|&gap| governing.info.err().unwrap_or(gap))?;
+        if self.id == AttributeId::CLASS_PORT_INFO {
+            return Ok(Answer { data: bytes(Ok(agent)), ..blank });
+        }
+        node.has_counters(port.number)?;
+        let plan = Plan::new(agent);
+        let counters = if self.id == AttributeId::PORT_COUNTERS {
+            plan.narrow()
+        } else {
+            decided(plan.wide())?
+        };
+        Ok(Answer { counters, ..blank })
+    }
+}
+
+fn bytes<A: IntoBytes + Immutable>(reading: Result<&A, &Gap>) -> Reading<Vec<u8>> {
+    reading.map(|attribute| attribute.as_bytes().to_vec()).map_err(|&gap| gap)
+}

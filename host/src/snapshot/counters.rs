@@ -1,0 +1,132 @@
+//! One sample of one port's counters.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use madcap_core::policy::Skip;
+use madcap_core::wire::{Counter, CounterAttribute, CounterSet};
+use serde::{Deserialize, Serialize};
+
+use super::stored::{self, Stored};
+use super::{Failure, Gap, Reading};
+
+#[derive(Clone, Default)]
+pub struct Counters {
+    values: [u64; Counter::ALL.len()],
+    read: CounterSet,
+    saturated: CounterSet,
+    /// The counters of an attribute that failed while the other was read.
+    failed: Option<Partial>,
+    /// When the sample was taken, on the transport's clock.
+    pub taken_at: Duration,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Partial {
+    #[serde(with = "stored")]
+    counters: CounterSet,
+    #[serde(flatten)]
+    failure: Failure,
+}
+
+/// How a counter moved between two samples.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Grew {
+        by: u64,
+        per_second: f64,
+    },
+    /// It stands at its maximum, so any growth is hidden.
+    Saturated,
+    /// It went down, so something cleared it.
+    Reset,
+}
+
+impl Counters {
+    /// Takes the counters in `valid` from `attribute`.
+    pub fn take<A: CounterAttribute>(&mut self, attribute: &A, valid: CounterSet) {
+        for (counter, value) in valid.iter().filter_map(|it| Some((it, attribute.counter(it)?))) {
+            self.values[counter as usize] = value;
+            self.read = self.read | CounterSet::of(&[counter]);
+            if Some(value) == A::limit(counter) {
+                self.saturated = self.saturated | CounterSet::of(&[counter]);
+            }
+        }
+    }
+
+    pub fn mark_failed(&mut self, counters: CounterSet, failure: Failure) {
+        self.failed = Some(Partial { counters, failure });
+    }
+
+    pub fn read(&self) -> CounterSet {
+        self.read
+    }
+
+    pub fn saturated(&self) -> CounterSet {
+        self.saturated
+    }
+
+    pub fn failure(&self) -> Option<Failure> {
+        self.failed.map(|partial| partial.failure)
+    }
+
+    pub fn get(&self, counter: Counter) -> Reading<u64> {
+        match self.failed {
+            _ if self.read.contains(counter) => Ok(self.values[counter as usize]),
+            Some(partial) if partial.counters.contains(counter) => {
+                Err(Gap::Failed(partial.failure))
+            }
+            _ => Err(Skip::NotAdvertised.into()),
+        }
+    }
+
+    /// The error counters that are not zero.
+    pub fn errors(&self) -> impl Iterator<Item = (Counter, u64)> {
+        let errors = self.read.iter().filter(|counter| counter.is_error());
+        errors.map(|counter| (counter, self.values[counter as usize])).filter(|error| error.1 > 0)
+    }
+
+    pub fn change_since(&self, earlier: &Self, counter: Counter) -> Reading<Change> {
+        let (before, now) = (earlier.get(counter)?, self.get(counter)?);
+        let seconds = self.taken_at.saturating_sub(earlier.taken_at).as_secs_f64();
+        Ok(match now.checked_sub(before) {
+            _ if self.saturated.contains(counter) => Change::Saturated,
+            None => Change::Reset,
+            Some(by) => Change::Grew { by, per_second: by as f64 / seconds },
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Form {
+    /// A counter that the device lacks has no key.
+    values: BTreeMap<Cow<'static, str>, u64>,
+    #[serde(with = "stored")]
+    saturated: CounterSet,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    failed: Option<Partial>,
+}
+
+impl Stored for Counters {
+    type Form = Form;
+
+    fn store(&self) -> Form {
+        let values =
+            self.read.iter().map(|counter| (counter.name().into(), self.values[counter as usize]));
+        Form { values: values.collect(), saturated: self.saturated, failed: self.failed }
+    }
+
+    fn restore(form: Form) -> Result<Self, String> {
+        let mut counters =
+            Self { saturated: form.saturated, failed: form.failed, ..Self::default() };
+        for (name, value) in form.values {
+            let counter =
+                Counter::from_name(&name).ok_or_else(|| format!("{name:?} is not a counter"))?;
+            counters.values[counter as usize] = value;
+            counters.read = counters.read | CounterSet::of(&[counter]);
+        }
+        Ok(counters)
+    }
+}

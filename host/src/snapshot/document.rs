@@ -1,0 +1,192 @@
+//! The snapshot as JSON: what `scan --json` prints and `scan -o` saves.
+//!
+//! Keys such as `description`, `state` and `links` are derived, for the reader's convenience.
+//! Loading passes over them.
+
+use std::borrow::Cow;
+
+use madcap_core::policy::link::Verdict;
+use madcap_core::wire::{Guid, Lid, PortNumber};
+use serde::{Serialize, Serializer};
+
+use super::gaps::Place;
+use super::stored::{self, Stored, Tagged};
+use super::{Failure, Gaps, Link, Node, Port, PortId, Reason, Snapshot, Source, Stats, Topic};
+
+/// The version of the snapshot format, and of every command's JSON.
+pub const SCHEMA: u32 = 1;
+
+/// The keys that every command's JSON has, around its own.
+#[derive(Serialize)]
+pub struct Envelope<'a, Body> {
+    schema: u32,
+    complete: bool,
+    source: &'a Source,
+    #[serde(flatten)]
+    body: Body,
+    skipped: Vec<SkippedGroup>,
+    failed: Vec<FailedGroup<'a>>,
+    stats: Stats,
+}
+
+#[derive(Serialize)]
+struct SkippedGroup {
+    what: Topic,
+    #[serde(with = "stored")]
+    reason: Reason,
+    text: String,
+    count: usize,
+}
+
+#[derive(Serialize)]
+struct FailedGroup<'a> {
+    what: Topic,
+    #[serde(flatten)]
+    failure: Failure,
+    text: String,
+    at: &'a [Place],
+}
+
+impl<'a, Body> Envelope<'a, Body> {
+    pub fn new(snapshot: &'a Snapshot, gaps: &'a Gaps, body: Body) -> Self {
+        let skipped = gaps.skipped().map(|group| SkippedGroup {
+            what: group.topic,
+            reason: group.why,
+            text: group.why.to_string(),
+            count: group.places.len(),
+        });
+        let failed = gaps.failed().map(|group| FailedGroup {
+            what: group.topic,
+            failure: group.why,
+            text: group.why.cause.to_string(),
+            at: group.places,
+        });
+        Self {
+            schema: SCHEMA,
+            complete: gaps.is_complete(),
+            source: &snapshot.source,
+            body,
+            skipped: skipped.collect(),
+            failed: failed.collect(),
+            stats: snapshot.stats,
+        }
+    }
+}
+
+/// The body of a snapshot.
+#[derive(Serialize)]
+pub struct Document<'a> {
+    local: Option<PortId>,
+    #[serde(serialize_with = "nodes")]
+    nodes: &'a Snapshot,
+    #[serde(serialize_with = "links")]
+    links: &'a Snapshot,
+}
+
+impl<'a> Document<'a> {
+    pub fn new(snapshot: &'a Snapshot) -> Self {
+        Self { local: snapshot.local, nodes: snapshot, links: snapshot }
+    }
+}
+
+/// A node's names as text. A byte that is not UTF-8 becomes U+FFFD here.
+#[derive(Serialize)]
+pub struct Names<'a> {
+    description: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<&'a str>,
+}
+
+/// How the JSON of any command refers to a node.
+#[derive(Serialize)]
+pub struct Mention<'a> {
+    #[serde(with = "stored")]
+    guid: Guid,
+    #[serde(flatten)]
+    names: Names<'a>,
+}
+
+impl Node {
+    fn names(&self) -> Names<'_> {
+        Names { description: self.description_text(), name: self.alias.as_deref() }
+    }
+
+    pub fn mention(&self) -> Mention<'_> {
+        Mention { guid: self.guid, names: self.names() }
+    }
+}
+
+#[derive(Serialize)]
+struct Both<A, B> {
+    #[serde(flatten)]
+    first: A,
+    #[serde(flatten)]
+    second: B,
+}
+
+fn nodes<S: Serializer>(snapshot: &Snapshot, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer
+        .collect_seq(snapshot.nodes().iter().map(|node| Both { first: node.names(), second: node }))
+}
+
+pub fn ports_with_state<S: Serializer>(ports: &[Port], serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct State {
+        state: Option<String>,
+    }
+    let state = |port: &Port| State { state: port.state().map(|state| state.to_string()) };
+    serializer.collect_seq(ports.iter().map(|port| Both { first: port, second: state(port) }))
+}
+
+fn links<S: Serializer>(snapshot: &Snapshot, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(snapshot.links())
+}
+
+impl Serialize for Link<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct End<'a> {
+            #[serde(flatten)]
+            node: Mention<'a>,
+            #[serde(with = "stored")]
+            port: PortNumber,
+            #[serde(with = "stored")]
+            lid: Option<Lid>,
+        }
+        #[derive(Serialize)]
+        struct Form<'a> {
+            a: End<'a>,
+            b: End<'a>,
+            rate: Tagged<String>,
+            data_gbps: Option<f64>,
+            best_rate: Option<String>,
+            state: Tagged<String>,
+            verdict: Tagged<&'static str>,
+        }
+        let [a, b] = self.ends.map(|(node, port)| End {
+            node: node.mention(),
+            port: port.number,
+            lid: node.lid(port.number),
+        });
+        let verdict = self.verdict().map(|verdict| match verdict {
+            Verdict::Full => "full",
+            Verdict::Configured => "configured",
+            Verdict::Degraded { .. } => "degraded",
+            _ => "unknown",
+        });
+        let form = Form {
+            a,
+            b,
+            rate: self.rate().store(),
+            data_gbps: self
+                .rate()
+                .ok()
+                .and_then(|rate| rate.data_mbps())
+                .map(|mbps| f64::from(mbps) / 1000.0),
+            best_rate: self.best_rate().store(),
+            state: self.state().map(|state| state.to_string()).into(),
+            verdict: verdict.into(),
+        };
+        form.serialize(serializer)
+    }
+}

@@ -1,0 +1,165 @@
+//! What was not read, grouped by reason.
+
+use std::collections::BTreeMap;
+
+use madcap_core::wire::{Guid, PortNumber};
+use serde::Serialize;
+
+use super::{Failure, Gap, Node, Port, Reading, Reason, Selection, Snapshot, stored};
+
+/// What a gap leaves unknown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Topic {
+    Description,
+    SwitchInfo,
+    PortInfo,
+    Fdr10,
+    Neighbour,
+    SubnetManager,
+    PerformanceAgent,
+    Counters,
+    Clearing,
+    UnicastTable,
+    MulticastTable,
+    Attribute,
+}
+
+impl Topic {
+    /// What every view of a fabric rests on.
+    pub const TOPOLOGY: &[Self] =
+        &[Self::Description, Self::SwitchInfo, Self::PortInfo, Self::Fdr10, Self::Neighbour];
+}
+
+/// A node, or one of its ports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Place {
+    #[serde(with = "stored")]
+    pub guid: Guid,
+    #[serde(with = "stored")]
+    pub port: Option<PortNumber>,
+}
+
+pub struct Group<'a, Why> {
+    pub topic: Topic,
+    pub why: Why,
+    pub places: &'a [Place],
+}
+
+#[derive(Default)]
+pub struct Gaps {
+    skipped: BTreeMap<(Topic, Reason), Vec<Place>>,
+    failed: BTreeMap<(Topic, Failure), Vec<Place>>,
+}
+
+impl Gaps {
+    /// The gaps in the topology of the selection, and in the further `topics` that a view shows.
+    pub fn of(snapshot: &Snapshot, selection: Selection, topics: &[Topic]) -> Self {
+        let mut gaps = Self::default();
+        let is_shown = |topic| Topic::TOPOLOGY.contains(&topic) || topics.contains(&topic);
+        for node in selection.nodes(snapshot) {
+            let ports = node.ports.iter().filter(|port| {
+                selection
+                    .port
+                    .is_none_or(|only| only == port.number || node.governing(only) == port.number)
+            });
+            let mut failures_of_node = Vec::new();
+            let of_node = node_gaps(node).into_iter().map(|(topic, gap)| (None, topic, gap));
+            let of_ports = ports.flat_map(|port| {
+                let is_selected = selection.port.is_none_or(|only| only == port.number);
+                let gaps =
+                    port_gaps(port).filter(move |gap| is_selected || gap.0 != Topic::Counters);
+                gaps.map(|(topic, gap)| (Some(port.number), topic, gap))
+            });
+            for (port, topic, gap) in of_node.chain(of_ports).filter(|gap| is_shown(gap.1)) {
+                // What was not asked for is no news, unless the view is about it.
+                let is_news = topics.contains(&topic)
+                    || !matches!(gap, Gap::NOT_REQUESTED | Gap::NOT_IN_FILE);
+                // One failed request is one gap, however much depends on it.
+                let is_repeat = gap.failure().is_some() && failures_of_node.contains(&(port, gap));
+                if is_news && !is_repeat {
+                    failures_of_node.extend(gap.failure().map(|_| (port, gap)));
+                    gaps.add(node.guid, port, topic, gap);
+                }
+            }
+        }
+        gaps
+    }
+
+    /// Adds the failures at the other end of a target's links.
+    pub fn add_far_ends(&mut self, snapshot: &Snapshot, selection: Selection) {
+        let Some(node) = selection.node.map(|guid| snapshot.node(guid)) else { return };
+        let peers = selection.ports(node).filter_map(|port| port.peer.ok());
+        for peer in peers.filter(|peer| peer.guid != node.guid) {
+            let far =
+                Self::of(snapshot, Selection { node: Some(peer.guid), port: Some(peer.port) }, &[]);
+            for (key, places) in far.failed {
+                let known = self.failed.entry(key).or_default();
+                let new: Vec<Place> =
+                    places.into_iter().filter(|place| !known.contains(place)).collect();
+                known.extend(new);
+            }
+        }
+    }
+
+    pub fn add(&mut self, guid: Guid, port: Option<PortNumber>, topic: Topic, gap: Gap) {
+        let places = match gap {
+            Gap::Skipped(reason) => self.skipped.entry((topic, reason)).or_default(),
+            Gap::Failed(failure) => self.failed.entry((topic, failure)).or_default(),
+        };
+        places.push(Place { guid, port });
+    }
+
+    /// Whether everything that was asked for was answered. A skip does not count against that.
+    pub fn is_complete(&self) -> bool {
+        self.failed.is_empty()
+    }
+
+    pub fn skipped(&self) -> impl Iterator<Item = Group<'_, Reason>> {
+        self.skipped.iter().map(|(&(topic, why), places)| Group { topic, why, places })
+    }
+
+    pub fn failed(&self) -> impl Iterator<Item = Group<'_, Failure>> {
+        self.failed.iter().map(|(&(topic, why), places)| Group { topic, why, places })
+    }
+}
+
+fn gap<T>(reading: &Reading<T>) -> Option<Gap> {
+    reading.as_ref().err().copied()
+}
+
+fn node_gaps(node: &Node) -> Vec<(Topic, Gap)> {
+    let mut gaps: Vec<_> =
+        gap(&node.description).map(|gap| (Topic::Description, gap)).into_iter().collect();
+    if let Some(switch) = &node.switch {
+        let unicast = switch.unicast.as_ref().map(|table| &table.unknown);
+        let multicast = switch.multicast.as_ref().map(|table| &table.unknown);
+        gaps.extend(gap(&switch.info).map(|gap| (Topic::SwitchInfo, gap)));
+        for (topic, table) in [(Topic::UnicastTable, unicast), (Topic::MulticastTable, multicast)] {
+            match table {
+                Ok(unknown) => {
+                    gaps.extend(unknown.iter().map(|range| (topic, range.failure.into())))
+                }
+                Err(&gap) => gaps.push((topic, gap)),
+            }
+        }
+    }
+    gaps
+}
+
+/// Leaves out skips that hide nothing, such as the neighbour of a port without a cable.
+fn port_gaps(port: &Port) -> impl Iterator<Item = (Topic, Gap)> {
+    let failed = |gap: Option<Gap>| gap.filter(|gap| gap.failure().is_some());
+    let asked = |gap: Option<Gap>| gap.filter(|&gap| gap != Gap::NOT_REQUESTED);
+    let partly =
+        port.counters.as_ref().ok().and_then(|counters| counters.failure()).map(Gap::Failed);
+    let gaps = [
+        (Topic::PortInfo, gap(&port.info)),
+        (Topic::Fdr10, asked(gap(&port.vendor_info))),
+        (Topic::Neighbour, failed(gap(&port.peer))),
+        (Topic::SubnetManager, failed(gap(&port.subnet_manager))),
+        (Topic::PerformanceAgent, asked(gap(&port.performance_agent))),
+        (Topic::Counters, gap(&port.counters).or(partly)),
+    ];
+    gaps.into_iter().filter_map(|(topic, gap)| Some((topic, gap?)))
+}

@@ -1,0 +1,32 @@
+//! What is known about a fabric, and reading saved files into that.
+//!
+//! Every value is a [`Reading`]: read, skipped for a reason, or failed for a cause.
+
+mod answer;
+mod counters;
+mod document;
+mod gaps;
+mod gates;
+mod link;
+mod load;
+mod model;
+mod names;
+mod reading;
+mod routes;
+mod save;
+pub mod stored;
+mod target;
+
+pub use answer::{Answer, Subject};
+pub use counters::{Change, Counters};
+pub use document::{Document, Envelope, Mention};
+pub use gaps::{Gaps, Group, Topic};
+pub use gates::{Gate, gates};
+pub use link::Link;
+pub use load::load;
+pub use model::{Kind, Node, Port, PortId, Snapshot, Source, SourceKind, Stats, Switch};
+pub use names::{NameMap, entries};
+pub use reading::{Cause, Failure, Gap, Reading, Reason, decided};
+pub use routes::{Group as MulticastGroup, MulticastTable, UnicastTable, Unknown};
+pub use save::{check_writable, save};
+pub use target::{Selection, Target};

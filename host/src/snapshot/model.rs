@@ -1,0 +1,333 @@
+//! Nodes and ports. The field names are keys of the snapshot format, so they must not change.
+
+use std::borrow::Cow;
+
+use madcap_core::policy::link::Ability;
+use madcap_core::policy::{Capabilities, Decision, Rate, performance};
+use madcap_core::wire::{
+    ClassPortInfo, DirectedRoute, Guid, Lid, NodeInfo, NodeType, PortInfo, PortNumber, PortState,
+    SmInfo, SwitchInfo, VendorPortInfo,
+};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::stored::{self, is_not_requested, not_requested};
+use super::{Counters, Gap, MulticastTable, Reading, UnicastTable, decided};
+
+pub struct Snapshot {
+    pub source: Source,
+    /// The port that the scan was made from.
+    pub local: Option<PortId>,
+    pub stats: Stats,
+    nodes: Vec<Node>,
+    by_guid: FxHashMap<Guid, usize>,
+}
+
+/// Where the data first came from.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Source {
+    pub kind: SourceKind,
+    /// The device and port, the simulator's spec, or the file.
+    pub name: String,
+    /// In RFC 3339 form. Only a real fabric has one.
+    pub time: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SourceKind {
+    Port,
+    Simulator,
+    TopologyFile,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Stats {
+    pub mads_sent: u64,
+    pub timeouts: u64,
+    /// On the transport's clock, which for the simulator is not the wall's.
+    pub microseconds: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct PortId {
+    /// That of the node.
+    #[serde(with = "stored")]
+    pub guid: Guid,
+    #[serde(with = "stored")]
+    pub port: PortNumber,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Switch,
+    Adapter,
+    Router,
+    /// The engine for collectives inside a switch. It poses as an adapter, but is no host.
+    Aggregation,
+}
+
+impl Kind {
+    pub fn new(node_type: NodeType, device_id: Option<u16>) -> Option<Self> {
+        const AGGREGATION_NODE: u16 = 0xCF09;
+        match node_type {
+            NodeType::SWITCH => Some(Self::Switch),
+            NodeType::ADAPTER if device_id == Some(AGGREGATION_NODE) => Some(Self::Aggregation),
+            NodeType::ADAPTER => Some(Self::Adapter),
+            NodeType::ROUTER => Some(Self::Router),
+            _ => None,
+        }
+    }
+}
+
+/// The ids stand apart from `info` because a topology file has them without the attribute.
+#[derive(Serialize, Deserialize)]
+pub struct Node {
+    #[serde(with = "stored")]
+    pub guid: Guid,
+    pub kind: Kind,
+    pub port_count: u8,
+    pub vendor_id: Option<u32>,
+    pub device_id: Option<u16>,
+    #[serde(with = "stored")]
+    pub system_guid: Option<Guid>,
+    #[serde(with = "stored", rename = "description_bytes")]
+    pub description: Reading<Vec<u8>>,
+    /// The name that `--node-name-map` gives it.
+    #[serde(skip)]
+    pub alias: Option<String>,
+    #[serde(with = "stored")]
+    pub route: Option<DirectedRoute>,
+    #[serde(with = "stored")]
+    pub info: Reading<NodeInfo>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub switch: Option<Box<Switch>>,
+    /// In order. Of an adapter's ports, only those that were reached.
+    #[serde(serialize_with = "super::document::ports_with_state")]
+    pub ports: Vec<Port>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Switch {
+    #[serde(with = "stored")]
+    pub info: Reading<SwitchInfo>,
+    #[serde(with = "stored")]
+    pub unicast: Reading<UnicastTable>,
+    #[serde(with = "stored")]
+    pub multicast: Reading<MulticastTable>,
+}
+
+/// A switch's GUID, LID and agents belong to its port 0. Keys are blanked in all attributes.
+#[derive(Serialize, Deserialize)]
+pub struct Port {
+    #[serde(with = "stored")]
+    pub number: PortNumber,
+    #[serde(with = "stored", default, skip_serializing_if = "Option::is_none")]
+    pub guid: Option<Guid>,
+    #[serde(with = "stored", default, skip_serializing_if = "Option::is_none")]
+    pub lid: Option<Lid>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lmc: Option<u8>,
+    #[serde(with = "stored")]
+    pub rate: Reading<Rate>,
+    #[serde(with = "stored")]
+    pub peer: Reading<PortId>,
+    #[serde(with = "stored")]
+    pub info: Reading<PortInfo>,
+    #[serde(with = "stored", default = "not_requested", skip_serializing_if = "is_not_requested")]
+    pub vendor_info: Reading<Box<VendorPortInfo>>,
+    #[serde(with = "stored", default = "not_requested", skip_serializing_if = "is_not_requested")]
+    pub subnet_manager: Reading<Box<SmInfo>>,
+    #[serde(with = "stored", default = "not_requested", skip_serializing_if = "is_not_requested")]
+    pub performance_agent: Reading<Box<ClassPortInfo>>,
+    #[serde(with = "stored")]
+    pub counters: Reading<Box<Counters>>,
+}
+
+impl Snapshot {
+    pub fn new(source: Source) -> Self {
+        Self {
+            source,
+            local: None,
+            stats: Stats::default(),
+            nodes: Vec::new(),
+            by_guid: FxHashMap::default(),
+        }
+    }
+
+    /// Adds a node. Returns false, and drops it, if its GUID is taken.
+    pub fn add(&mut self, node: Node) -> bool {
+        let is_new = *self.by_guid.entry(node.guid).or_insert(self.nodes.len()) == self.nodes.len();
+        if is_new {
+            self.nodes.push(node);
+        }
+        is_new
+    }
+
+    /// Puts the nodes in order of GUID, so that the order of replies leaves no trace.
+    pub fn sort(&mut self) {
+        self.nodes.sort_unstable_by_key(|node| node.guid);
+        self.by_guid.extend(self.nodes.iter().enumerate().map(|(index, node)| (node.guid, index)));
+    }
+
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    pub fn nodes_mut(&mut self) -> impl Iterator<Item = &mut Node> {
+        self.nodes.iter_mut()
+    }
+
+    pub fn find(&self, guid: Guid) -> Option<&Node> {
+        self.by_guid.get(&guid).map(|&index| &self.nodes[index])
+    }
+
+    /// A node that the snapshot itself has named. Loading checks that all of those exist.
+    pub fn node(&self, guid: Guid) -> &Node {
+        &self.nodes[self.by_guid[&guid]]
+    }
+
+    pub fn node_mut(&mut self, guid: Guid) -> &mut Node {
+        &mut self.nodes[self.by_guid[&guid]]
+    }
+
+    pub fn port(&self, id: PortId) -> Option<&Port> {
+        self.find(id.guid)?.port(id.port)
+    }
+
+    /// The port, which is added if it is not listed yet.
+    pub fn port_mut(&mut self, id: PortId) -> &mut Port {
+        self.node_mut(id.guid).port_mut(id.port)
+    }
+}
+
+impl Node {
+    /// A node of which nothing is known but its identity, for the reason `gap`.
+    pub fn new(guid: Guid, kind: Kind, port_count: u8, gap: Gap) -> Self {
+        let switch = Switch { info: Err(gap), unicast: Err(gap), multicast: Err(gap) };
+        let numbers = (0..=port_count).filter(|_| kind == Kind::Switch);
+        let mut ports =
+            Vec::with_capacity(if kind == Kind::Switch { usize::from(port_count) + 1 } else { 1 });
+        ports.extend(numbers.map(|number| Port::new(PortNumber(number), gap)));
+        Self {
+            guid,
+            kind,
+            port_count,
+            vendor_id: None,
+            device_id: None,
+            system_guid: None,
+            description: Err(gap),
+            alias: None,
+            route: None,
+            info: Err(gap),
+            switch: (kind == Kind::Switch).then(|| Box::new(switch)),
+            ports,
+        }
+    }
+
+    pub fn is_switch(&self) -> bool {
+        self.kind == Kind::Switch
+    }
+
+    /// The mapped name, or else the description. It is not yet safe to print.
+    pub fn name(&self) -> Option<&[u8]> {
+        let name = self.alias.as_ref().map(String::as_bytes).or(self.description.as_deref().ok());
+        name.filter(|name| !name.trim_ascii().is_empty())
+    }
+
+    pub fn description_text(&self) -> Option<Cow<'_, str>> {
+        self.description.as_deref().ok().map(String::from_utf8_lossy)
+    }
+
+    pub fn id(&self, port: PortNumber) -> PortId {
+        PortId { guid: self.guid, port }
+    }
+
+    pub fn port(&self, number: PortNumber) -> Option<&Port> {
+        self.position(number).ok().map(|index| &self.ports[index])
+    }
+
+    pub fn port_mut(&mut self, number: PortNumber) -> &mut Port {
+        let index = self.position(number).unwrap_or_else(|index| {
+            self.ports.insert(index, Port::new(number, Gap::NOT_REQUESTED));
+            index
+        });
+        &mut self.ports[index]
+    }
+
+    fn position(&self, number: PortNumber) -> Result<usize, usize> {
+        match self.ports.get(usize::from(number.0)) {
+            Some(port) if port.number == number => Ok(number.0.into()),
+            _ => self.ports.binary_search_by_key(&number, |port| port.number),
+        }
+    }
+
+    /// The port whose LID, masks and agents serve `port`: on a switch, port 0.
+    pub fn governing(&self, port: PortNumber) -> PortNumber {
+        if self.is_switch() { PortNumber::MANAGEMENT } else { port }
+    }
+
+    /// The ports that have a LID and agents of their own.
+    pub fn governing_ports(&self) -> impl Iterator<Item = &Port> {
+        self.ports.iter().filter(|port| self.governing(port.number) == port.number)
+    }
+
+    pub fn lid(&self, port: PortNumber) -> Option<Lid> {
+        self.port(self.governing(port))?.lid
+    }
+
+    pub fn port_info(&self, port: PortNumber) -> Reading<PortInfo> {
+        self.port(port).map_or(Err(Gap::NOT_REQUESTED), |port| port.info)
+    }
+
+    pub fn capabilities(&self, port: PortNumber) -> Reading<Capabilities> {
+        self.port_info(self.governing(port)).map(|info| Capabilities::of(&info))
+    }
+
+    /// `None` for a node that is not a switch.
+    pub fn switch_info(&self) -> Reading<Option<SwitchInfo>> {
+        self.switch.as_ref().map(|switch| switch.info).transpose()
+    }
+
+    /// Whether `port` has counters, given that its node's agent is asked at all.
+    pub fn has_counters(&self, port: PortNumber) -> Reading<()> {
+        // Only port 0 depends on SwitchInfo, which may not have been read.
+        let switch = if port == PortNumber::MANAGEMENT { self.switch_info()? } else { None };
+        decided(performance::port_agent(Decision::Run(()), &self.info?, switch.as_ref(), port))
+    }
+
+    pub fn ability(&self, port: &Port) -> Reading<Ability> {
+        Ok(Ability::of(
+            self.capabilities(port.number)?,
+            &port.info?,
+            port.vendor_info.as_deref().ok(),
+        ))
+    }
+}
+
+impl Port {
+    pub fn new(number: PortNumber, gap: Gap) -> Self {
+        Self {
+            number,
+            guid: None,
+            lid: None,
+            lmc: None,
+            rate: Err(gap),
+            peer: Err(gap),
+            info: Err(gap),
+            vendor_info: not_requested(),
+            subnet_manager: not_requested(),
+            performance_agent: not_requested(),
+            counters: Err(gap),
+        }
+    }
+
+    pub fn state(&self) -> Option<PortState> {
+        self.info.ok().map(|info| info.state())
+    }
+
+    pub fn has_lid(&self, lid: Lid) -> bool {
+        self.lid.is_some_and(|base| base.covers(self.lmc.unwrap_or(0), lid))
+    }
+}

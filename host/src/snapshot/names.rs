@@ -1,0 +1,66 @@
+//! The node name map of infiniband-diags, and files of the same shape.
+
+use std::path::Path;
+
+use bstr::ByteSlice;
+use madcap_core::wire::Guid;
+use madcap_topology::{FileError, read_file};
+use rustc_hash::FxHashMap;
+
+use super::Node;
+use crate::number;
+
+#[derive(Default)]
+pub struct NameMap(FxHashMap<Guid, String>);
+
+impl NameMap {
+    /// Reads lines of `0x0002c90300001234 "name"`. As in the stock tools, the first entry wins.
+    pub fn load(path: &Path) -> Result<Self, FileError> {
+        let mut names = FxHashMap::default();
+        for (line, guid, rest) in entries(path)? {
+            let error = |cause: &str| FileError::on_line(path, line, cause);
+            let guid = number::parse_guid(&guid).ok_or_else(|| {
+                error(&format!("{guid:?} is not a GUID; expected 0x0002c90300001234 \"name\""))
+            })?;
+            let name = match rest.strip_prefix(['"', '“']) {
+                Some(quoted) => {
+                    quoted
+                        .split_once(['"', '”'])
+                        .ok_or_else(|| error("the name lacks its closing quote"))?
+                        .0
+                }
+                None => rest.split('#').next().unwrap_or_default().trim(),
+            };
+            if name.is_empty() {
+                return Err(error("the GUID has no name after it"));
+            }
+            names.entry(guid).or_insert_with(|| name.to_owned());
+        }
+        Ok(Self(names))
+    }
+
+    pub fn apply(&self, node: &mut Node) {
+        node.alias = self.0.get(&node.guid).cloned();
+    }
+}
+
+/// The number, first word and rest of each line that is not blank or a `#` comment.
+pub fn entries(path: &Path) -> Result<Vec<(usize, String, String)>, FileError> {
+    let bytes = read_file(path)?;
+    let mut entries = Vec::new();
+    for (line, number) in bytes.lines().flat_map(|line| line.split_str("\r")).zip(1..) {
+        if line.trim_ascii_start().starts_with(b"#") {
+            continue;
+        }
+        let line = line
+            .to_str()
+            .map_err(|_| FileError::on_line(path, number, "not UTF-8; save the file as UTF-8"))?;
+        let line = line.trim();
+        let (word, rest) =
+            line.split_at(line.find(|c: char| c.is_whitespace() || c == '"').unwrap_or(line.len()));
+        if !line.is_empty() {
+            entries.push((number, word.to_owned(), rest.trim().to_owned()));
+        }
+    }
+    Ok(entries)
+}

@@ -1,0 +1,192 @@
+//! The three states of a value.
+
+use std::fmt;
+
+use madcap_core::policy::{Decision, Skip};
+use madcap_core::requester;
+use madcap_core::wire::{AttributeId, Class, Guid, Status};
+use serde::{Deserialize, Serialize};
+
+use super::stored;
+
+/// A value that was read, or why it was not.
+pub type Reading<T> = Result<T, Gap>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gap {
+    /// Nothing is wrong: there was nothing to ask, or no way to.
+    Skipped(Reason),
+    /// It was asked for, and did not come. This makes a result incomplete.
+    Failed(Failure),
+}
+
+impl Gap {
+    pub const NOT_REQUESTED: Self = Self::Skipped(Reason::NotRequested);
+    pub const NOT_IN_FILE: Self = Self::Skipped(Reason::NotInFile);
+
+    pub fn failure(self) -> Option<Failure> {
+        match self {
+            Self::Failed(failure) => Some(failure),
+            Self::Skipped(_) => None,
+        }
+    }
+
+    /// For an attribute that a healthy device may lack without any bit to say so.
+    pub fn unless_refused(self) -> Self {
+        match self.failure().map(|failure| failure.cause) {
+            Some(Cause::Status { status }) if Status(status).is_unsupported() => {
+                Self::Skipped(Reason::Refused)
+            }
+            _ => self,
+        }
+    }
+}
+
+impl From<Skip> for Gap {
+    fn from(reason: Skip) -> Self {
+        Self::Skipped(Reason::Policy(reason))
+    }
+}
+
+impl From<Failure> for Gap {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Skipped(reason) => write!(f, "skipped: {reason}"),
+            Self::Failed(failure) => write!(f, "failed: {failure}"),
+        }
+    }
+}
+
+/// A gate's plan, or its reason as a gap.
+pub fn decided<Plan>(decision: Decision<Plan>) -> Reading<Plan> {
+    Ok(decision.into_result()?)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reason {
+    Policy(Skip),
+    Refused,
+    NoActivePath,
+    NotRequested,
+    NotInFile,
+}
+
+const OWN_REASONS: [(Reason, &str, &str); 4] = [
+    (Reason::Refused, "refused", "the device answers that it does not support it"),
+    (Reason::NoActivePath, "no_active_path", "no path of Active links leads there"),
+    (Reason::NotRequested, "not_requested", "not asked for"),
+    (Reason::NotInFile, "not_in_file", "the file does not have it"),
+];
+
+impl Reason {
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::Policy(skip) => skip.code(),
+            own => OWN_REASONS.iter().find(|row| row.0 == own).map_or("", |row| row.1),
+        }
+    }
+
+    pub fn from_code(code: &str) -> Option<Self> {
+        let own = OWN_REASONS.iter().find(|row| row.1 == code).map(|row| row.0);
+        own.or_else(|| Skip::from_code(code).map(Self::Policy))
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Policy(skip) => skip.fmt(f),
+            own => f.write_str(OWN_REASONS.iter().find(|row| row.0 == own).map_or("", |row| row.2)),
+        }
+    }
+}
+
+/// The request that failed, and how. A value that depends on that request carries the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Failure {
+    #[serde(with = "stored")]
+    pub attribute: (Class, AttributeId),
+    #[serde(flatten)]
+    pub cause: Cause,
+}
+
+impl Failure {
+    pub fn of_smp(attribute: AttributeId, cause: Cause) -> Self {
+        Self { attribute: (Class::SUBNET, attribute), cause }
+    }
+
+    /// Whether asking again, or by another way, might help.
+    pub fn is_silence(self) -> bool {
+        matches!(
+            self.cause,
+            Cause::Timeout | Cause::Silent | Cause::PerhapsProtected | Cause::GaveUp
+        )
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.cause, stored::Stored::store(&self.attribute))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(tag = "cause", rename_all = "snake_case")]
+pub enum Cause {
+    Timeout,
+    /// A link is up, and nothing answers behind it.
+    Silent,
+    /// The same, in a fabric that uses M_Keys.
+    PerhapsProtected,
+    /// Not sent, since the agent had stopped answering.
+    GaveUp,
+    Busy,
+    Status {
+        status: u16,
+    },
+    RedirectLoop,
+    RedirectByGid,
+    TooFar,
+    Nonsense,
+    DuplicateGuid {
+        #[serde(with = "stored")]
+        guid: Guid,
+    },
+}
+
+impl From<requester::Error> for Cause {
+    fn from(error: requester::Error) -> Self {
+        match error {
+            requester::Error::Timeout => Self::Timeout,
+            requester::Error::Busy => Self::Busy,
+            requester::Error::Status(status) => Self::Status { status: status.0 },
+            requester::Error::RedirectLoop => Self::RedirectLoop,
+            requester::Error::RedirectByGid => Self::RedirectByGid,
+            _ => Self::Nonsense,
+        }
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Timeout => requester::Error::Timeout.fmt(f),
+            Self::Silent => f.write_str("silent, though the link is up"),
+            Self::PerhapsProtected => f.write_str("silent, perhaps key-protected"),
+            Self::GaveUp => f.write_str("the node had stopped answering"),
+            Self::Busy => requester::Error::Busy.fmt(f),
+            Self::Status { status } => requester::Error::Status(Status(status)).fmt(f),
+            Self::RedirectLoop => requester::Error::RedirectLoop.fmt(f),
+            Self::RedirectByGid => requester::Error::RedirectByGid.fmt(f),
+            Self::TooFar => f.write_str("more than 63 hops away"),
+            Self::Nonsense => f.write_str("the reply makes no sense"),
+            Self::DuplicateGuid { guid } => write!(f, "a second node claims GUID {guid}"),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The parts of a switch's forwarding tables that were read.
+
+use std::ops::RangeInclusive;
+
+use madcap_core::wire::{Lid, PortNumber};
+use serde::{Deserialize, Serialize};
+
+use super::{Failure, Gap, Snapshot, stored};
+
+impl Snapshot {
+    /// Whether forwarding tables were asked for.
+    pub fn has_routes(&self) -> bool {
+        let mut switches = self.nodes().iter().filter_map(|node| node.switch.as_ref());
+        switches.any(|switch| !matches!(switch.unicast, Err(Gap::NOT_REQUESTED | Gap::NOT_IN_FILE)))
+    }
+}
+
+/// LIDs whose block could not be read. Nothing is known about their routes.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Unknown {
+    #[serde(with = "stored")]
+    pub first: Lid,
+    #[serde(with = "stored")]
+    pub last: Lid,
+    #[serde(flatten)]
+    pub failure: Failure,
+}
+
+impl Unknown {
+    pub fn contains(&self, lid: Lid) -> bool {
+        (self.first..=self.last).contains(&lid)
+    }
+
+    /// The part that lies in `lids`.
+    pub fn within(self, lids: &RangeInclusive<Lid>) -> Option<Self> {
+        let (first, last) = (self.first.max(*lids.start()), self.last.min(*lids.end()));
+        (first <= last).then_some(Self { first, last, ..self })
+    }
+
+    /// Sorts the ranges, and joins neighbours that failed alike.
+    pub fn merge(ranges: &mut Vec<Self>) {
+        ranges.sort_by_key(|range| range.first);
+        ranges.dedup_by(|next, kept| {
+            let touches = next.first.0 <= kept.last.0.saturating_add(1);
+            let joins = next.first == kept.first || (touches && next.failure == kept.failure);
+            if joins {
+                kept.last = kept.last.max(next.last);
+            }
+            joins
+        });
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct UnicastTable {
+    #[serde(with = "stored")]
+    pub first: Lid,
+    /// One output port for each LID from `first`. Those in `unknown` are filler.
+    #[serde(with = "stored")]
+    pub ports: Vec<u8>,
+    pub unknown: Vec<Unknown>,
+}
+
+impl UnicastTable {
+    pub fn last(&self) -> Lid {
+        let count = u16::try_from(self.ports.len()).unwrap_or(u16::MAX);
+        Lid(self.first.0.saturating_add(count).saturating_sub(1))
+    }
+
+    /// Each LID that was read, with its port. One above `port_count` stands for no route.
+    pub fn entries(&self, port_count: u8) -> impl Iterator<Item = (Lid, Option<PortNumber>)> {
+        let entries = (self.first.0..=u16::MAX).map(Lid).zip(&self.ports);
+        entries
+            .filter(|&(lid, _)| !self.unknown.iter().any(|range| range.contains(lid)))
+            .map(move |(lid, &port)| (lid, (port <= port_count).then_some(PortNumber(port))))
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct MulticastTable {
+    #[serde(with = "stored")]
+    pub first: Lid,
+    #[serde(with = "stored")]
+    pub last: Lid,
+    /// In order, and only those with ports.
+    pub groups: Vec<Group>,
+    pub unknown: Vec<Unknown>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Group {
+    #[serde(with = "stored")]
+    pub lid: Lid,
+    #[serde(with = "stored")]
+    pub ports: Vec<PortNumber>,
+}
+
+impl MulticastTable {
+    /// Each LID that was read, with its ports.
+    pub fn entries(&self) -> impl Iterator<Item = (Lid, &[PortNumber])> {
+        let lids = (self.first.0..=self.last.0).map(Lid);
+        lids.filter(|&lid| !self.unknown.iter().any(|range| range.contains(lid))).map(|lid| {
+            let group = self.groups.binary_search_by_key(&lid, |group| group.lid);
+            (lid, group.map_or(&[][..], |index| &self.groups[index].ports))
+        })
+    }
+}

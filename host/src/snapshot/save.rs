@@ -1,0 +1,62 @@
+//! Writing a file so that it is either the old one or the whole new one.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use madcap_topology::FileError;
+use serde::Serialize;
+use tempfile::NamedTempFile;
+
+/// Fails now, and not after a long scan, if [`save`] could not even begin.
+pub fn check_writable(path: &Path) -> Result<(), FileError> {
+    replacement(path).map(drop).map_err(|error| failed(path, &error))
+}
+
+pub fn save(path: &Path, document: &impl Serialize) -> Result<(), FileError> {
+    let write = |file: &File| {
+        let mut out = BufWriter::new(file);
+        serde_json::to_writer(&mut out, document)?;
+        writeln!(out)?;
+        out.flush()
+    };
+    let saved = replacement(path).and_then(|replacement| match replacement {
+        None => write(&File::create(path)?),
+        Some((temporary, destination)) => {
+            write(temporary.as_file())?;
+            temporary.as_file().sync_all()?;
+            temporary.persist(destination).map(drop).map_err(|error| error.error)
+        }
+    });
+    saved.map_err(|error| failed(path, &error))
+}
+
+/// A new file beside the one that `path` leads to. `None` for a device or pipe, which is written
+/// in place, since replacing it would destroy it.
+fn replacement(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
+    let (destination, old_permissions) = match fs::metadata(path) {
+        Ok(old) if old.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
+        Ok(old) if !old.is_file() => return Ok(None),
+        Ok(old) => (fs::canonicalize(path)?, Some(old.permissions())),
+        Err(_) => (std::path::absolute(path)?, None),
+    };
+    let folder = destination.parent().unwrap_or(&destination);
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".madcap-").permissions(Permissions::from_mode(0o666));
+    // The library's own error would name the temporary file, which means nothing to the user.
+    let temporary = builder.tempfile_in(folder).map_err(|error| error.kind())?;
+    if let Some(permissions) = old_permissions {
+        temporary.as_file().set_permissions(permissions)?;
+    }
+    Ok(Some((temporary, destination)))
+}
+
+fn failed(path: &Path, error: &io::Error) -> FileError {
+    match error.kind() {
+        io::ErrorKind::NotFound => {
+            FileError::new(path, "cannot save the snapshot: the folder does not exist")
+        }
+        _ => FileError::new(path, format!("cannot save the snapshot: {error}")),
+    }
+}

@@ -1,0 +1,44 @@
+//! Ways of sending and receiving MADs. A transport also owns the clock.
+
+mod sim;
+mod trace;
+mod umad;
+
+use std::time::Duration;
+
+use madcap_core::requester::Address;
+use madcap_core::wire::{Guid, Mad};
+
+pub use sim::Simulator;
+pub use trace::Traced;
+pub use umad::Umad;
+
+use crate::error::Result;
+
+pub trait Transport {
+    /// The port that MADs leave by.
+    fn port(&self) -> LocalPort;
+
+    /// The time since the transport was opened.
+    fn now(&self) -> Duration;
+
+    /// Sends one attempt, which is given up after `timeout`. A transport never retries.
+    fn send(&mut self, address: Address, mad: &Mad, timeout: Duration) -> Result<()>;
+
+    /// Waits for one MAD. `None` means that `deadline` has passed and nothing is waiting.
+    fn receive(&mut self, deadline: Duration) -> Result<Option<Received<'_>>>;
+}
+
+/// What is known about the local port without a MAD.
+#[derive(Clone, Copy, Debug)]
+pub struct LocalPort {
+    pub guid: Option<Guid>,
+    pub is_active: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Received<'a> {
+    Reply(&'a [u8]),
+    /// The start of a request that the layer below has given up on.
+    Unanswered(&'a [u8]),
+}

@@ -1,0 +1,62 @@
+//! The simulated fabric, in this process and on a virtual clock.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use madcap_core::requester::Address;
+use madcap_core::wire::{Mad, PortState};
+use madcap_fabric::{Fabric, Packet};
+
+use super::{LocalPort, Received, Transport};
+use crate::error::Result;
+
+pub struct Simulator {
+    fabric: Fabric,
+    now: Duration,
+    /// Replies under way, by time of arrival and then by order of sending.
+    under_way: BTreeMap<(Duration, u64), Mad>,
+    sent: u64,
+    arrived: Option<Mad>,
+}
+
+impl Simulator {
+    pub fn new(fabric: Fabric) -> Self {
+        Self { fabric, now: Duration::ZERO, under_way: BTreeMap::new(), sent: 0, arrived: None }
+    }
+}
+
+impl Transport for Simulator {
+    fn port(&self) -> LocalPort {
+        let port = self.fabric.attachment();
+        LocalPort {
+            guid: Some(self.fabric.port_guid(port)),
+            is_active: self.fabric.port_state(port) == PortState::ACTIVE,
+        }
+    }
+
+    fn now(&self) -> Duration {
+        self.now
+    }
+
+    fn send(&mut self, address: Address, mad: &Mad, _timeout: Duration) -> Result<()> {
+        let port = self.fabric.attachment();
+        let packet = Packet::new(address.lid, address.queue_pair, mad.clone());
+        self.sent += 1;
+        if let Some(reply) = self.fabric.send(self.now, port, packet).filter(|it| it.port == port) {
+            self.under_way
+                .insert((self.now.saturating_add(reply.delay), self.sent), reply.packet.mad);
+        }
+        Ok(())
+    }
+
+    fn receive(&mut self, deadline: Duration) -> Result<Option<Received<'_>>> {
+        let deadline = deadline.max(self.now);
+        let Some(next) = self.under_way.first_entry().filter(|next| next.key().0 <= deadline)
+        else {
+            self.now = deadline;
+            return Ok(None);
+        };
+        self.now = self.now.max(next.key().0);
+        Ok(Some(Received::Reply((*self.arrived.insert(next.remove())).as_ref())))
+    }
+}

@@ -1,0 +1,117 @@
+//! One open umad device, with the agents registered on it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use madcap_core::requester::Address;
+use madcap_core::wire::{Class, Mad};
+use nix::errno::Errno;
+use nix::fcntl::OFlag;
+use zerocopy::IntoBytes;
+
+use super::abi::{self, Form, Header};
+use crate::local::{Descriptor, Endpoint, PortError};
+use crate::transport::Received;
+
+/// Room for the largest MAD of any fabric, since the kernel refuses to return part of one.
+pub const BUFFER_SIZE: usize = size_of::<Header>() + 2048;
+
+pub struct UmadFile {
+    pub descriptor: Descriptor,
+    path: PathBuf,
+    form: Form,
+    agents: Vec<(Class, u32)>,
+}
+
+impl UmadFile {
+    pub fn open(endpoint: &Endpoint, classes: &[Class]) -> Result<Self, PortError> {
+        let path = endpoint.node.clone();
+        let descriptor = Descriptor::open(&path, OFlag::O_RDWR | OFlag::O_NONBLOCK).map_err(
+            |errno| match errno {
+                Errno::EACCES | Errno::EPERM => PortError::NoPermission(path.clone()),
+                Errno::ENOENT => PortError::NoDeviceNode(path.clone()),
+                errno => PortError::Failed { action: "open", path: path.clone(), errno },
+            },
+        )?;
+        let mut file = Self { descriptor, path, form: Form::Long, agents: Vec::new() };
+        for &class in classes {
+            let agent = file.register(class).map_err(|errno| match errno {
+                Errno::EPROTONOSUPPORT if class.is_subnet() => {
+                    PortError::NoSmi(endpoint.to_string())
+                }
+                Errno::EACCES | Errno::EPERM => PortError::NoPermission(file.path.clone()),
+                errno => file.failed("register with", errno),
+            })?;
+            file.agents.push((class, agent));
+        }
+        Ok(file)
+    }
+
+    fn register(&mut self, class: Class) -> nix::Result<u32> {
+        match abi::register(self.descriptor.borrow(), self.form, class) {
+            // Old kernels and ibsim know only the first ioctl.
+            Err(Errno::EINVAL | Errno::ENOTTY)
+                if self.agents.is_empty() && self.form == Form::Long =>
+            {
+                self.form = Form::Short;
+                self.register(class)
+            }
+            result => result,
+        }
+    }
+
+    pub fn agent(&self, class: Class) -> Option<u32> {
+        self.agents.iter().find(|agent| agent.0 == class).map(|agent| agent.1)
+    }
+
+    pub fn write(
+        &self,
+        agent: u32,
+        address: Address,
+        p_key_index: u16,
+        mad: &Mad,
+        timeout: Duration,
+    ) -> Result<(), PortError> {
+        let header = Header {
+            agent,
+            // With no timeout, the kernel would drop the reply as unexpected.
+            timeout_ms: timeout.as_millis().clamp(1, i32::MAX as u128) as u32,
+            queue_pair: address.queue_pair.into(),
+            q_key: address.q_key.into(),
+            lid: address.lid.0.into(),
+            service_level: address.service_level,
+            p_key_index,
+            ..Header::default()
+        };
+        let start = self.form.header_size();
+        let mut message = [0; size_of::<Header>() + Mad::SIZE];
+        let message = &mut message[..start + Mad::SIZE];
+        message[..start].copy_from_slice(&header.as_bytes()[..start]);
+        message[start..].copy_from_slice(mad.as_bytes());
+        match nix::unistd::write(self.descriptor.borrow(), message) {
+            Ok(_) => Ok(()),
+            Err(errno) => Err(self.failed("write to", errno)),
+        }
+    }
+
+    /// Reads one message, which `poll` must have announced. Returns its length.
+    pub fn read(&self, buffer: &mut [u8; BUFFER_SIZE]) -> Result<usize, PortError> {
+        match nix::unistd::read(self.descriptor.borrow(), buffer) {
+            Ok(length) if length <= buffer.len() => Ok(length),
+            Ok(_) | Err(Errno::EAGAIN | Errno::EINTR) => Ok(0),
+            Err(errno) => Err(self.failed("read from", errno)),
+        }
+    }
+
+    /// Splits off the header. Its `length` field is not used: it is wrong for a timeout.
+    pub fn decode<'a>(&self, message: &'a [u8]) -> Received<'a> {
+        let (head, mad) = message.split_at(self.form.header_size().min(message.len()));
+        let mut header = Header::default();
+        header.as_mut_bytes()[..head.len()].copy_from_slice(head);
+        if header.status == 0 { Received::Reply(mad) } else { Received::Unanswered(mad) }
+    }
+
+    fn failed(&self, action: &'static str, errno: Errno) -> PortError {
+        PortError::Failed { action, path: self.path.clone(), errno }
+    }
+}

@@ -1,0 +1,113 @@
+//! The kernel's umad interface, used directly.
+//!
+//! ibsim stands in for the kernel by replacing `open`, `close`, `read`, `write`, `ioctl` and
+//! `poll`. Keeping to those calls is all that it takes to work there too.
+
+mod abi;
+mod file;
+
+use std::time::{Duration, Instant};
+
+use madcap_core::requester::Address;
+use madcap_core::wire::{Class, Mad};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+
+use super::{LocalPort, Received, Transport};
+use crate::error::{Error, Result};
+use crate::local::{Choice, PKeyTable};
+use file::{BUFFER_SIZE, UmadFile};
+
+const SUBNET_CLASSES: &[Class] = &[Class::SUBNET, Class::SUBNET_DIRECTED];
+const GENERAL_CLASSES: &[Class] = &[Class::PERFORMANCE];
+
+pub struct Umad {
+    /// One file, or one for SMPs and one for the rest.
+    files: Vec<UmadFile>,
+    port: LocalPort,
+    p_keys: PKeyTable,
+    opened: Instant,
+    buffer: Box<[u8; BUFFER_SIZE]>,
+    /// The kernel owes one message for each request, until that request's time is up.
+    owed: usize,
+    owed_until: Duration,
+}
+
+impl Umad {
+    pub fn open(choice: Choice) -> Result<Self> {
+        let files = if choice.smi == choice.gsi {
+            vec![UmadFile::open(&choice.smi, &[SUBNET_CLASSES, GENERAL_CLASSES].concat())?]
+        } else {
+            vec![
+                UmadFile::open(&choice.smi, SUBNET_CLASSES)?,
+                UmadFile::open(&choice.gsi, GENERAL_CLASSES)?,
+            ]
+        };
+        Ok(Self {
+            files,
+            port: LocalPort { guid: choice.guid, is_active: choice.is_active },
+            p_keys: choice.p_keys,
+            opened: Instant::now(),
+            buffer: Box::new([0; BUFFER_SIZE]),
+            owed: 0,
+            owed_until: Duration::ZERO,
+        })
+    }
+
+    /// The index of a file that has something to read, if one does within `patience`.
+    fn readable(&self, patience: Duration) -> Option<usize> {
+        let watch = |index: usize| {
+            PollFd::new(self.files[index % self.files.len()].descriptor.borrow(), PollFlags::POLLIN)
+        };
+        let watched = &mut [watch(0), watch(1)][..self.files.len()];
+        let millis = u16::try_from(patience.as_micros().div_ceil(1000)).unwrap_or(u16::MAX);
+        // An interrupted wait is as good as a short one, since the caller watches the clock.
+        poll(watched, PollTimeout::from(millis)).ok()?;
+        watched.iter().position(|file| file.any() == Some(true))
+    }
+}
+
+impl Transport for Umad {
+    fn port(&self) -> LocalPort {
+        self.port
+    }
+
+    fn now(&self) -> Duration {
+        self.opened.elapsed()
+    }
+
+    fn send(&mut self, address: Address, mad: &Mad, timeout: Duration) -> Result<()> {
+        let class = mad.header.class();
+        let registered = self.files.iter().find_map(|file| Some((file, file.agent(class)?)));
+        let (file, agent) =
+            registered.ok_or_else(|| Error::Usage(format!("no agent for class {class}")))?;
+        let p_key_index = if class.is_subnet() { 0 } else { self.p_keys.index_for(address.p_key) };
+        file.write(agent, address, p_key_index, mad, timeout)?;
+        self.owed += 1;
+        self.owed_until = self.now().saturating_add(timeout);
+        Ok(())
+    }
+
+    fn receive(&mut self, deadline: Duration) -> Result<Option<Received<'_>>> {
+        loop {
+            let patience = deadline.saturating_sub(self.now());
+            if let Some(index) = self.readable(patience) {
+                let file = &self.files[index];
+                let length = file.read(&mut self.buffer)?;
+                if length > 0 {
+                    self.owed = self.owed.saturating_sub(1);
+                    return Ok(Some(file.decode(&self.buffer[..length])));
+                }
+            }
+            if patience.is_zero() {
+                return Ok(None);
+            }
+        }
+    }
+}
+
+impl Drop for Umad {
+    /// ibsim's library crashes on a reply that arrives after the file is closed.
+    fn drop(&mut self) {
+        while self.owed > 0 && matches!(self.receive(self.owed_until), Ok(Some(_))) {}
+    }
+}
