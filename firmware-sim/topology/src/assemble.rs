@@ -201,7 +201,7 @@ impl<'a> Assembler<'a> {
         }
         let lost_its_rate = match (near_rate.map(|it| it.speed), far_rate.map(|it| it.speed)) {
             (Some(Speed::Fdr), Some(Speed::Fdr10)) => true,
-            (near, far) => near.is_none() && far.is_some() && guid_in(cable.peer_id).is_some(),
+            (_, far) => !cable.is_discovered && far.is_some() && guid_in(cable.peer_id).is_some(),
         };
         if is_unfinished && lost_its_rate {
             return Err(format!("{CUT_SHORT} in the middle of this line"));

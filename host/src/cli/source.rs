@@ -95,6 +95,9 @@ fn m_key(global: &Global) -> Result<Option<Key>> {
 
 fn connect(global: &Global, writes: bool) -> Result<(Box<dyn Transport>, Source)> {
     if let Some(spec) = &global.sim {
+        if spec.extension().is_some_and(|extension| extension == "json") {
+            return Err(Error::Usage("a snapshot cannot be simulated; read it with --from".into()));
+        }
         let source =
             Source { kind: SourceKind::Simulator, name: spec.display().to_string(), time: None };
         return Ok((Box::new(Simulator::new(Fabric::new(&Scenario::load(spec)?)?)), source));

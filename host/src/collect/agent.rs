@@ -117,8 +117,12 @@ impl<'s> Sma<'s> {
 pub struct Pma<'s>(Contact<'s>);
 
 impl<'s> Pma<'s> {
-    pub fn new(session: &'s Session, lid: Lid) -> Self {
-        Self(Contact::new(session, Address::new(Class::PERFORMANCE, lid)))
+    pub fn new(session: &'s Session, address: Address) -> Self {
+        Self(Contact::new(session, address))
+    }
+
+    pub fn address(&self) -> Address {
+        self.0.address.get()
     }
 
     pub async fn get<A: Attribute + Default>(&self) -> Reading<A> {

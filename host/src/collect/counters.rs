@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use futures_util::future::join;
 use futures_util::{StreamExt, stream};
 use madcap_core::policy::performance::{self, Plan, Scope};
-use madcap_core::wire::{
-    ClassPortInfo, CounterSet, Lid, PortCounters, PortCountersExtended, PortNumber, PortState,
+use madcap_core::requester::Address;
+use madcap_core::wire::{Class, ClassPortInfo, CounterSet, Lid, PortCounters, PortCountersExtended, PortNumber, PortState,
 };
 use rustc_hash::FxHashSet;
 
@@ -28,7 +28,10 @@ impl Survey<'_> {
             if !is_reachable(at) {
                 return Err(Gap::Skipped(Reason::NoActivePath));
             }
-            Pma::new(self.session, lid).get::<ClassPortInfo>().await.map_err(Gap::unless_refused)
+            let pma = Pma::new(self.session, Address::new(Class::PERFORMANCE, lid));
+            let info = pma.get::<ClassPortInfo>().await.map_err(Gap::unless_refused)?;
+            self.performance_agents.borrow_mut().insert(at, pma.address());
+            Ok(info)
         };
         let each = async |at: PortId| {
             let agent = read(at).await.map(Box::new);
@@ -88,7 +91,7 @@ impl Survey<'_> {
         let snapshot = self.snapshot();
         let port = snapshot.port(at).ok_or(Gap::NOT_REQUESTED)?;
         let plan = Plan::new(port.performance_agent.as_deref().map_err(|&gap| gap)?);
-        Ok((Pma::new(self.session, port.info?.lid()), plan))
+        Ok((Pma::new(self.session, self.performance_agents.borrow()[&at]), plan))
     }
 
     async fn for_each_port(
@@ -164,7 +167,7 @@ fn agent_lid(node: &Node, governing: PortNumber, scope: Scope) -> Reading<Lid> {
 async fn clear(pma: &Pma<'_>, plan: Plan, port: PortNumber, read: CounterSet) -> Reading<()> {
     let (narrow, wide) = (plan.narrow() & read, decided(plan.wide()).unwrap_or_default() & read);
     let mut outcomes = Vec::new();
-    if !narrow.is_empty() {
+    if plan.narrow_only().without(read).is_empty() && !narrow.is_empty() {
         outcomes.push(pma.clear::<PortCounters>(port, narrow).await);
     }
     if !wide.is_empty() {

@@ -3,6 +3,7 @@
 use std::cell::{Cell, Ref, RefCell};
 
 use madcap_core::policy::Skip;
+use madcap_core::requester::Address;
 use madcap_core::wire::{AttributeId, DirectedRoute, Key, NodeInfo, PortNumber};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -24,6 +25,8 @@ pub struct Survey<'s> {
     pub(super) unvisited: RefCell<Vec<PortId>>,
     /// Governing ports whose path has lost a packet.
     pub(super) lossy: RefCell<FxHashSet<PortId>>,
+    /// By governing port, where its performance agent answered.
+    pub(super) performance_agents: RefCell<FxHashMap<PortId, Address>>,
     pub(super) is_whole_fabric: Cell<bool>,
     pub(super) has_seen_keys: Cell<bool>,
 }
@@ -37,7 +40,7 @@ impl<'s> Survey<'s> {
             snapshot: Snapshot::new(source).into(),
             paths: RefCell::default(),
             unvisited: RefCell::default(),
-            lossy: RefCell::default(),
+            lossy: RefCell::default(), performance_agents: RefCell::default(),
             is_whole_fabric: false.into(),
             has_seen_keys: keys.are_in_use().into(),
         }

@@ -28,7 +28,7 @@ pub enum Topic {
 impl Topic {
     /// What every view of a fabric rests on.
     pub const TOPOLOGY: &[Self] =
-        &[Self::Description, Self::SwitchInfo, Self::PortInfo, Self::Fdr10, Self::Neighbour];
+        &[Self::Description, Self::SwitchInfo, Self::PortInfo, Self::Neighbour];
 }
 
 /// A node, or one of its ports.
@@ -92,7 +92,7 @@ impl Gaps {
         let peers = selection.ports(node).filter_map(|port| port.peer.ok());
         for peer in peers.filter(|peer| peer.guid != node.guid) {
             let far =
-                Self::of(snapshot, Selection { node: Some(peer.guid), port: Some(peer.port) }, &[]);
+                Self::of(snapshot, Selection { node: Some(peer.guid), port: Some(peer.port) }, &[Topic::Fdr10]);
             for (key, places) in far.failed {
                 let known = self.failed.entry(key).or_default();
                 let new: Vec<Place> =

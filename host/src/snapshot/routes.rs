@@ -8,6 +8,16 @@ use serde::{Deserialize, Serialize};
 use super::{Failure, Gap, Snapshot, stored};
 
 impl Snapshot {
+    /// Forgets the failures of blocks that hold none of `lids`, which do not concern a view of those.
+    pub fn keep_unknown_routes_within(&mut self, lids: &RangeInclusive<Lid>) {
+        for switch in self.nodes_mut().filter_map(|node| node.switch.as_mut()) {
+            let unicast = switch.unicast.iter_mut().map(|table| &mut table.unknown);
+            for unknown in unicast.chain(switch.multicast.iter_mut().map(|table| &mut table.unknown)) {
+                unknown.retain(|range| range.within(lids).is_some());
+            }
+        }
+    }
+
     /// Whether forwarding tables were asked for.
     pub fn has_routes(&self) -> bool {
         let mut switches = self.nodes().iter().filter_map(|node| node.switch.as_ref());

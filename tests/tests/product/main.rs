@@ -1,0 +1,48 @@
+//! The command as a user runs it, on the simulator and on files. These need only Rust.
+
+mod corpus;
+mod counters;
+mod faults;
+mod files;
+mod gates;
+mod keys;
+mod links;
+mod names;
+mod query;
+mod routes;
+mod scan;
+mod snapshots;
+mod targets;
+
+use madcap_tests::{Scratch, items};
+use serde_json::Value;
+
+/// Made-up `ibnetdiscover` output: two switches, two hosts and an aggregation node.
+const SAVED: &str = include_str!("../../data/saved.txt");
+
+/// 36 hosts on two leaves and a spine, with `rest` of a scenario. Hosts have LIDs 1 to 36.
+fn tree(rest: &str) -> Scratch {
+    Scratch::with_scenario(&format!("topology = 'fat-tree:36'\n{rest}"))
+}
+
+/// A scenario over the net file `net`.
+fn net(net: impl AsRef<[u8]>, rest: &str) -> Scratch {
+    let scratch = Scratch::with_scenario(&format!("topology = 'fabric.net'\n{rest}"));
+    scratch.write("fabric.net", net);
+    scratch
+}
+
+#[track_caller]
+fn named<'a>(list: &'a Value, description: &str) -> &'a Value {
+    let found = items(list).iter().find(|item| item["description"] == description);
+    found.unwrap_or_else(|| panic!("nothing is called {description}"))
+}
+
+/// What a scan says about the fabric itself, in a form that any source can match.
+fn layout(scan: &Value) -> Vec<String> {
+    let node = |it: &Value| {
+        format!("{} {} {} {}", it["guid"], it["kind"], it["port_count"], it["description"])
+    };
+    let link = |it: &Value| format!("{} {} {}", it["a"], it["b"], it["rate"]);
+    items(&scan["nodes"]).iter().map(node).chain(items(&scan["links"]).iter().map(link)).collect()
+}
