@@ -46,7 +46,8 @@ pub fn scan(global: &Global, args: &args::Scan) -> Result<Exit> {
 pub fn links(global: &Global, aim: &Aim) -> Result<Exit> {
     let Gathered { snapshot, selection, .. } =
         gather(global, reading(aim, Wants::LINKS), |_, _| Ok(()))?;
-    let mut gaps = Gaps::of(&snapshot, selection, &[Topic::Fdr10]); gaps.add_far_ends(&snapshot, selection);
+    let mut gaps = Gaps::of(&snapshot, selection, &[Topic::Fdr10]);
+    gaps.add_far_ends(&snapshot, selection);
     show(global, &Links, &snapshot, selection, &gaps)
 }
 
@@ -127,7 +128,8 @@ pub fn routes(global: &Global, args: &args::Routes) -> Result<Exit> {
     };
     let wants = Wants { switch_info: true, ports, ..Wants::NAME };
     let plan = Plan { target: args.target.as_ref(), port: None, wants, writes: false };
-    let Gathered { mut snapshot, selection, .. } = gather(global, plan, |survey, selection| { survey.session().run(survey.read_routes(selection, &tables))
+    let Gathered { mut snapshot, selection, .. } = gather(global, plan, |survey, selection| {
+        survey.session().run(survey.read_routes(selection, &tables))
     })?;
     if let Some(target) =
         args.target.as_ref().filter(|_| !selection.nodes(&snapshot)[0].is_switch())

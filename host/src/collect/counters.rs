@@ -6,7 +6,9 @@ use futures_util::future::join;
 use futures_util::{StreamExt, stream};
 use madcap_core::policy::performance::{self, Plan, Scope};
 use madcap_core::requester::Address;
-use madcap_core::wire::{Class, ClassPortInfo, CounterSet, Lid, PortCounters, PortCountersExtended, PortNumber, PortState,
+use madcap_core::wire::{
+    Class, ClassPortInfo, CounterSet, Lid, PortCounters, PortCountersExtended, PortNumber,
+    PortState,
 };
 use rustc_hash::FxHashSet;
 

@@ -40,7 +40,8 @@ impl<'s> Survey<'s> {
             snapshot: Snapshot::new(source).into(),
             paths: RefCell::default(),
             unvisited: RefCell::default(),
-            lossy: RefCell::default(), performance_agents: RefCell::default(),
+            lossy: RefCell::default(),
+            performance_agents: RefCell::default(),
             is_whole_fabric: false.into(),
             has_seen_keys: keys.are_in_use().into(),
         }

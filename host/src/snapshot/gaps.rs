@@ -91,8 +91,11 @@ impl Gaps {
         let Some(node) = selection.node.map(|guid| snapshot.node(guid)) else { return };
         let peers = selection.ports(node).filter_map(|port| port.peer.ok());
         for peer in peers.filter(|peer| peer.guid != node.guid) {
-            let far =
-                Self::of(snapshot, Selection { node: Some(peer.guid), port: Some(peer.port) }, &[Topic::Fdr10]);
+            let far = Self::of(
+                snapshot,
+                Selection { node: Some(peer.guid), port: Some(peer.port) },
+                &[Topic::Fdr10],
+            );
             for (key, places) in far.failed {
                 let known = self.failed.entry(key).or_default();
                 let new: Vec<Place> =

@@ -12,7 +12,9 @@ impl Snapshot {
     pub fn keep_unknown_routes_within(&mut self, lids: &RangeInclusive<Lid>) {
         for switch in self.nodes_mut().filter_map(|node| node.switch.as_mut()) {
             let unicast = switch.unicast.iter_mut().map(|table| &mut table.unknown);
-            for unknown in unicast.chain(switch.multicast.iter_mut().map(|table| &mut table.unknown)) {
+            for unknown in
+                unicast.chain(switch.multicast.iter_mut().map(|table| &mut table.unknown))
+            {
                 unknown.retain(|range| range.within(lids).is_some());
             }
         }

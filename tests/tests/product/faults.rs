@@ -50,8 +50,11 @@ fn a_dead_spine_costs_bounded_time_and_hides_no_other_node() {
 fn with_loss_on_one_spine_every_node_and_link_is_found() {
     let clean = fabric(324, "").sim("links --json").json();
     // With loss on every spine, no route can avoid it.
-    for (seed, spines) in [(1, "spine-1"), (2, "spine-1"), (3, "spine-9"), (4, "spine-*"), (5, "spine-*")] {
-        let lossy = fabric(324, &format!("seed = {seed}\n[[faults]]\nnode = '{spines}'\nloss = 0.05"));
+    for (seed, spines) in
+        [(1, "spine-1"), (2, "spine-1"), (3, "spine-9"), (4, "spine-*"), (5, "spine-*")]
+    {
+        let lossy =
+            fabric(324, &format!("seed = {seed}\n[[faults]]\nnode = '{spines}'\nloss = 0.05"));
         let found = lossy.sim("links --json").exits(0).json();
         assert!(found["stats"]["timeouts"].as_u64().unwrap() > 0);
         assert!(found["links"] == clean["links"], "seed {seed}");

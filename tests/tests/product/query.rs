@@ -83,7 +83,8 @@ fn an_unknown_attribute_is_sent_as_asked() {
 fn a_snapshot_answers_what_it_holds() {
     let scratch = Scratch::default();
     scratch.madcap("--sim demo scan -o saved.json").exits(0);
-    for args in ["NodeInfo 0,1", "NodeDescription", "SwitchInfo", "PortInfo 0,1", "ClassPortInfo", "SMInfo"]
+    for args in
+        ["NodeInfo 0,1", "NodeDescription", "SwitchInfo", "PortInfo 0,1", "ClassPortInfo", "SMInfo"]
     {
         let [live, saved] = ["--sim demo", "--from saved.json"]
             .map(|source| scratch.madcap(&format!("{source} query {args}")).exits(0));
