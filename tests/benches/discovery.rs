@@ -61,7 +61,7 @@ fn main() {
             .collect()
     };
     assert!(cables(&scan) == cables(&stock), "the two found different fabrics");
-    let counted = ibsim.stock("ibnetdiscover --max_hops=0").exits(0).stdout;
+    let counted = ibsim.stock("ibnetdiscover --max_hops").exits(0).stdout;
     let stock_mads =
         counted.lines().find_map(|line| line.strip_prefix("# Total MADs used: ")).unwrap_or("?");
 

@@ -53,11 +53,8 @@ impl Ibsim {
             |scratch: &Scratch| scratch.read("ibsim.log").matches("verbose level").count();
         let before = markers(&self.scratch);
         let input = self.server.0.stdin.as_mut().expect("a pipe to the console");
-        writeln!(input, "{line}").expect("ibsim reads its console");
-        // ibsim takes one line each time that its input becomes readable.
-        wait_for("ibsim's console", || {
-            writeln!(input, "Verbose").is_ok() && markers(&self.scratch) > before
-        });
+        writeln!(input, "{line}\nVerbose").expect("ibsim reads its console");
+        wait_for("ibsim's console", || markers(&self.scratch) > before);
     }
 
     /// A command for `program` under `ibsim-run`.

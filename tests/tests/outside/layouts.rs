@@ -34,17 +34,18 @@ const LAYOUTS: [(&str, &[Field]); 16] = layouts![
     PortCountersExtended
 ];
 
-/// Prints the first bit and the width of a field, found by setting all its bits.
+/// Prints the first bit and the width of a field, found by trying which bits change its value.
 const LIBIBMAD_PROBE: &str = r#"
 #include <infiniband/mad.h>
 #include <string.h>
 static void probe(enum MAD_FIELDS field) {
-    uint8_t ones[256], buffer[512] = {0};
     int first = -1, last = -1;
-    memset(ones, 0xff, sizeof ones);
-    mad_encode_field(buffer, field, ones);
-    for (int bit = 0; bit < 4096; bit++)
-        if (buffer[bit / 8] & 0x80 >> bit % 8) last = bit, first = first < 0 ? bit : first;
+    for (int bit = 0; bit < 4096; bit++) {
+        uint8_t buffer[512] = {0}, value[256] = {0}, zero[256] = {0};
+        buffer[bit / 8] = 0x80 >> bit % 8;
+        mad_decode_field(buffer, field, value);
+        if (memcmp(value, zero, sizeof value)) last = bit, first = first < 0 ? bit : first;
+    }
     printf("%d %d\n", first, last - first + 1);
 }
 "#;
@@ -172,7 +173,7 @@ outside_tests! {
             (PerformanceMask::XMIT_WAIT.0.into(), "cl_ntoh16(IB_PM_PC_XMIT_WAIT_SUP)"),
             (PerformanceMask::QP1_DROPPED.0.into(), "cl_ntoh16(IB_PM_IS_QP1_DROP_SUP)"),
             (PerformanceMask2::ADDITIONAL_EXTENDED.0, "cl_ntoh32(IB_PM_IS_ADDL_PORT_CTRS_EXT_SUP)"),
-            (AttributeId::PORT_INFO_EXTENDED.0.into(), "cl_ntoh16(IB_MAD_ATTR_PORT_INFO_EXTENDED)"),
+            (AttributeId::SM_INFO.0.into(), "cl_ntoh16(IB_MAD_ATTR_SM_INFO)"),
             (AttributeId::NOTICE.0.into(), "cl_ntoh16(IB_MAD_ATTR_NOTICE)"),
             (Status::BUSY.0.into(), "cl_ntoh16(IB_MAD_STATUS_BUSY)"),
             (Status::REDIRECT.0.into(), "cl_ntoh16(IB_MAD_STATUS_REDIRECT)"),

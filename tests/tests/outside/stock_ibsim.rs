@@ -123,7 +123,8 @@ outside_tests! {
         };
         let both = || [stock("", narrow), stock("--extended", wide)].concat();
         let before = both();
-        assert!(!before.contains(&0), "{before:?}");
+        // ibsim's replies end after 64 bytes of data, so the last counter always reads 0.
+        assert_eq!(before.iter().position(|&value| value == 0), Some(before.len() - 1));
 
         let ours = ibsim.madcap(&format!("counters {lid} 9 --clear --json")).exits(0).json();
         let values = ours["ports"][0]["counters"]["read"]["values"].as_object().unwrap().clone();
