@@ -10,7 +10,7 @@ use madcap_core::wire::{BaseSpeeds, ExtendedSpeeds, Guid, NodeType, PortInfo, Po
 use rustc_hash::FxHashMap;
 
 use crate::line::{self, Line, Mask, NodeLine, PortLine, Setting};
-use crate::{End, FileError, Node, Topology, read_file};
+use crate::{End, FileError, Node, Topology, read_file, unwrap};
 
 const CUT_SHORT: &str = "the file is cut short";
 
@@ -22,12 +22,11 @@ impl Topology {
 
     /// Reads `text`. The `path` is only for messages.
     pub fn parse(path: &Path, text: &[u8]) -> Result<Self, FileError> {
+        let lines = unwrap::lines(text);
+        let unfinished_line = lines.last().map(|last| last.0).filter(|_| !text.ends_with(b"\n"));
         let mut assembler = Assembler::default();
-        let mut last_line = 0;
-        // Some Mac programs still end lines with a lone CR.
-        for (line, number) in text.lines().flat_map(|line| line.split_str("\r")).zip(1..) {
-            last_line = number;
-            let is_unfinished = line.as_ptr_range().end == text.as_ptr_range().end;
+        for &(number, ref line) in &lines {
+            let is_unfinished = Some(number) == unfinished_line;
             line::parse(line)
                 .map_err(
                     |cause| if is_unfinished { format!("{CUT_SHORT}: {cause}") } else { cause },
@@ -40,7 +39,7 @@ impl Topology {
                          `ibnetdiscover`, or an ibsim net file";
             return Err(FileError::new(path, cause));
         }
-        let unfinished_line = (!text.ends_with(b"\n")).then_some(last_line);
+
         assembler
             .finish(unfinished_line)
             .map_err(|(line, cause)| FileError::on_line(path, line, cause))

@@ -7,6 +7,7 @@ mod fat_tree;
 mod file;
 mod line;
 mod model;
+mod unwrap;
 mod write;
 
 pub use fat_tree::{FatTreeError, fat_tree};

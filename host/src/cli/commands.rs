@@ -75,7 +75,12 @@ pub fn counters(global: &Global, args: &args::Counters) -> Result<Exit> {
         more.unwrap_or(CounterReport { earlier: None, cleared: None, only_errors: args.errors });
     let mut gaps = Gaps::of(&snapshot, selection, &[Topic::Counters]);
     report.add_gaps(&snapshot, &mut gaps);
-    show(global, &report, &snapshot, selection, &gaps)
+    match show(global, &report, &snapshot, selection, &gaps)? {
+        Exit::Complete if report.cleared.is_some_and(|cleared| cleared.ports.is_empty()) => {
+            Err(Error::Usage("nothing was cleared, since every port was skipped".into()))
+        }
+        exit => Ok(exit),
+    }
 }
 
 fn sample(

@@ -60,6 +60,11 @@ pub fn gather<T>(
     }
 
     let keys = Keys::new(m_key(global)?, global.m_key_file.as_deref())?;
+    if keys.lack_neighbours() {
+        tell(
+            "keys differ by port, and no `neighbors` file lies beside the key file; protected nodes may stay silent",
+        );
+    }
     let (mut transport, source) = connect(global, plan.writes)?;
     if global.trace {
         transport = Box::new(Traced(transport));

@@ -151,7 +151,8 @@ impl Survey<'_> {
         match narrow {
             Some(Ok(attribute)) => counters.take(&attribute, from_narrow),
             Some(Err(Gap::Failed(failure))) => counters.mark_failed(from_narrow, failure),
-            Some(Err(Gap::Skipped(_))) | None => {}
+            Some(Err(Gap::Skipped(_))) => counters.refused = from_narrow,
+            None => {}
         }
         if counters.read().is_empty() {
             return Err(counters.failure().map_or(Gap::Skipped(Reason::Refused), Gap::Failed));

@@ -16,6 +16,8 @@ use crate::snapshot::entries;
 pub struct Keys {
     /// For ports that have no entry, or whose GUID is not known yet.
     subnet: Option<Key>,
+    /// The file's key, if it has just one. It goes only to ports whose GUID is not known yet.
+    only_listed: Option<Key>,
     by_port: FxHashMap<Guid, Key>,
     /// The port GUID at the other end of each cable, as the subnet manager last saw it.
     neighbours: FxHashMap<(Guid, PortNumber), Guid>,
@@ -50,11 +52,14 @@ impl Keys {
                 keys.neighbours.insert(near, far.0);
             }
         }
-        // A file with just one key names the key of the whole subnet.
         let mut listed = keys.by_port.values().copied().filter(|&key| key != Key::NONE);
-        let only = listed.next().filter(|&first| listed.all(|key| key == first));
-        keys.subnet = keys.subnet.or(only);
+        keys.only_listed = listed.next().filter(|&first| listed.all(|key| key == first));
         Ok(keys)
+    }
+
+    /// Whether keys differ, and nothing says which one belongs behind which cable.
+    pub fn lack_neighbours(&self) -> bool {
+        self.differ_by_port() && self.neighbours.is_empty()
     }
 
     pub fn are_in_use(&self) -> bool {
@@ -63,11 +68,15 @@ impl Keys {
 
     /// Whether some port's key can only be chosen once its GUID is known.
     pub fn differ_by_port(&self) -> bool {
-        self.by_port.values().any(|&key| key != Key::NONE && Some(key) != self.subnet)
+        self.by_port.values().any(|&key| key != Key::NONE && key != self.of(None))
     }
 
     pub fn of(&self, port: Option<Guid>) -> Key {
-        port.and_then(|guid| self.by_port.get(&guid).copied()).or(self.subnet).unwrap_or(Key::NONE)
+        let key = match port {
+            Some(guid) => self.by_port.get(&guid).copied().or(self.subnet),
+            None => self.subnet.or(self.only_listed),
+        };
+        key.unwrap_or(Key::NONE)
     }
 
     /// The key for whatever is cabled to `port` of the node with this port GUID.

@@ -19,6 +19,14 @@ impl Survey<'_> {
         port: Option<PortNumber>,
         wants: Wants,
     ) -> Result<Selection> {
+        // The kernel refuses to send such a route, with an error that does not say why.
+        let local = self.session.port().number;
+        if let Target::Route(route) = target
+            && local != PortNumber::MANAGEMENT
+            && route.ports().next().is_some_and(|first| first != local)
+        {
+            return Err(Error::Usage(format!("routes from this port start with 0,{local}")));
+        }
         let mut reached = Vec::new();
         for (path, guid) in self.ways_to(target, wants).await? {
             let is_local = path == Path::Directed(DirectedRoute::LOCAL);
@@ -29,6 +37,7 @@ impl Survey<'_> {
             };
             reached.push(at.map_err(|gap| Error::Unreachable(format!("{target} {gap}")))?);
         }
+        reached.iter().try_for_each(|&at| self.check_is_infiniband(at))?;
         let node = reached.first().map(|at| at.guid);
         if let Some(other) = reached.iter().find(|at| Some(at.guid) != node) {
             return Err(Error::Unreachable(format!(

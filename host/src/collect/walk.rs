@@ -24,14 +24,16 @@ impl Survey<'_> {
         let local = self.reach_local().await.map_err(|gap| {
             Error::Unreachable(format!("the local node {gap}.\nIf it is protected, give its key with --m-key or --m-key-file."))
         })?;
-        if self.look(local, |node| {
-            node.info.is_ok_and(|info| info.base_version() != Header::BASE_VERSION)
-        }) {
-            return Err(Error::Usage(
+        self.check_is_infiniband(local).map(|()| local)
+    }
+
+    pub(super) fn check_is_infiniband(&self, at: PortId) -> Result<()> {
+        match self.look(at, |node| node.info.map(|info| info.base_version())) {
+            Ok(Header::BASE_VERSION) | Err(_) => Ok(()),
+            Ok(_) => Err(Error::Usage(
                 "this is not an InfiniBand port, and Omni-Path is not supported".into(),
-            ));
+            )),
         }
-        Ok(local)
     }
 
     /// Walks outward, one distance at a time. That gives shortest routes, and since a cable is

@@ -36,6 +36,7 @@ pub struct Choice {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Endpoint {
     name: String,
+    pub number: PortNumber,
     pub node: PathBuf,
 }
 
@@ -93,7 +94,14 @@ pub fn choose(host: &Host, wish: Wish<'_>) -> Result<Choice, PortError> {
     }
     let mut candidates = pair_up(&ports);
     candidates.retain(|candidate| candidate.fits(wish));
-    candidates.sort_by_key(|it| Reverse((it.is_up(), it.smi.has_smi, it.is_active())));
+    candidates.sort_by_key(|it| {
+        Reverse((
+            it.is_up(),
+            it.smi.has_smi,
+            it.is_active(),
+            it.smi.physical_state == Some(PhysicalState::LINK_UP),
+        ))
+    });
     let infiniband = || names(ports.iter().filter(|port| port.is_infiniband));
     let (chosen, others) =
         candidates.split_first().ok_or_else(|| PortError::NoSuchPort(infiniband()))?;
@@ -111,7 +119,7 @@ pub fn choose(host: &Host, wish: Wish<'_>) -> Result<Choice, PortError> {
         return Err(PortError::UmadVersion(version));
     }
     let endpoint = |port: &Port| match host.umad_node(port) {
-        Some(node) => Ok(Endpoint { name: port.to_string(), node }),
+        Some(node) => Ok(Endpoint { name: port.to_string(), number: port.number, node }),
         None => Err(PortError::NoUmad(port.to_string())),
     };
     Ok(Choice {

@@ -14,7 +14,7 @@ pub enum PortError {
     )]
     NoDevice,
     #[error(
-        "there are only Ethernet ports here ({0}), and RoCE has no subnet to manage.\n\
+        "there are only Ethernet ports here ({0}), and those have no subnet to manage.\n\
          Set a port's link type to InfiniBand, or run madcap on another host.\n{TRY_DEMO}"
     )]
     OnlyEthernet(String),

@@ -66,7 +66,8 @@ impl Host {
             number,
             state: code("state").map(PortState),
             physical_state: code("phys_state").map(PhysicalState),
-            is_infiniband: file("link_layer").is_none_or(|layer| layer != "Ethernet"),
+            is_infiniband: file("link_layer")
+                .is_none_or(|layer| ["InfiniBand", "IB"].contains(&&*layer)),
             has_smi: !mask.is_some_and(|mask| mask.contains(CapabilityMask::SM_DISABLED)),
             guid: file("gids/0").and_then(interface_id).filter(|guid| guid.0 != 0),
         }

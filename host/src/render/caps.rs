@@ -20,11 +20,16 @@ fn decision(gate: &Gate) -> Cell {
     }
 }
 
+/// With a space after the attribute's name, where a narrow terminal can break the line.
+fn field(gate: &Gate) -> Cell {
+    cell(gate.decided_by.replace(": ", ":").replace(':', ": "))
+}
+
 fn one_node(out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>, node: &Node) -> io::Result<()> {
     out.line(Tone::Heading, labels.title(node))?;
     let rows = gates(node, scene.selection).into_iter();
     let rows = rows.map(|gate| {
-        vec![cell(gate.name), cell(ranges(&gate.ports)), decision(&gate), cell(gate.decided_by)]
+        vec![cell(gate.name), cell(ranges(&gate.ports)), decision(&gate), field(&gate)]
     });
     out.table(
         &[
@@ -59,7 +64,7 @@ fn fabric(out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>) -> io::Result<(
         vec![
             cell(gate.name),
             decision(gate),
-            cell(&gate.decided_by),
+            field(gate),
             cell(grouped(nodes)),
             cell(labels.node(example.guid)),
         ]

@@ -56,8 +56,8 @@ impl Samples<'_> {
         moved.collect::<Vec<_>>().join(", ")
     }
 
-    fn failure(self) -> Option<Gap> {
-        self.now.failure().or(self.earlier.and_then(Counters::failure)).map(Gap::Failed)
+    fn gap(self) -> Option<Gap> {
+        self.now.gap().or(self.earlier.and_then(Counters::gap))
     }
 
     fn data(self, counter: Counter) -> Cell {
@@ -126,7 +126,7 @@ impl CounterReport {
         !self.only_errors
             || samples.map_or_else(
                 |gap| gap.failure().is_some(),
-                |it| !it.errors().is_empty() || it.failure().is_some(),
+                |it| !it.errors().is_empty() || it.gap().is_some(),
             )
     }
 
@@ -137,7 +137,7 @@ impl CounterReport {
             for port in scene.selection.ports(node) {
                 let samples = self.samples(node, port);
                 let is_blank = |it: Samples<'_>| {
-                    it.failure().is_none()
+                    it.gap().is_none()
                         && it.now.read().iter().all(|counter| it.now.get(counter) == Ok(0))
                 };
                 if port.state() == Some(PortState::DOWN) && samples.is_ok_and(is_blank) {
@@ -179,9 +179,9 @@ fn row(samples: Reading<Samples<'_>>) -> [Cell; 3] {
         Ok(samples) => samples,
         Err(gap) => return [unread(gap), unread(gap), gap_cell(gap)],
     };
-    let remark = match (samples.errors(), samples.failure()) {
+    let remark = match (samples.errors(), samples.gap()) {
         (errors, Some(gap)) if errors.is_empty() => gap_cell(gap),
-        (errors, Some(gap)) => Tone::Failed.cell(format!("{errors}; {gap}")),
+        (errors, Some(gap)) => Tone::of(gap).cell(format!("{errors}; {gap}")),
         (errors, None) if errors.is_empty() => cell("none"),
         (errors, None) => Tone::Warning.cell(errors),
     };
@@ -290,6 +290,9 @@ impl View for CounterReport {
 
     fn closing(&self, out: &mut Out, _scene: &Scene<'_>) -> io::Result<()> {
         let Some(Cleared { is_dry_run, ports }) = &self.cleared else { return Ok(()) };
+        if !ports.values().any(Result::is_ok) {
+            return Ok(());
+        }
         let done = count(ports.values().filter(|outcome| outcome.is_ok()).count(), "port");
         writeln!(out)?;
         match is_dry_run {

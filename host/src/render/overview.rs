@@ -242,10 +242,18 @@ fn concerns(snapshot: &Snapshot, labels: &Labels<'_>) -> Vec<(String, String)> {
             _ => None,
         });
 
+    let saturated = ports(snapshot).filter_map(|(node, port)| {
+        let stuck = port.counters.as_ref().ok()?.saturated().iter().filter(|it| !it.is_error());
+        let names = stuck.map(Counter::name).collect::<Vec<_>>().join(", ");
+        (!names.is_empty())
+            .then(|| (labels.port(node.guid, port.number), format!("{names} saturated")))
+    });
+
     let mut concerns = Vec::new();
-    let kinds: [(Vec<_>, &str, &str); 3] = [
+    let kinds: [(Vec<_>, &str, &str); 4] = [
         (links.collect(), "link", "links"),
         (errors.collect(), "port", "counters --errors"),
+        (saturated.collect(), "port", "counters"),
         (illegal_tops.collect(), "switch", "caps"),
     ];
     for (mut found, noun, command) in kinds {

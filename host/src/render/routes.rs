@@ -107,7 +107,7 @@ impl Routes {
                 writeln!(
                     out,
                     "{heading}{lid}  {}",
-                    if ports.is_empty() { "-".into() } else { ranges(ports) }
+                    if ports.is_empty() { "none".into() } else { ranges(ports) }
                 )?;
                 listed += 1;
             }
@@ -122,7 +122,7 @@ impl Routes {
             }
             match port {
                 Some(port) => write!(out, "{lid:>6}  {port:>4}")?,
-                None => write!(out, "{lid:>6}     -")?,
+                None => write!(out, "{lid:>6}  none")?,
             }
             match owners.get(&lid) {
                 Some(owner) => writeln!(out, "  {owner}")?,

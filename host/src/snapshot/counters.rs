@@ -9,13 +9,15 @@ use madcap_core::wire::{Counter, CounterAttribute, CounterSet};
 use serde::{Deserialize, Serialize};
 
 use super::stored::{self, Stored};
-use super::{Failure, Gap, Reading};
+use super::{Failure, Gap, Reading, Reason};
 
 #[derive(Clone, Default)]
 pub struct Counters {
     values: [u64; Counter::ALL.len()],
     read: CounterSet,
     saturated: CounterSet,
+    /// The counters of an attribute that the agent refused, though every agent should have it.
+    pub refused: CounterSet,
     /// The counters of an attribute that failed while the other was read.
     failed: Option<Partial>,
     /// When the sample was taken, on the transport's clock.
@@ -72,12 +74,19 @@ impl Counters {
         self.failed.map(|partial| partial.failure)
     }
 
+    /// Why some of the counters that the agent advertises are missing.
+    pub fn gap(&self) -> Option<Gap> {
+        let refusal = (!self.refused.is_empty()).then_some(Gap::Skipped(Reason::Refused));
+        self.failure().map(Gap::Failed).or(refusal)
+    }
+
     pub fn get(&self, counter: Counter) -> Reading<u64> {
         match self.failed {
             _ if self.read.contains(counter) => Ok(self.values[counter as usize]),
             Some(partial) if partial.counters.contains(counter) => {
                 Err(Gap::Failed(partial.failure))
             }
+            _ if self.refused.contains(counter) => Err(Gap::Skipped(Reason::Refused)),
             _ => Err(Skip::NotAdvertised.into()),
         }
     }
@@ -107,6 +116,8 @@ pub struct Form {
     saturated: CounterSet,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     failed: Option<Partial>,
+    #[serde(with = "stored", default, skip_serializing_if = "Option::is_none")]
+    refused: Option<CounterSet>,
 }
 
 impl Stored for Counters {
@@ -115,12 +126,21 @@ impl Stored for Counters {
     fn store(&self) -> Form {
         let values =
             self.read.iter().map(|counter| (counter.name().into(), self.values[counter as usize]));
-        Form { values: values.collect(), saturated: self.saturated, failed: self.failed }
+        Form {
+            values: values.collect(),
+            saturated: self.saturated,
+            failed: self.failed,
+            refused: Some(self.refused).filter(|it| !it.is_empty()),
+        }
     }
 
     fn restore(form: Form) -> Result<Self, String> {
-        let mut counters =
-            Self { saturated: form.saturated, failed: form.failed, ..Self::default() };
+        let mut counters = Self {
+            saturated: form.saturated,
+            failed: form.failed,
+            refused: form.refused.unwrap_or_default(),
+            ..Self::default()
+        };
         for (name, value) in form.values {
             let counter =
                 Counter::from_name(&name).ok_or_else(|| format!("{name:?} is not a counter"))?;

@@ -154,8 +154,7 @@ fn node_gaps(node: &Node) -> Vec<(Topic, Gap)> {
 fn port_gaps(port: &Port) -> impl Iterator<Item = (Topic, Gap)> {
     let failed = |gap: Option<Gap>| gap.filter(|gap| gap.failure().is_some());
     let asked = |gap: Option<Gap>| gap.filter(|&gap| gap != Gap::NOT_REQUESTED);
-    let partly =
-        port.counters.as_ref().ok().and_then(|counters| counters.failure()).map(Gap::Failed);
+    let partly = port.counters.as_ref().ok().and_then(|counters| counters.gap());
     let gaps = [
         (Topic::PortInfo, gap(&port.info)),
         (Topic::Fdr10, asked(gap(&port.vendor_info))),

@@ -7,7 +7,7 @@ mod umad;
 use std::time::Duration;
 
 use madcap_core::requester::Address;
-use madcap_core::wire::{Guid, Mad};
+use madcap_core::wire::{Guid, Mad, PortNumber};
 
 pub use sim::Simulator;
 pub use trace::Traced;
@@ -32,6 +32,7 @@ pub trait Transport {
 /// What is known about the local port without a MAD.
 #[derive(Clone, Copy, Debug)]
 pub struct LocalPort {
+    pub number: PortNumber,
     pub guid: Option<Guid>,
     pub is_active: bool,
 }

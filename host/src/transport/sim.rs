@@ -29,6 +29,7 @@ impl Transport for Simulator {
     fn port(&self) -> LocalPort {
         let port = self.fabric.attachment();
         LocalPort {
+            number: port.port,
             guid: Some(self.fabric.port_guid(port)),
             is_active: self.fabric.port_state(port) == PortState::ACTIVE,
         }

@@ -131,7 +131,11 @@ outside_tests! {
         let names = narrow.split_whitespace().chain(wide.split_whitespace());
         assert_eq!(names.map(|name| values[name].as_u64().unwrap()).collect::<Vec<_>>(), before);
         assert_eq!(values.len(), before.len());
-        assert_eq!(both(), vec![0; before.len()]);
+        // ibsim never clears the wide PortRcvPkts, for `perfquery` either.
+        let after = both();
+        assert_eq!(after.iter().filter(|&&value| value != 0).collect::<Vec<_>>(), [&5_000_000_004]);
+        ibsim.stock(&format!("perfquery --extended --Reset_only {lid} 9")).exits(0);
+        assert_eq!(both(), after);
     }
 
     fn port_tables_agree_with_smpquery() {

@@ -196,3 +196,28 @@ fn what_could_not_be_read_is_not_cleared() {
     let cleared = run.sent().into_iter().filter(|mad| mad.method == "Set");
     assert!(cleared.map(|mad| mad.attribute).eq(["PortCountersExtended"]));
 }
+
+#[test]
+fn refused_error_counters_are_not_shown_as_none() {
+    let fabric =
+        tree("[[faults]]\nnode = 'leaf-1'\nattribute = 'PortCounters'\nport = 3\nstatus = 0x0c");
+    let refused = "skipped: the device answers that it does not support it";
+    fabric.sim("scan -o saved.json").exits(0).shows("counters of 1 port the device answers");
+    for source in ["--sim scenario.toml", "--from saved.json"] {
+        fabric
+            .madcap(&format!("{source} counters --errors"))
+            .shows(&format!("leaf-1 3 0 B 0 B {refused}"));
+        fabric
+            .madcap(&format!("{source} counters leaf-1 3"))
+            .shows(&format!("SymbolErrorCounter - {refused}"));
+    }
+}
+
+#[test]
+fn clearing_nothing_is_no_success() {
+    tree("")
+        .sim("counters host-3 --clear --no-adapters")
+        .exits(2)
+        .says("nothing was cleared")
+        .never("Cleared");
+}

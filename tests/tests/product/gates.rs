@@ -54,7 +54,7 @@ fn an_unused_illegal_or_too_high_top_means_the_capacity() {
 fn all_ignores_top_and_shows_empty_rows() {
     let (run, sent) = multicast("multicast_fdb_top = 0xBFFF", "--all");
     assert_eq!(sent, blocks(0..8));
-    run.shows("0xc0ff -").shows("256 LIDs listed");
+    run.shows("0xc0ff none").shows("256 LIDs listed");
 }
 
 #[test]

@@ -107,3 +107,11 @@ fn a_mistyped_key_is_not_repeated() {
         .never(KEY);
     fabric.sim("scan").exits(3).says("--m-key");
 }
+
+#[test]
+fn a_listed_key_does_not_go_to_a_port_that_is_known_to_be_unlisted() {
+    let fabric = tree("[[nodes]]\nnode = 'leaf-*'\nm_key = 7\nm_key_protection = 2");
+    fabric.write("guid2mkey", "0x0200000200010001 0x7\n");
+    fabric.sim("query PortInfo 0,1 1 --m-key-file guid2mkey").exits(0);
+    fabric.sim("query PortInfo 0,1,19,19 1 --m-key-file guid2mkey").exits(3);
+}

@@ -97,3 +97,8 @@ fn a_target_that_cannot_be_is_refused_with_the_reason() {
     madcap("--sim demo links 999").exits(3).says("no route");
     madcap("--sim demo links 0,1,30").exits(3).says("route 0,1,30 failed: no answer");
 }
+
+#[test]
+fn a_route_must_leave_by_the_local_port() {
+    crate::tree("").sim("links 0,2").exits(2).says("routes from this port start with 0,1");
+}

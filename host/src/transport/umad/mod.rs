@@ -44,7 +44,11 @@ impl Umad {
         };
         Ok(Self {
             files,
-            port: LocalPort { guid: choice.guid, is_active: choice.is_active },
+            port: LocalPort {
+                number: choice.smi.number,
+                guid: choice.guid,
+                is_active: choice.is_active,
+            },
             p_keys: choice.p_keys,
             opened: Instant::now(),
             buffer: Box::new([0; BUFFER_SIZE]),

@@ -1,0 +1,5 @@
+//! The core through its public interface.
+
+mod policy;
+mod requester;
+mod wire;

@@ -1,0 +1,58 @@
+//! Joining the lines that a mail client has wrapped.
+
+use std::borrow::Cow;
+
+use bstr::ByteSlice;
+use madcap_core::policy::Rate;
+
+/// Each line with its number. A wrapped record comes whole, under the number of its first line.
+pub fn lines(text: &[u8]) -> Vec<(usize, Cow<'_, [u8]>)> {
+    let mut lines: Vec<(usize, Cow<'_, [u8]>)> = Vec::new();
+    // Some Mac programs still end lines with a lone CR.
+    for (line, number) in text.lines().flat_map(|line| line.split_str("\r")).zip(1..) {
+        match lines.last_mut().filter(|last| continues(unquoted(&last.1), unquoted(line))) {
+            Some((_, last)) => {
+                *last = [last.trim_ascii_end(), b" ", unquoted(line)].concat().into()
+            }
+            None => lines.push((number, line.into())),
+        }
+    }
+    lines
+}
+
+fn unquoted(line: &[u8]) -> &[u8] {
+    line.trim_start_with(|c| c == '>' || c.is_whitespace())
+}
+
+fn is_record(line: &[u8]) -> bool {
+    let mut words = line.fields_with(char::is_whitespace);
+    let is_keyword = |word: &[u8]| [&b"Switch"[..], b"Ca", b"Rt"].contains(&word);
+    matches!(line, [b'[', b'0'..=b'9', ..])
+        || (words.next().is_some_and(is_keyword) && words.next().is_some_and(is_number))
+}
+
+fn is_number(word: &[u8]) -> bool {
+    word.iter().all(u8::is_ascii_digit)
+}
+
+/// Whether `next` can only be the rest of the record on the line before it.
+fn continues(before: &[u8], next: &[u8]) -> bool {
+    if next.is_empty() || is_record(next) || !is_record(before) {
+        return false;
+    }
+    let is_fact = |word: &[u8]| {
+        is_number(word)
+            || [&b"lid"[..], b"lmc", b"base", b"enhanced", b"port"].contains(&word)
+            || word.to_str().is_ok_and(|word| word.parse::<Rate>().is_ok())
+    };
+    let rest = match next.strip_prefix(b"#") {
+        Some(_) if before.contains(&b'#') => return false,
+        comment => comment.unwrap_or(next),
+    };
+    let is_inside_quotes = before.find_iter("\"").count() % 2 == 1 && next.contains(&b'"');
+    is_inside_quotes
+        || rest
+            .fields_with(char::is_whitespace)
+            .take_while(|word| !word.starts_with(b"\""))
+            .all(is_fact)
+}
