@@ -1,21 +1,53 @@
 //! The device's end: agents that answer requests, and the forwarding of directed routes.
 //!
-//! A device implements [`SubnetAgent`] and [`PerformanceAgent`] to lend its state, and hands each
-//! MAD that arrives to [`respond`]. The agents check every request against the same
-//! [`policy`](crate::policy) that a requester plans by, so a trait method is only called for
-//! something that the device advertises.
+//! A device implements [`SubnetAgent`], [`PerformanceAgent`] and [`CongestionAgent`] to lend its
+//! registers, and hands each MAD that arrives to [`Agents::respond`]. The agents check every
+//! request against the same [`policy`](crate::policy) that a requester plans by, so a trait method
+//! is only called for something that the device advertises. A Set is checked whole before any of
+//! it is stored, so one that is refused changes nothing.
 
+mod congestion;
 mod directed;
+mod lease;
 mod performance;
+mod port_info;
 mod subnet;
+mod subnet_set;
+mod traits;
+mod traps;
 
-pub use performance::PerformanceAgent;
-pub use subnet::SubnetAgent;
+use core::time::Duration;
 
+pub use traits::{CongestionAgent, CongestionSupport, Device, PerformanceAgent, SubnetAgent};
+pub use traps::Change;
+
+use crate::policy::{Decision, Skip};
 use crate::wire::{Class, Header, Lid, Mad, Method, PortNumber, Status};
 use directed::Hop;
+use lease::Lease;
+use traps::Traps;
 
-/// What to do with the MAD that [`respond`] leaves in its buffer.
+/// How and when a MAD came in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct Arrival {
+    /// The port that it came in by. On a switch, 0 stands for the software on the switch itself.
+    pub port: PortNumber,
+    /// The source LID of its packet.
+    pub source: Lid,
+    /// The time since any fixed moment.
+    pub time: Duration,
+}
+
+impl Arrival {
+    /// An arrival by `port`, from `source`, at `time`.
+    pub const fn new(port: PortNumber, source: Lid, time: Duration) -> Self {
+        Self { port, source, time }
+    }
+}
+
+/// What to do with the MAD that [`Agents::respond`] leaves in its buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[must_use]
@@ -24,10 +56,12 @@ pub enum Action {
     Reply,
     /// Send it out of this port, with permissive LIDs: it is on a directed route.
     Forward(PortNumber),
-    /// Send it to this LID: the directed part of its route is over.
+    /// Send it to this LID: it is a trap, or the directed part of its route is over.
     Route(Lid),
     /// Give it to the software on this node: it is a reply, or meant for a manager.
     Deliver,
+    /// Nothing: it has done its work, and needs no answer.
+    Done,
     /// Drop it.
     Discard(Discard),
 }
@@ -45,40 +79,41 @@ pub enum Discard {
     NotASwitch,
     /// The M_Key is wrong.
     BadKey,
+    /// The CC_Key is wrong.
+    BadCcKey,
+    /// It represses a trap that is not being sent.
+    NoSuchTrap,
+    /// It is for software that does not run on this node.
+    NoReceiver,
 }
 
-/// Takes a MAD that came in by `arrival`, and turns it in place into whatever goes out.
-pub fn respond<D>(device: &mut D, arrival: PortNumber, mad: &mut Mad) -> Action
-where
-    D: SubnetAgent + PerformanceAgent,
-{
-    if mad.header.class() != Class::SUBNET_DIRECTED {
-        return answer(device, arrival, mad);
-    }
-    let node = device.node_info(arrival);
-    match directed::arrive(&node, arrival, mad.smp_mut()) {
-        Hop::Onward(action) => action,
-        Hop::Arrived => match answer(device, arrival, mad) {
-            Action::Reply => directed::turn_back(&node, mad.smp_mut()),
-            action => action,
-        },
-    }
+impl Discard {
+    /// Every reason. `reason as usize` is its index here.
+    pub const ALL: &[Self] = &[
+        Self::BadRoute,
+        Self::NoSuchPort,
+        Self::NotASwitch,
+        Self::BadKey,
+        Self::BadCcKey,
+        Self::NoSuchTrap,
+        Self::NoReceiver,
+    ];
 }
 
-/// Takes a directed SMP from the software at `port` of this node, request or reply, and makes
-/// its first hop. One that is addressed to the node itself is answered.
-pub fn originate<D>(device: &mut D, port: PortNumber, mad: &mut Mad) -> Action
-where
-    D: SubnetAgent + PerformanceAgent,
-{
-    let node = device.node_info(port);
-    if mad.header.is_returning() {
-        directed::turn_back(&node, mad.smp_mut())
-    } else if mad.header.hop_count() > 0 {
-        directed::set_out(&node, port, mad.smp_mut())
-    } else {
-        respond(device, port, mad)
-    }
+/// The agents behind one LID: of a switch, or of one port of an adapter.
+///
+/// They keep only what is not in the device's registers: the keys' leases, and up to
+/// `TRAPS` traps that wait to be repressed. Drive them like this:
+///
+/// 1. Give each MAD to [`respond`](Self::respond), and carry out the [`Action`].
+/// 2. [`report`](Self::report) what changes without a MAD, such as a link that goes down.
+/// 3. Call [`poll`](Self::poll) once [`next_deadline`](Self::next_deadline) has come.
+#[derive(Debug)]
+pub struct Agents<const TRAPS: usize = 4> {
+    port: PortNumber,
+    m_key_lease: Lease,
+    cc_key_lease: Lease,
+    traps: Traps<TRAPS>,
 }
 
 /// How an agent dealt with a request that was addressed to it.
@@ -87,29 +122,125 @@ enum Outcome {
     Unanswered(Action),
 }
 
-fn answer<D>(device: &mut D, arrival: PortNumber, mad: &mut Mad) -> Action
-where
-    D: SubnetAgent + PerformanceAgent,
-{
-    let (class, method) = (mad.header.class(), mad.header.method());
-    if method.is_response() || method == Method::TRAP {
-        return Action::Deliver;
-    }
-    let known_version = mad.header.base_version() == Header::BASE_VERSION
-        && mad.header.class_version() == class.version();
-    let outcome = match class {
-        Class::SUBNET | Class::SUBNET_DIRECTED | Class::PERFORMANCE if !known_version => {
-            Outcome::Answered(Err(Status::BAD_VERSION))
+impl<const TRAPS: usize> Agents<TRAPS> {
+    /// The agents behind `port`, which is 0 on a switch.
+    pub fn new(port: PortNumber) -> Self {
+        Self {
+            port,
+            m_key_lease: Lease::default(),
+
+            cc_key_lease: Lease::default(),
+            traps: Traps::default(),
         }
-        Class::SUBNET | Class::SUBNET_DIRECTED => subnet::serve(device, arrival, mad),
-        Class::PERFORMANCE => Outcome::Answered(performance::serve(device, arrival, mad)),
-        _ => Outcome::Unanswered(Action::Deliver),
-    };
-    match outcome {
-        Outcome::Answered(result) => {
-            mad.header.answer(result.err().unwrap_or(Status::OK));
-            Action::Reply
-        }
-        Outcome::Unanswered(action) => action,
     }
+
+    /// Takes a MAD that has come in, and turns it in place into whatever goes out.
+    pub fn respond(&mut self, device: &mut impl Device, arrival: Arrival, mad: &mut Mad) -> Action {
+        let node = device.node_info(arrival.port);
+        let is_directed = mad.header.class() == Class::SUBNET_DIRECTED;
+        if is_directed
+            && let Hop::Onward(action) = directed::arrive(&node, arrival.port, mad.smp_mut())
+        {
+            return action;
+        }
+        match self.answer(device, arrival, mad) {
+            Action::Reply if is_directed => directed::turn_back(&node, mad.smp_mut()),
+            action => action,
+        }
+    }
+
+    /// Takes a directed SMP from the software on this node, request or reply, and makes its first
+    /// hop. One that is addressed to the node itself is answered.
+    pub fn originate(&mut self, device: &mut impl Device, now: Duration, mad: &mut Mad) -> Action {
+        let node = device.node_info(self.port);
+        if mad.header.is_returning() {
+            directed::turn_back(&node, mad.smp_mut())
+        } else if mad.header.hop_count() > 0 {
+            directed::set_out(&node, self.port, mad.smp_mut())
+        } else {
+            self.respond(device, Arrival::new(self.port, Lid::PERMISSIVE, now), mad)
+        }
+    }
+
+    /// Applies a change to the device, and raises the trap that tells the subnet manager of it.
+    pub fn report(&mut self, device: &mut impl SubnetAgent, change: Change) {
+        self.traps.report(device, self.port, change);
+    }
+
+    /// Ends the leases that have run out. If a trap is due, it puts that in `mad`, and returns
+    /// the LID to send it to.
+    pub fn poll(&mut self, device: &mut impl Device, now: Duration, mad: &mut Mad) -> Option<Lid> {
+        self.end_leases(device, now);
+        self.traps.poll(&device.port_info(self.port), now, mad)
+    }
+
+    /// When [`poll`](Self::poll) next has something to do. It may be in the past.
+    pub fn next_deadline(&self) -> Option<Duration> {
+        let deadlines =
+            [self.m_key_lease.end(), self.cc_key_lease.end(), self.traps.next_deadline()];
+        deadlines.into_iter().flatten().min()
+    }
+
+    /// A lease that runs out lifts the protection and keeps the key, so that a manager that has
+    /// lost the key can read it.
+    fn end_leases(&mut self, device: &mut impl Device, now: Duration) {
+        if self.m_key_lease.has_run_out(now) {
+            let mut info = device.port_info(self.port);
+            info.set_m_key_protect_bits(0);
+            device.set_port_info(self.port, &info);
+        }
+        if self.cc_key_lease.has_run_out(now)
+            && let Some(mut key) = device.cc_key(self.port)
+        {
+            key.set_is_protected(false);
+            device.set_cc_key(self.port, &key);
+        }
+    }
+
+    fn answer(&mut self, device: &mut impl Device, arrival: Arrival, mad: &mut Mad) -> Action {
+        let (class, method) = (mad.header.class(), mad.header.method());
+        let is_repress = method == Method::TRAP_REPRESS && class.is_subnet();
+        if (method.is_response() && !is_repress) || method == Method::TRAP {
+            return Action::Deliver;
+        }
+        self.end_leases(device, arrival.time);
+        let known_version = mad.header.base_version() == Header::BASE_VERSION
+            && mad.header.class_version() == class.version();
+        let outcome = match class {
+            Class::SUBNET | Class::SUBNET_DIRECTED if known_version || is_repress => {
+                self.serve_subnet(device, arrival, mad)
+            }
+            Class::PERFORMANCE if known_version => {
+                Outcome::Answered(performance::serve(device, arrival.port, mad))
+            }
+            Class::CONGESTION if known_version => self.serve_congestion(device, arrival, mad),
+            Class::SUBNET | Class::SUBNET_DIRECTED | Class::PERFORMANCE | Class::CONGESTION => {
+                Outcome::Answered(Err(Status::BAD_VERSION))
+            }
+            _ => Outcome::Unanswered(Action::Deliver),
+        };
+        match outcome {
+            Outcome::Answered(result) => {
+                mad.header.answer(result.err().unwrap_or(Status::OK));
+                Action::Reply
+            }
+            Outcome::Unanswered(action) => action,
+        }
+    }
+}
+
+fn supported<T>(attribute: Option<T>) -> Result<T, Status> {
+    attribute.ok_or(Status::UNSUPPORTED_ATTRIBUTE)
+}
+
+fn valid(condition: bool) -> Result<(), Status> {
+    if condition { Ok(()) } else { Err(Status::BAD_VALUE) }
+}
+
+/// Turns a gate's reason into the status that refuses the request.
+fn allowed<Plan>(decision: Decision<Plan>) -> Result<Plan, Status> {
+    decision.into_result().map_err(|reason| match reason {
+        Skip::NoSuchPort | Skip::BasePort0 | Skip::OutsideTable => Status::BAD_VALUE,
+        _ => Status::UNSUPPORTED_ATTRIBUTE,
+    })
 }

@@ -1,32 +1,12 @@
 //! The performance management agent (PMA).
 
-use super::SubnetAgent;
-use super::subnet::{allowed, supported};
+use super::{PerformanceAgent, SubnetAgent, allowed, supported};
 use crate::policy::Decision;
 use crate::policy::performance::{Plan, port_agent};
 use crate::wire::{
-    AttributeId, ClassPortInfo, Counter, CounterAttribute, CounterSet, Mad, Method, PortCounters,
-    PortCountersExtended, PortNumber, Status,
+    AttributeId, CounterAttribute, CounterSet, Mad, Method, PortCounters, PortCountersExtended,
+    PortNumber, Status,
 };
-
-/// The counters behind a node's performance agent. The defaults describe a node that has none.
-///
-/// The device keeps one 64-bit value for each counter. The agent stops it at the width of the
-/// attribute that was asked for.
-pub trait PerformanceAgent {
-    /// The agent's capability masks, or `None` if there is no agent.
-    fn performance_info(&self) -> Option<ClassPortInfo> {
-        None
-    }
-
-    /// The value of one counter that the masks advertise.
-    fn counter(&self, _port: PortNumber, _counter: Counter) -> u64 {
-        0
-    }
-
-    /// Sets one counter that the masks advertise to zero.
-    fn clear_counter(&mut self, _port: PortNumber, _counter: Counter) {}
-}
 
 pub(super) fn serve<D>(device: &mut D, arrival: PortNumber, mad: &mut Mad) -> Result<(), Status>
 where

@@ -7,6 +7,7 @@ mod capabilities;
 mod decision;
 mod rate;
 
+pub mod congestion;
 pub mod link;
 pub mod multicast;
 pub mod performance;

@@ -118,3 +118,12 @@ pub fn has_block(switch: &SwitchInfo, port_count: u8, index: u16, position: u8) 
         Decision::run_if(inside, Skip::OutsideTable)
     })
 }
+
+/// The block that holds `lid` at `position`, and its entry there, if the switch forwards that LID.
+/// Entries above Top may be stale, and are not followed.
+pub fn entry(switch: &SwitchInfo, lid: Lid, position: u8) -> Decision<(Block, usize)> {
+    plan(switch, 0, Extent::UpToTop, lid..=lid).and_then(|_| {
+        let block = Block::Multicast { index: block_of(lid), position };
+        Decision::Run((block, (lid.0 % LIDS_PER_BLOCK).into()))
+    })
+}

@@ -12,6 +12,7 @@ code! {
         SUBNET = 0x01, "Subn";
         ADMINISTRATION = 0x03, "SubnAdm";
         PERFORMANCE = 0x04, "Perf";
+        CONGESTION = 0x21, "CongestionControl";
         SUBNET_DIRECTED = 0x81, "SubnDirected";
     }
 }
@@ -25,7 +26,7 @@ impl Class {
     /// The class version that this crate speaks.
     pub const fn version(self) -> u8 {
         match self {
-            Self::ADMINISTRATION => 2,
+            Self::ADMINISTRATION | Self::CONGESTION => 2,
             _ => 1,
         }
     }
@@ -36,6 +37,7 @@ code! {
     pub struct Method(u8) {
         GET = 0x01, "Get";
         SET = 0x02, "Set";
+        SEND = 0x03, "Send";
         TRAP = 0x05, "Trap";
         TRAP_REPRESS = 0x07, "TrapRepress";
         GET_RESPONSE = 0x81, "GetResp";
@@ -107,6 +109,16 @@ attribute_ids! {
     Class::PERFORMANCE => {
         PORT_COUNTERS = 0x0012, PortCounters;
         PORT_COUNTERS_EXTENDED = 0x001D, PortCountersExtended;
+    }
+    Class::CONGESTION => {
+        CONGESTION_INFO = 0x0011, CongestionInfo;
+        CONGESTION_KEY_INFO = 0x0012, CongestionKeyInfo;
+        CONGESTION_LOG = 0x0013, SwitchCongestionLog;
+        SWITCH_CONGESTION_SETTING = 0x0014, SwitchCongestionSetting;
+        PORT_CONGESTION_SETTING = 0x0015, PortCongestionBlock;
+        ADAPTER_CONGESTION_SETTING = 0x0016, AdapterCongestionSetting;
+        CONGESTION_CONTROL_TABLE = 0x0017, ControlTableBlock;
+        TIMESTAMP = 0x0018, Timestamp;
     }
 }
 

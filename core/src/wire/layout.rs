@@ -66,6 +66,8 @@ macro_rules! layout {
     ) => {
         byte_wrapper!($(#[$doc])* $name[$size] $(= $id)?);
 
+        // A structure that is only a list of entries has no use for some of this.
+        #[allow(unused)]
         const _: () = {
             use $crate::wire::field::{FieldType, Span, check_layout};
             use $crate::wire::{Field, FieldKind, Layout};

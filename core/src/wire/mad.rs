@@ -4,11 +4,14 @@ use core::fmt;
 
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout, Unaligned};
 
-use super::{AttributeId, Class, DirectedRoute, Header, Key, Layout, Lid, Method};
+use super::{
+    AttributeId, Class, CongestionHeader, DirectedRoute, Header, Key, Layout, Lid, Method,
+};
 
 /// The bytes between a MAD's header and its data.
 const CLASS_HEADER_SIZE: usize = 40;
 const DATA_SIZE: usize = 192;
+const LOG_SIZE: usize = 224;
 
 /// A management datagram of any class.
 ///
@@ -79,6 +82,32 @@ impl Mad {
         }
     }
 
+    /// The key of a congestion control MAD.
+    pub fn cc_key(&self) -> Key {
+        let mad: &CongestionMad = zerocopy::transmute_ref!(self);
+        mad.congestion.cc_key()
+    }
+
+    /// Sets the key of a congestion control MAD.
+    pub fn set_cc_key(&mut self, key: Key) {
+        let mad: &mut CongestionMad = zerocopy::transmute_mut!(self);
+        mad.congestion.set_cc_key(key);
+    }
+
+    /// The congestion log, which alone starts right after the key.
+    pub fn log<A: Layout>(&self) -> A {
+        const { assert!(size_of::<A>() == LOG_SIZE) };
+        let mad: &CongestionMad = zerocopy::transmute_ref!(self);
+        A::read_from_bytes(&mad.log).unwrap_or_else(|_| A::new_zeroed())
+    }
+
+    /// Replaces the congestion log.
+    pub fn set_log<A: Layout>(&mut self, log: &A) {
+        const { assert!(size_of::<A>() == LOG_SIZE) };
+        let mad: &mut CongestionMad = zerocopy::transmute_mut!(self);
+        let _ = log.write_to(&mut mad.log);
+    }
+
     /// The same bytes, seen as an SMP.
     #[inline]
     pub fn smp(&self) -> &Smp {
@@ -90,6 +119,14 @@ impl Mad {
     pub fn smp_mut(&mut self) -> &mut Smp {
         zerocopy::transmute_mut!(self)
     }
+}
+
+#[derive(FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
+#[repr(C)]
+struct CongestionMad {
+    header: Header,
+    congestion: CongestionHeader,
+    log: [u8; LOG_SIZE],
 }
 
 impl AsRef<[u8]> for Mad {

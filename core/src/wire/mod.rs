@@ -12,6 +12,9 @@ mod layout;
 
 mod block;
 mod class_port_info;
+#[macro_use]
+mod congestion;
+mod congestion_log;
 mod counter;
 mod counters;
 mod field;
@@ -22,6 +25,7 @@ mod node;
 mod notice;
 mod port;
 mod port_codes;
+mod port_set;
 mod route;
 mod sm_info;
 mod switch;
@@ -29,6 +33,15 @@ mod tables;
 
 pub use block::Block;
 pub use class_port_info::{ClassPortInfo, PerformanceMask, PerformanceMask2};
+pub use congestion::{
+    AdapterCongestionSetting, CongestionHeader, CongestionInfo, CongestionKeyInfo, CongestionMask,
+    ControlTableBlock, InjectionDelay, PortCongestion, PortCongestionBlock, ServiceLevelCongestion,
+    SwitchCongestionSetting, SwitchControlMap, Timestamp,
+};
+pub use congestion_log::{
+    AdapterCongestionEvent, AdapterCongestionLog, LogType, SwitchCongestionEvent,
+    SwitchCongestionLog,
+};
 pub use counter::{Counter, CounterSet};
 pub use counters::{CounterAttribute, PortCounters, PortCountersExtended};
 pub use field::{Field, FieldKind};
@@ -45,6 +58,7 @@ pub use port_codes::{
     BaseSpeeds, CapabilityMask, CapabilityMask2, ExtendedSpeeds, ExtendedSpeeds2, FecMode, Mtu,
     PhysicalState, PortState, VendorSpeeds, VirtualLanes, Widths,
 };
+pub use port_set::PortSet;
 pub use route::{DirectedRoute, ParseRouteError};
 pub use sm_info::{SmInfo, SmState};
 pub use switch::SwitchInfo;

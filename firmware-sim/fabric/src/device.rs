@@ -1,41 +1,79 @@
 //! One node: the switch firmware, or an adapter, over simulated hardware.
 
-use madcap_core::agent::{self, Action, PerformanceAgent, SubnetAgent};
-use madcap_core::wire::{
-    Block, ClassPortInfo, Counter, Mad, NodeDescription, NodeInfo, PortInfo, PortInfoExtended,
-    PortNumber, VendorPortInfo,
-};
-use madcap_switch::{Chip, Identity, Switch};
+use std::mem;
+use std::time::Duration;
 
+use madcap_core::agent::{Action, Agents, Arrival, Change, Discard};
+use madcap_core::wire::{Lid, Mad, PortNumber};
+use madcap_switch::Switch;
+
+use crate::emulated::Emulated;
 use crate::hardware::Hardware;
+use crate::parts::{Eeprom, Lamp};
 
 pub enum Device {
-    Switch(Switch<Hardware>),
+    Switch(Box<Switch<Hardware, Eeprom, Lamp>>),
+    /// A switch whose firmware runs under QEMU.
+    Emulated(Box<Emulated>),
     /// A router's management side is no different.
-    Adapter(Adapter),
+    Adapter(Box<Adapter>),
 }
 
+#[derive(Default)]
 pub struct Adapter {
-    identity: Identity,
     hardware: Hardware,
+    /// Only the ports whose agents wait for something. Any other's are as good as new.
+    busy: Vec<(PortNumber, Agents)>,
+}
+
+impl Adapter {
+    fn with_agents<T>(
+        &mut self,
+        port: PortNumber,
+        work: impl FnOnce(&mut Agents, &mut Hardware) -> T,
+    ) -> T {
+        let index = self.busy.iter().position(|(busy, _)| *busy == port);
+        let mut agents = index.map_or_else(|| Agents::new(port), |index| self.busy.remove(index).1);
+        let result = work(&mut agents, &mut self.hardware);
+        // Agents that have sent a trap stay, so that the next one gets a new id.
+        if index.is_some() || agents.next_deadline().is_some() {
+            self.busy.push((port, agents));
+        }
+        result
+    }
 }
 
 impl Device {
-    pub fn new(identity: Identity, hardware: Hardware) -> Self {
-        if identity.node.is_switch() {
-            Self::Switch(Switch::new(identity, hardware))
+    pub fn new(hardware: Hardware) -> Self {
+        if hardware.is_switch() {
+            Self::Switch(Box::new(Switch::boot(hardware, Eeprom::default(), Lamp)))
         } else {
-            Self::Adapter(Adapter { identity, hardware })
+            Self::Adapter(Box::new(Adapter { hardware, busy: Vec::new() }))
         }
     }
 
+    /// Starts again on `fresh` hardware. A switch keeps its EEPROM.
+    pub fn reset(&mut self, fresh: Hardware) {
+        *self = match mem::replace(self, Self::Adapter(Box::default())) {
+            Self::Switch(switch) => {
+                Self::Switch(Box::new(Switch::boot(fresh, switch.release().1, Lamp)))
+            }
+            Self::Emulated(mut switch) => {
+                switch.reset(fresh);
+                Self::Emulated(switch)
+            }
+            Self::Adapter(_) => Self::new(fresh),
+        };
+    }
+
     pub fn is_switch(&self) -> bool {
-        matches!(self, Self::Switch(_))
+        !matches!(self, Self::Adapter(_))
     }
 
     pub fn hardware(&self) -> &Hardware {
         match self {
             Self::Switch(switch) => switch.chip(),
+            Self::Emulated(switch) => &switch.hardware,
             Self::Adapter(adapter) => &adapter.hardware,
         }
     }
@@ -43,6 +81,7 @@ impl Device {
     pub fn hardware_mut(&mut self) -> &mut Hardware {
         match self {
             Self::Switch(switch) => switch.chip_mut(),
+            Self::Emulated(switch) => &mut switch.hardware,
             Self::Adapter(adapter) => &mut adapter.hardware,
         }
     }
@@ -52,64 +91,68 @@ impl Device {
         if self.is_switch() { PortNumber::MANAGEMENT } else { port }
     }
 
-    pub fn receive(&mut self, arrival: PortNumber, mad: &mut Mad) -> Action {
+    pub fn receive(&mut self, arrival: Arrival, mad: &mut Mad) -> Action {
+        self.hardware_mut().now = arrival.time;
         match self {
             Self::Switch(switch) => switch.receive(arrival, mad),
-            Self::Adapter(adapter) => agent::respond(adapter, arrival, mad),
+            Self::Emulated(switch) => switch.receive(arrival, mad),
+            Self::Adapter(adapter) => {
+                adapter.with_agents(arrival.port, |agents, it| agents.respond(it, arrival, mad))
+            }
         }
     }
 
-    pub fn originate(&mut self, port: PortNumber, mad: &mut Mad) -> Action {
+    pub fn originate(&mut self, port: PortNumber, now: Duration, mad: &mut Mad) -> Action {
+        self.hardware_mut().now = now;
         match self {
-            Self::Switch(switch) => agent::originate(switch, port, mad),
-            Self::Adapter(adapter) => agent::originate(adapter, port, mad),
+            Self::Switch(switch) => switch.originate(now, mad),
+            Self::Emulated(switch) => switch.originate(mad),
+            Self::Adapter(adapter) => {
+                adapter.with_agents(port, |agents, it| agents.originate(it, now, mad))
+            }
         }
     }
-}
 
-impl SubnetAgent for Adapter {
-    fn node_info(&self, arrival: PortNumber) -> NodeInfo {
-        let mut node = self.identity.node;
-        node.set_port_guid(self.hardware.port(arrival).guid);
-        node
+    pub fn report(&mut self, port: PortNumber, change: Change) {
+        match self {
+            Self::Switch(switch) => switch.report(change),
+            Self::Emulated(switch) => switch.report(change),
+            Self::Adapter(adapter) => {
+                adapter.with_agents(port, |agents, it| agents.report(it, change))
+            }
+        }
     }
 
-    fn node_description(&self) -> NodeDescription {
-        self.identity.description
+    /// If a trap is due, puts it in `mad`, and returns the port that sends it and where to.
+    pub fn poll(&mut self, now: Duration, mad: &mut Mad) -> Option<(PortNumber, Lid)> {
+        self.hardware_mut().now = now;
+        match self {
+            Self::Switch(switch) => Some((PortNumber::MANAGEMENT, switch.poll(now, mad)?)),
+            Self::Emulated(switch) => Some((PortNumber::MANAGEMENT, switch.poll(mad)?)),
+            Self::Adapter(adapter) => {
+                let Adapter { hardware, busy } = &mut **adapter;
+                busy.iter_mut()
+                    .find_map(|(port, agents)| Some((*port, agents.poll(hardware, now, mad)?)))
+            }
+        }
     }
 
-    fn port_info(&self, port: PortNumber) -> PortInfo {
-        self.hardware.port_info(port)
+    pub fn next_deadline(&self) -> Option<Duration> {
+        match self {
+            Self::Switch(switch) => switch.next_deadline(),
+            Self::Emulated(switch) => switch.next_deadline(),
+            Self::Adapter(adapter) => {
+                adapter.busy.iter().filter_map(|it| it.1.next_deadline()).min()
+            }
+        }
     }
 
-    fn port_info_extended(&self, port: PortNumber) -> Option<PortInfoExtended> {
-        self.hardware.port_info_extended(port)
-    }
-
-    fn vendor_port_info(&self, port: PortNumber) -> Option<VendorPortInfo> {
-        self.hardware.vendor_port_info(port)
-    }
-
-    fn block(&self, block: Block) -> Option<[u8; 64]> {
-        Some(self.hardware.block(block))
-    }
-
-    fn key_violated(&mut self, port: PortNumber) {
-        let info = &mut self.hardware.port_mut(port).info;
-        info.set_m_key_violations(info.m_key_violations().saturating_add(1));
-    }
-}
-
-impl PerformanceAgent for Adapter {
-    fn performance_info(&self) -> Option<ClassPortInfo> {
-        self.hardware.performance_info()
-    }
-
-    fn counter(&self, port: PortNumber, counter: Counter) -> u64 {
-        self.hardware.counter(port, counter)
-    }
-
-    fn clear_counter(&mut self, port: PortNumber, counter: Counter) {
-        self.hardware.clear_counter(port, counter);
+    /// How many MADs a switch has dropped for this reason.
+    pub fn drops(&self, reason: Discard) -> u32 {
+        match self {
+            Self::Switch(switch) => switch.drops(reason),
+            Self::Emulated(switch) => switch.drops(reason),
+            Self::Adapter(_) => 0,
+        }
     }
 }

@@ -1,23 +1,17 @@
-//! Carrying a packet across the fabric, and its reply back.
+//! The fabric as a whole: its devices, its timers and its subnet manager.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use madcap_core::agent::Action;
-use madcap_core::policy::link;
-use madcap_core::requester::Address;
-use madcap_core::wire::{
-    AttributeId, Class, ClassPortInfo, Guid, Lid, Mad, Method, PKey, PortInfo, PortNumber,
-    PortState, SmInfo, SmState, Status,
-};
+use madcap_core::agent::{Arrival, Change};
+use madcap_core::wire::{CapabilityMask, Guid, Lid, Mad, Method, PortInfo, PortState};
 use madcap_topology::End;
 use rustc_hash::FxHashMap;
+use zerocopy::FromZeros;
 
 use crate::device::Device;
-use crate::fault::{Effect, Fault};
-use crate::{Scenario, ScenarioError, manager, power_on};
-
-/// More nodes than the longest route there and back visits. Only a forwarding loop gets this far.
-const MAX_STEPS: usize = 512;
+use crate::fault::Fault;
+use crate::{Scenario, ScenarioError, manager, power_on, profile};
 
 /// A MAD with the addresses of its packet headers.
 #[derive(Clone, Debug)]
@@ -54,42 +48,44 @@ pub struct Delivery {
 
 /// Devices, the cables between them, and their faults.
 pub struct Fabric {
-    devices: Vec<Device>,
-    faults: FxHashMap<usize, Vec<Fault>>,
-    random: fastrand::Rng,
-    latency: Duration,
-    attachment: End,
-}
-
-/// A packet under way.
-struct Trip {
-    now: Duration,
-    /// The node that holds it, and the port that it came in by.
-    at: End,
-    delay: Duration,
-    packet: Packet,
+    pub(crate) scenario: Scenario,
+    pub(crate) devices: Vec<Device>,
+    pub(crate) faults: FxHashMap<usize, Vec<Fault>>,
+    pub(crate) random: fastrand::Rng,
+    /// Whether the simulator stands in for a subnet manager. It stops when a real one starts.
+    pub(crate) manages_itself: bool,
+    /// The ports on which a real subnet manager runs.
+    pub(crate) managers: Vec<End>,
+    /// The nodes that may have a deadline, so that no others need be asked.
+    waiting: BTreeSet<usize>,
+    /// The nodes that have links to restart.
+    pub(crate) restarting: Vec<usize>,
+    /// The nodes that run under QEMU.
+    pub(crate) emulated: Vec<usize>,
 }
 
 impl Fabric {
     /// Builds the scenario's fabric, with LIDs and routes unless it is to start cold.
-    pub fn new(scenario: &Scenario) -> Result<Self, ScenarioError> {
-        let mut devices = power_on::devices(scenario);
-        if !scenario.cold {
-            manager::configure(scenario, &mut devices)?;
-        }
-        power_on::apply_overrides(scenario, &mut devices);
-        Ok(Self {
-            devices,
+    pub fn new(scenario: Scenario) -> Result<Self, ScenarioError> {
+        let nodes = 0..scenario.topology.nodes().len();
+        let mut fabric = Self {
+            devices: nodes.map(|node| Device::new(power_on::hardware(&scenario, node))).collect(),
             faults: scenario.faults.clone(),
             random: fastrand::Rng::with_seed(scenario.seed),
-            latency: scenario.latency,
-            attachment: scenario.attachment,
-        })
+            manages_itself: !scenario.cold,
+            managers: Vec::new(),
+            waiting: BTreeSet::new(),
+            restarting: Vec::new(),
+            emulated: Vec::new(),
+            scenario,
+        };
+        fabric.configure()?;
+        Ok(fabric)
     }
 
     /// The port that a program sends from, unless it chooses another.
     pub fn attachment(&self) -> End {
-        self.attachment
+        self.scenario.attachment
     }
 
     /// The GUID of a port, as the host's own driver would know it.
@@ -103,193 +99,93 @@ impl Fabric {
         self.info(port).state()
     }
 
-    /// Sends `packet` from the software at `from`, and returns what comes of it: as a rule, the
-    /// reply. `None` means that it was lost or dropped, of which the sender hears nothing.
-    pub fn send(&mut self, now: Duration, from: End, packet: Packet) -> Option<Delivery> {
-        let mut trip = Trip { now, at: from, delay: self.latency, packet };
-        let mut action = self.originate(&mut trip)?;
-        for _ in 0..MAX_STEPS {
-            match action {
-                Action::Forward(port) => {
-                    trip.packet.source = Lid::PERMISSIVE;
-                    trip.packet.destination = Lid::PERMISSIVE;
-                    self.cross(&mut trip, port)?;
-                }
-                Action::Route(lid) => self.follow_tables(&mut trip, lid)?,
-                Action::Reply => {
-                    let requester = trip.packet.source;
-                    self.follow_tables(&mut trip, requester)?;
-                }
-                Action::Deliver if trip.packet.mad.header.method().is_response() => {
-                    let port = self.governing(trip.at);
-                    return Some(Delivery { port, delay: trip.delay, packet: trip.packet });
-                }
-                Action::Deliver => {
-                    action = self.answer_as_host(&mut trip)?;
-                    continue;
-                }
-                Action::Discard(_) => return None,
-            }
-            action = self.receive(&mut trip)?;
+    /// When [`poll`](Self::poll) next has something to do. It may be in the past.
+    pub fn next_deadline(&self) -> Option<Duration> {
+        self.waiting.iter().filter_map(|&node| self.devices[node].next_deadline()).min()
+    }
+
+    /// Ends the leases that have run out and sends the traps that are due. Returns those that
+    /// reach a real subnet manager.
+    pub fn poll(&mut self, now: Duration) -> Vec<Delivery> {
+        let devices = &self.devices;
+        self.waiting.retain(|&node| devices[node].next_deadline().is_some());
+        let is_due = |&node: &usize| devices[node].next_deadline().is_some_and(|time| time <= now);
+        let due: Vec<usize> = self.waiting.iter().copied().filter(is_due).collect();
+        due.into_iter().filter_map(|node| self.send_trap(now, node)).collect()
+    }
+
+    fn send_trap(&mut self, now: Duration, node: usize) -> Option<Delivery> {
+        let mut mad = Mad::new_zeroed();
+        let (port, manager) = self.devices[node].poll(now, &mut mad)?;
+        let from = End { node, port };
+        if !self.manages_itself {
+            return self.send(now, from, Packet::new(manager, 0, mad));
         }
+        // The stand-in has swept already, and knows every key.
+        mad.header.set_method(Method::TRAP_REPRESS);
+        mad.smp_mut().subnet.set_m_key(self.info(from).m_key());
+        let _ = self.devices[node].receive(Arrival::new(port, manager, now), &mut mad);
         None
     }
 
-    fn originate(&mut self, trip: &mut Trip) -> Option<Action> {
-        let Packet { destination, mad, .. } = &mut trip.packet;
-        if mad.header.class() != Class::SUBNET_DIRECTED || *destination != Lid::PERMISSIVE {
-            Some(Action::Route(*destination))
-        } else if mad.header.hop_count() == 0 {
-            self.receive(trip)
-        } else {
-            Some(self.devices[trip.at.node].originate(trip.at.port, mad))
+    /// Says that a real subnet manager has started or stopped on `port`. Requests for a manager
+    /// and traps that arrive there are delivered while it runs.
+    pub fn set_manager(&mut self, port: End, runs: bool) {
+        let stand_in = self.scenario.subnet_manager;
+        if runs && std::mem::take(&mut self.manages_itself) && stand_in != port {
+            let info = &mut self.devices[stand_in.node].hardware_mut().port_mut(stand_in.port).info;
+            info.set_capability_mask(info.capability_mask().with(CapabilityMask::IS_SM, false));
+        }
+        self.managers.retain(|&other| other != port);
+        self.managers.extend(runs.then_some(port));
+        if !self.manages_itself {
+            self.report(port, Change::Manager(runs));
         }
     }
 
-    fn governing(&self, port: End) -> End {
+    pub(crate) fn report(&mut self, port: End, change: Change) {
+        self.devices[port.node].report(port.port, change);
+        self.watch(port.node);
+    }
+
+    /// Notes what a device has been left to do by the last thing that it was given.
+    pub(crate) fn watch(&mut self, node: usize) {
+        let device = &self.devices[node];
+        if device.next_deadline().is_some() {
+            self.waiting.insert(node);
+        }
+        if !device.hardware().restarts.is_empty() {
+            self.restarting.push(node);
+        }
+    }
+
+    /// Has the stand-in for a subnet manager, if there is one, deal with a change.
+    pub(crate) fn sweep(&mut self) {
+        // As with a real manager, a port for which no LID is left stays without one.
+        if self.manages_itself {
+            let _ = self.configure();
+        }
+    }
+
+    fn configure(&mut self) -> Result<(), ScenarioError> {
+        let mut hardware: Vec<_> = self.devices.iter_mut().map(Device::hardware_mut).collect();
+        if self.manages_itself {
+            manager::configure(&self.scenario, &mut hardware)?;
+        }
+        profile::apply_overrides(&self.scenario, &mut hardware);
+        for &node in &self.emulated {
+            if let Device::Emulated(switch) = &mut self.devices[node] {
+                switch.write_tables();
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn governing(&self, port: End) -> End {
         End { node: port.node, port: self.devices[port.node].governing(port.port) }
     }
 
-    fn info(&self, port: End) -> &PortInfo {
+    pub(crate) fn info(&self, port: End) -> &PortInfo {
         &self.devices[port.node].hardware().port(port.port).info
     }
-
-    /// Takes the packet out of `port`, and into the node at the other end of the cable.
-    fn cross(&mut self, trip: &mut Trip, port: PortNumber) -> Option<()> {
-        let near = End { node: trip.at.node, port };
-        let far = self.devices[near.node].hardware().port(port).peer?;
-        let is_smp = trip.packet.mad.header.class().is_subnet();
-        let passes = match [near, far].map(|end| self.info(end)) {
-            ends if is_smp => ends.iter().all(|end| link::is_up(end).is_run()),
-            [near, far] => near.state() == PortState::ACTIVE && far.state() >= PortState::ARMED,
-        };
-        passes.then_some(())?;
-        trip.at = far;
-        self.suffer(trip, Fault::hits_all_traffic).map(drop)
-    }
-
-    /// Takes the packet to the port that has `lid`, the way the forwarding tables say.
-    fn follow_tables(&mut self, trip: &mut Trip, lid: Lid) -> Option<()> {
-        let has_lid = |fabric: &Self, port| {
-            let info = fabric.info(fabric.governing(port));
-            info.lid().covers(info.lmc(), lid)
-        };
-        trip.packet.source = self.info(self.governing(trip.at)).lid();
-        trip.packet.destination = lid;
-        if has_lid(self, trip.at) {
-            return Some(());
-        }
-        if !self.devices[trip.at.node].is_switch() {
-            self.cross(trip, trip.at.port)?;
-        }
-        for _ in 0..MAX_STEPS {
-            let device = &self.devices[trip.at.node];
-            match device.is_switch().then(|| device.hardware().route(lid)) {
-                None | Some(Some(PortNumber::MANAGEMENT)) => {
-                    return has_lid(self, trip.at).then_some(());
-                }
-                Some(port) => self.cross(trip, port?)?,
-            }
-        }
-        None
-    }
-
-    /// Lets the node's faults that `apply` strike. Returns `None` if the packet is lost, and
-    /// otherwise the effect that takes the place of the node's own answer, if any.
-    fn suffer(
-        &mut self,
-        trip: &mut Trip,
-        apply: impl Fn(&Fault) -> bool,
-    ) -> Option<Option<Effect>> {
-        let faults = self.faults.get_mut(&trip.at.node).into_iter().flatten();
-        for fault in faults.filter(|fault| apply(fault)) {
-            match fault.strike(&mut self.random) {
-                Some(Effect::Loss(_)) => return None,
-                Some(Effect::Delay(delay)) => trip.delay = trip.delay.saturating_add(delay),
-                Some(answer) => return Some(Some(answer)),
-                None => {}
-            }
-        }
-        Some(None)
-    }
-
-    /// Hands the packet to the node that holds it.
-    fn receive(&mut self, trip: &mut Trip) -> Option<Action> {
-        let header = trip.packet.mad.header;
-        let is_in_transit =
-            header.class() == Class::SUBNET_DIRECTED && header.hop_pointer() < header.hop_count();
-        let mut wrong_answer = None;
-        if !is_in_transit && !header.method().is_response() {
-            if !self.listens(trip.at.node, header.class(), trip.packet.queue_pair) {
-                return None;
-            }
-            let Packet { mad: request, queue_pair, .. } = trip.packet.clone();
-            wrong_answer = self.suffer(trip, |fault| {
-                let is_redirected =
-                    matches!(fault.effect, Effect::Redirect { .. }) && queue_pair != 1;
-                !fault.hits_all_traffic() && !is_redirected && fault.filter.matches(&request)
-            })?;
-        }
-        let own_lid = self.info(self.governing(trip.at)).lid();
-        let mad = &mut trip.packet.mad;
-        if wrong_answer.is_some() {
-            // The node still routes the reply, but a refused Set must change nothing.
-            mad.header.set_method(Method::GET);
-        }
-        let device = &mut self.devices[trip.at.node];
-        device.hardware_mut().now = trip.now;
-        let action = device.receive(trip.at.port, mad);
-        match wrong_answer.filter(|_| mad.header.method().is_response()) {
-            Some(Effect::Status(status)) => {
-                mad.clear_data();
-                mad.header.answer(status);
-            }
-            Some(Effect::Redirect { queue_pair, lid }) => {
-                mad.set_data(&redirect_to(lid.unwrap_or(own_lid), queue_pair));
-                mad.header.answer(Status::REDIRECT);
-            }
-            _ => {}
-        }
-        Some(action)
-    }
-
-    /// Whether the node has an agent for `class` on this queue pair.
-    fn listens(&self, node: usize, class: Class, queue_pair: u32) -> bool {
-        let mut faults = self.faults.get(&node).into_iter().flatten();
-        queue_pair == Address::new(class, Lid(0)).queue_pair
-            || faults.any(|it| matches!(it.effect, Effect::Redirect { queue_pair: to, .. } if to == queue_pair))
-    }
-
-    /// Answers what the agents leave to the software on a node: the subnet manager, or else the
-    /// kernel, which refuses a request that no program has claimed.
-    fn answer_as_host(&mut self, trip: &mut Trip) -> Option<Action> {
-        let mad = &mut trip.packet.mad;
-        let is_sm_info =
-            mad.header.class().is_subnet() && mad.header.attribute_id() == AttributeId::SM_INFO;
-        match mad.header.method() {
-            Method::GET if is_sm_info => {
-                let mut manager = SmInfo::default();
-                manager.set_guid(self.port_guid(trip.at));
-                manager.set_activity_count(trip.now.as_secs() as u32);
-                manager.set_state(SmState::MASTER);
-                mad.set_data(&manager);
-                mad.header.answer(Status::OK);
-            }
-            Method::GET | Method::SET => mad.header.answer(Status::UNSUPPORTED_ATTRIBUTE),
-            _ => return None,
-        }
-        Some(match mad.header.class() {
-            Class::SUBNET_DIRECTED => self.devices[trip.at.node].originate(trip.at.port, mad),
-            _ => Action::Reply,
-        })
-    }
-}
-
-fn redirect_to(lid: Lid, queue_pair: u32) -> ClassPortInfo {
-    let mut redirect = ClassPortInfo::default();
-    redirect.set_redirect_lid(lid);
-    redirect.set_redirect_queue_pair(queue_pair);
-    redirect.set_redirect_q_key(Address::new(Class::PERFORMANCE, lid).q_key);
-    redirect.set_redirect_p_key(PKey::DEFAULT_FULL);
-    redirect
 }

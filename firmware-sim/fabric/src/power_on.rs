@@ -1,19 +1,19 @@
 //! Devices as they are when switched on: links trained, but no LIDs and no routes.
 
+use madcap_core::agent::CongestionSupport;
 use madcap_core::policy::link::{self, Ability};
 use madcap_core::policy::{Rate, Rates, Speed, Width};
 use madcap_core::wire::{
-    CapabilityMask, CapabilityMask2, Class, ClassPortInfo, Guid, Header, Key, Lid, Mtu,
-    NodeDescription, NodeInfo, PerformanceMask, PerformanceMask2, PhysicalState, PortInfo,
-    PortNumber, PortState, SwitchInfo, VirtualLanes,
+    CapabilityMask, CapabilityMask2, Class, ClassPortInfo, Header, Mtu, NodeDescription, NodeInfo,
+    PerformanceMask, PhysicalState, PortInfo, PortNumber, PortState, SwitchInfo, VirtualLanes,
 };
-use madcap_switch::Identity;
 use madcap_topology::{End, Node};
 
 use crate::Scenario;
-use crate::device::Device;
+use crate::congestion::CONTROL_TABLE_BLOCKS;
 use crate::hardware::{Hardware, Port};
-use crate::scenario::{Capability, PortRule, Profile};
+use crate::profile::{advertise, apply_profile, apply_rule};
+use crate::scenario::Capability;
 
 /// What ibsim gives a link whose rate the file leaves out.
 const DEFAULT_RATE: Rate = Rate { width: Width::X4, speed: Speed::Sdr };
@@ -21,31 +21,12 @@ const MELLANOX: u32 = 0x2C9;
 const SWITCH_X: u16 = 0xC738;
 const CONNECTX_3: u16 = 0x1003;
 
-pub fn devices(scenario: &Scenario) -> Vec<Device> {
-    let nodes = scenario.topology.nodes().iter().enumerate();
-    nodes.map(|(index, node)| device(scenario, index, node)).collect()
-}
-
-/// Writes the values that a scenario fixes, whatever a subnet manager would have made of them.
-pub fn apply_overrides(scenario: &Scenario, devices: &mut [Device]) {
-    for (index, device) in devices.iter_mut().enumerate() {
-        let switch = &mut device.hardware_mut().switch_info;
-        for profile in scenario.profiles_of(index) {
-            set(profile.linear_fdb_top, |top| switch.set_linear_fdb_top(Lid(top)));
-            set(profile.multicast_fdb_top, |top| switch.set_multicast_fdb_top(Lid(top)));
-        }
-    }
-}
-
-fn set<T>(value: Option<T>, setter: impl FnOnce(T)) {
-    if let Some(value) = value {
-        setter(value);
-    }
-}
-
-fn device(scenario: &Scenario, index: usize, node: &Node) -> Device {
-    let mut identity = identity(node);
+pub fn hardware(scenario: &Scenario, index: usize) -> Hardware {
+    let node = &scenario.topology.nodes()[index];
     let mut hardware = Hardware {
+        node: node_info(node),
+        description: NodeDescription::new(&node.description),
+        congestion_support: Some(congestion_support()),
         switch_info: if node.is_switch() { switch_info(node) } else { SwitchInfo::default() },
         performance: Some(performance_info(node)),
         ..Hardware::default()
@@ -58,23 +39,23 @@ fn device(scenario: &Scenario, index: usize, node: &Node) -> Device {
     for port in numbers {
         let end = End { node: index, port };
         let ability = ability(scenario, end, typical);
-        let governing = &mut hardware.port_mut(identity.node.governing_port(port)).info;
+        let governing = &mut hardware.port_mut(hardware.node.governing_port(port)).info;
         link::announce(ability.supported, governing);
         if ability.supported.speeds().any(|speed| speed >= Speed::Edr) {
             advertise(governing, Capability::Port2(CapabilityMask2::PORT_INFO_EXTENDED), true);
         }
         train(scenario, end, ability, hardware.port_mut(port));
         for rule in scenario.rules_of(end) {
-            apply_rule(rule, hardware.port_mut(port));
+            apply_rule(rule, &mut hardware, port);
         }
     }
     for profile in scenario.profiles_of(index) {
-        apply_profile(profile, &mut identity, &mut hardware);
+        apply_profile(profile, &mut hardware);
     }
-    Device::new(identity, hardware)
+    hardware
 }
 
-fn identity(node: &Node) -> Identity {
+fn node_info(node: &Node) -> NodeInfo {
     let mut info = NodeInfo::default();
     info.set_base_version(Header::BASE_VERSION);
     info.set_class_version(Class::SUBNET.version());
@@ -90,7 +71,7 @@ fn identity(node: &Node) -> Identity {
         CONNECTX_3
     }));
     info.set_vendor_id(node.vendor_id.unwrap_or(MELLANOX));
-    Identity { node: info, description: NodeDescription::new(&node.description) }
+    info
 }
 
 fn switch_info(node: &Node) -> SwitchInfo {
@@ -114,6 +95,15 @@ fn performance_info(node: &Node) -> ClassPortInfo {
     info
 }
 
+fn congestion_support() -> CongestionSupport {
+    let mut support = CongestionSupport::default();
+    support.class.set_base_version(Header::BASE_VERSION);
+    support.class.set_class_version(Class::CONGESTION.version());
+    support.class.set_response_time_value(12);
+    support.info.set_control_table_cap(CONTROL_TABLE_BLOCKS as u8);
+    support
+}
+
 fn blank_port(node: &Node, number: PortNumber) -> Port {
     let mut info = PortInfo::default();
     info.set_state(PortState::DOWN);
@@ -126,8 +116,13 @@ fn blank_port(node: &Node, number: PortNumber) -> Port {
     info.set_vl_arbitration_high_cap(8);
     info.set_vl_arbitration_low_cap(8);
     if !node.is_switch() || number == PortNumber::MANAGEMENT {
-        let mask = CapabilityMask::SL_MAPPING | CapabilityMask::SYSTEM_IMAGE_GUID;
-        info.set_capability_mask(mask.with(CapabilityMask::MULTICAST_FDB_TOP, node.is_switch()));
+        let mask = CapabilityMask::SL_MAPPING
+            | CapabilityMask::SYSTEM_IMAGE_GUID
+            | CapabilityMask::TRAP
+            | CapabilityMask::CAPABILITY_MASK_NOTICE
+            | CapabilityMask::OTHER_LOCAL_CHANGES_NOTICE;
+        let of_switches = CapabilityMask::MULTICAST_FDB_TOP | CapabilityMask::M_KEY_NVRAM;
+        info.set_capability_mask(mask.with(of_switches, node.is_switch()));
         info.set_gid_prefix(0xFE80 << 48);
         info.set_guid_cap(if node.is_switch() { 1 } else { 8 });
         info.set_response_time_value(12);
@@ -163,91 +158,25 @@ fn ability(scenario: &Scenario, end: End, uncabled: Rate) -> Ability {
 fn train(scenario: &Scenario, end: End, own: Ability, port: &mut Port) {
     own.advertise(&mut port.info, &mut port.vendor_info);
     let node = &scenario.topology.nodes()[end.node];
-    let rules =
-        || [Some(end), port.peer].into_iter().flatten().flat_map(|end| scenario.rules_of(end));
-    let is_pulled = rules().any(|rule| rule.state.is_some_and(|state| state.0 == PortState::DOWN));
+    let peer = port.peer;
+    let rules = || [Some(end), peer].into_iter().flatten().flat_map(|end| scenario.rules_of(end));
+    port.is_pulled = rules().any(|rule| rule.state.is_some_and(|state| state.0 == PortState::DOWN));
     let rate = match port.peer {
         None if node.is_switch() && end.port == PortNumber::MANAGEMENT => own.enabled.best(),
         None => None,
         Some(peer) => {
             let forced = rules().filter_map(|rule| rule.rate).last().map(|rate| rate.0);
             let listed = node.port(end.port).and_then(|port| port.rate);
-            forced.or(listed.filter(|rate| rate.data_mbps().is_none())).or_else(|| {
+            port.forced_rate = forced.or(listed.filter(|rate| rate.data_mbps().is_none()));
+            port.forced_rate.or_else(|| {
                 own.enabled.shared_with(ability(scenario, peer, DEFAULT_RATE).enabled).best()
             })
         }
     };
     // Like real hardware, a port that is down still shows some rate.
     link::show_active(rate.unwrap_or(DEFAULT_RATE), &mut port.info, &mut port.vendor_info);
-    if rate.is_some() && !is_pulled {
+    if rate.is_some() && !port.is_pulled {
         port.info.set_state(PortState::INIT);
         port.info.set_physical_state(PhysicalState::LINK_UP);
-    }
-}
-
-fn apply_rule(rule: &PortRule, port: &mut Port) {
-    set(rule.mtu, |mtu| port.info.set_neighbor_mtu(mtu.0));
-    set(rule.vls, |lanes| port.info.set_operational_vls(lanes.0));
-    for (counter, value) in &rule.counters {
-        port.tally(counter.0).start = value.0;
-    }
-    for (counter, value) in &rule.per_second {
-        port.tally(counter.0).per_second = value.0;
-    }
-    set(rule.cleared_at, |time| {
-        port.counters.iter_mut().for_each(|tally| tally.cleared_at = Some(time.0))
-    });
-}
-
-fn apply_profile(profile: &Profile, identity: &mut Identity, hardware: &mut Hardware) {
-    set(profile.description.as_ref(), |text| {
-        identity.description = NodeDescription::new(text.as_bytes())
-    });
-    set(profile.guid, |guid| identity.node.set_node_guid(Guid(guid.0)));
-    set(profile.vendor_id, |id| identity.node.set_vendor_id(id));
-    set(profile.device_id, |id| identity.node.set_device_id(id));
-    set(profile.enhanced_port0, |enhanced| hardware.switch_info.set_enhanced_port0(enhanced));
-    set(profile.linear_fdb_cap, |cap| hardware.switch_info.set_linear_fdb_cap(cap));
-    set(profile.multicast_fdb_cap, |cap| hardware.switch_info.set_multicast_fdb_cap(cap));
-    if profile.performance_agent == Some(false) {
-        hardware.performance = None;
-    }
-    let added = profile.advertise.iter().map(|capability| (capability.0, true));
-    let changes = added.chain(profile.withhold.iter().map(|capability| (capability.0, false)));
-    let governing = if identity.node.is_switch() { 0..1 } else { 1..hardware.ports.len() };
-    for port in &mut hardware.ports[governing] {
-        set(profile.m_key, |key| port.info.set_m_key(Key(key.0)));
-        set(profile.m_key_protection, |level| port.info.set_m_key_protect_bits(level));
-        changes.clone().for_each(|(capability, on)| advertise(&mut port.info, capability, on));
-    }
-    if let Some(agent) = &mut hardware.performance {
-        for (capability, on) in changes {
-            match capability {
-                Capability::Performance(bit) => {
-                    agent.set_capability_mask(
-                        PerformanceMask(agent.capability_mask()).with(bit, on).0,
-                    );
-                }
-                Capability::Performance2(bit) => {
-                    let mask = PerformanceMask2(agent.capability_mask2());
-                    agent.set_capability_mask2(mask.with(bit, on).0);
-                }
-                Capability::Port(_) | Capability::Port2(_) => {}
-            }
-        }
-    }
-}
-
-fn advertise(governing: &mut PortInfo, capability: Capability, on: bool) {
-    let mask = governing.capability_mask();
-    match capability {
-        Capability::Port(bit) => governing.set_capability_mask(mask.with(bit, on)),
-        Capability::Port2(bit) => {
-            governing.set_capability_mask2(governing.capability_mask2().with(bit, on));
-            if on {
-                governing.set_capability_mask(mask | CapabilityMask::CAPABILITY_MASK_2);
-            }
-        }
-        Capability::Performance(_) | Capability::Performance2(_) => {}
     }
 }

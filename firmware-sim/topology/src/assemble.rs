@@ -140,6 +140,9 @@ impl<'a> Assembler<'a> {
             port0.lid = line.lid;
         }
         self.topology.nodes.push(node);
+        if guid_in(line.id) != Some(guid) {
+            self.topology.ids.insert(line.id.to_vec(), index);
+        }
         self.ids.push(line.id);
         self.lines.push(number);
         Ok(())
@@ -231,7 +234,7 @@ impl<'a> Assembler<'a> {
 }
 
 /// The GUID in an id such as `S-0002c903007b78b0`.
-fn guid_in(id: &[u8]) -> Option<Guid> {
+pub(crate) fn guid_in(id: &[u8]) -> Option<Guid> {
     let [_, b'-', digits @ ..] = id else { return None };
     let mut bytes = [0; 8];
     hex::decode_to_slice(digits, &mut bytes).ok()?;

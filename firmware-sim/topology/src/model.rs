@@ -2,12 +2,24 @@
 
 use madcap_core::policy::Rate;
 use madcap_core::wire::{Guid, Lid, NodeType, PortNumber};
+use rustc_hash::FxHashMap;
+
+use crate::assemble::guid_in;
 
 /// A set of nodes in which every cable is known at both its ends.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, Eq)]
 pub struct Topology {
     pub(crate) nodes: Vec<Node>,
     pub(crate) has_invented_guids: bool,
+    /// The ids of the records in the file that are not made from a GUID.
+    pub(crate) ids: FxHashMap<Vec<u8>, usize>,
+}
+
+/// Ids only tie a file's records together, so they are no part of what is compared.
+impl PartialEq for Topology {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.nodes, self.has_invented_guids) == (&other.nodes, other.has_invented_guids)
+    }
 }
 
 /// A switch, adapter or router.
@@ -63,6 +75,14 @@ impl Topology {
     /// The nodes, in the order of the file.
     pub fn nodes(&self) -> &[Node] {
         &self.nodes
+    }
+
+    /// The node whose record has this id, such as `S-0002c903007b78b0`. ibsim knows nodes by it.
+    pub fn node_with_id(&self, id: &[u8]) -> Option<usize> {
+        self.ids.get(id).copied().or_else(|| {
+            let guid = guid_in(id)?;
+            self.nodes.iter().position(|node| node.guid == guid)
+        })
     }
 
     /// Whether the file left out GUIDs, so that they were numbered as ibsim would number them.

@@ -40,6 +40,9 @@ pub enum Command {
     Caps(Caps),
     /// Show any attribute, field by field
     Query(Query),
+    /// Run the simulator for other programs
+    #[command(subcommand)]
+    Sim(Sim),
 }
 
 #[derive(Args)]
@@ -182,6 +185,40 @@ pub struct Query {
     /// Print keys, which are otherwise hidden
     #[arg(long)]
     pub show_keys: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Sim {
+    /// Serve a simulated fabric to programs under ibsim-run; type `help` for the console
+    Serve(Serve),
+}
+
+#[derive(Args)]
+pub struct Serve {
+    /// demo, fat-tree:HOSTS, a topology file or a .toml scenario
+    pub spec: PathBuf,
+    /// Start with no LIDs and no Active port, for a real subnet manager
+    #[arg(long)]
+    pub cold: bool,
+    /// Run this image under QEMU in place of that switch
+    #[arg(long, value_name = "NODE=IMAGE", value_parser = firmware)]
+    pub firmware: Vec<(String, PathBuf)>,
+    /// Keep the EEPROMs of those switches in this folder, from one run to the next
+    #[arg(long, value_name = "FOLDER", requires = "firmware")]
+    pub eeprom_dir: Option<PathBuf>,
+    /// Tell a client of a lost request only after this time; a bare number is in milliseconds
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| time(text, "ms"))]
+    pub drop_delay: Option<Duration>,
+    /// The name by which clients find this simulator
+    #[arg(long, value_name = "NAME", env = "IBSIM_SOCKNAME", default_value = "sim")]
+    pub socket_name: String,
+}
+
+fn firmware(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let parts = text.split_once('=').filter(|(node, image)| !node.is_empty() && !image.is_empty());
+    parts
+        .map(|(node, image)| (node.into(), image.into()))
+        .ok_or("expected a switch and a file, as in spine-1=madcap-board")
 }
 
 fn port(text: &str) -> Result<PortNumber, &'static str> {

@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod serve;
 mod source;
 
 use std::io::{self, Write};
@@ -11,7 +12,7 @@ use clap::Parser;
 
 use crate::error::Error;
 use crate::render::safe;
-use args::{Cli, Command};
+use args::{Cli, Command, Sim};
 
 /// The exit statuses.
 #[derive(Clone, Copy)]
@@ -30,6 +31,7 @@ pub fn main() -> ExitCode {
         Command::Routes(args) => commands::routes(&global, args),
         Command::Caps(args) => commands::caps(&global, args),
         Command::Query(args) => commands::query(&global, args),
+        Command::Sim(Sim::Serve(args)) => serve::serve(args),
     };
     let exit = outcome.unwrap_or_else(|error| {
         tell(&error.to_string());

@@ -105,7 +105,7 @@ fn connect(global: &Global, writes: bool) -> Result<(Box<dyn Transport>, Source)
         }
         let source =
             Source { kind: SourceKind::Simulator, name: spec.display().to_string(), time: None };
-        return Ok((Box::new(Simulator::new(Fabric::new(&Scenario::load(spec)?)?)), source));
+        return Ok((Box::new(Simulator::new(Fabric::new(Scenario::load(spec)?)?)), source));
     }
     let wish =
         Wish { device: global.device.as_deref(), port: global.device_port, is_for_writing: writes };

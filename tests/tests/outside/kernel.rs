@@ -87,7 +87,7 @@ impl Host {
         fs::remove_file(&node).unwrap();
         let listener = UnixListener::bind(node).unwrap();
         let mut fabric =
-            Fabric::new(&Scenario::load(&self.root.write("fabric.toml", scenario)).unwrap())
+            Fabric::new(Scenario::load(&self.root.write("fabric.toml", scenario)).unwrap())
                 .unwrap();
         let written = Arc::clone(&self.written);
         thread::spawn(move || {

@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use madcap_core::wire::{PortNumber, PortState};
 use madcap_topology::End;
 
-use crate::device::Device;
+use crate::hardware::Hardware;
 
 pub struct Graph {
     pub switches: Vec<Vertex>,
@@ -32,9 +32,9 @@ pub struct Edge {
 }
 
 impl Graph {
-    pub fn new(devices: &[Device]) -> Self {
+    pub fn new(devices: &[&mut Hardware]) -> Self {
         let links = |node: usize| {
-            let ports = devices[node].hardware().ports.iter().zip(0..=u8::MAX);
+            let ports = devices[node].ports.iter().zip(0..=u8::MAX);
             let active = ports.filter(|(port, _)| port.info.state() == PortState::ACTIVE);
             active.filter_map(|(port, number)| Some((PortNumber(number), port.peer?)))
         };

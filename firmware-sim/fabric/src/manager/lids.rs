@@ -4,21 +4,29 @@ use madcap_core::policy::link;
 use madcap_core::wire::{Lid, PortNumber};
 use madcap_topology::End;
 
-use crate::device::Device;
+use crate::hardware::Hardware;
 use crate::{Scenario, ScenarioError};
 
-/// Gives a LID to every switch, and to every adapter port that is up. A port keeps the LIDs that
-/// the topology names for it, unless an earlier port has any of them. Returns the highest LID.
-pub fn assign(scenario: &Scenario, devices: &mut [Device]) -> Result<Lid, ScenarioError> {
+/// Gives a LID to every switch, and to every adapter port that is up. A port that has none gets the
+/// LIDs that the topology names for it, unless another has any of them. Returns the highest LID.
+pub fn assign(scenario: &Scenario, devices: &mut [&mut Hardware]) -> Result<Lid, ScenarioError> {
     let mut taken = vec![false; usize::from(Lid::LAST_UNICAST.0) + 1];
     taken[0] = true;
+    for port in
+        devices.iter().flat_map(|device| &device.ports).filter(|port| port.info.lid() != Lid(0))
+    {
+        taken[usize::from(port.info.lid().0)..]
+            .iter_mut()
+            .take(1 << port.info.lmc())
+            .for_each(|lid| *lid = true);
+    }
     let mut waiting = Vec::new();
     for (index, node) in scenario.topology.nodes().iter().enumerate() {
         let ports = node.ports.iter();
         for port in ports.filter(|port| !node.is_switch() || port.number == PortNumber::MANAGEMENT)
         {
-            let info = &mut devices[index].hardware_mut().port_mut(port.number).info;
-            if !link::is_up(info).is_run() {
+            let info = &mut devices[index].port_mut(port.number).info;
+            if !link::is_up(info).is_run() || info.lid() != Lid(0) {
                 continue;
             }
             let usable = port.lid.filter(|&(lid, lmc)| {
@@ -39,7 +47,7 @@ pub fn assign(scenario: &Scenario, devices: &mut [Device]) -> Result<Lid, Scenar
     let mut free = (0..taken.len()).filter(|&lid| !taken[lid]);
     for End { node, port } in waiting {
         let lid = free.next().ok_or(ScenarioError::OutOfLids)?;
-        devices[node].hardware_mut().port_mut(port).info.set_lid(Lid(lid as u16));
+        devices[node].port_mut(port).info.set_lid(Lid(lid as u16));
         top = top.max(lid);
     }
     Ok(Lid(top as u16))

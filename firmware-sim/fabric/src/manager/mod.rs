@@ -9,11 +9,15 @@ use madcap_core::policy::link;
 use madcap_core::wire::{CapabilityMask, Lid, PortNumber, PortState};
 use madcap_topology::End;
 
-use crate::device::Device;
+use crate::hardware::Hardware;
 use crate::{Scenario, ScenarioError};
 use graph::Graph;
 
-pub fn configure(scenario: &Scenario, devices: &mut [Device]) -> Result<(), ScenarioError> {
+/// About a second, as OpenSM has it.
+const SUBNET_TIMEOUT: u8 = 18;
+
+/// Sweeps the fabric. A port that has a LID keeps it.
+pub fn configure(scenario: &Scenario, devices: &mut [&mut Hardware]) -> Result<(), ScenarioError> {
     activate(scenario, devices);
     let top = lids::assign(scenario, devices)?;
     let graph = Graph::new(devices);
@@ -21,20 +25,22 @@ pub fn configure(scenario: &Scenario, devices: &mut [Device]) -> Result<(), Scen
     multicast::route(&graph, &scenario.groups, devices);
 
     let manager = scenario.subnet_manager;
-    let info = &mut devices[manager.node].hardware_mut().port_mut(manager.port).info;
+    let info = &mut devices[manager.node].port_mut(manager.port).info;
     info.set_capability_mask(info.capability_mask() | CapabilityMask::IS_SM);
     let manager_lid = info.lid();
-    let ports = devices.iter_mut().flat_map(|device| &mut device.hardware_mut().ports);
+    let ports = devices.iter_mut().flat_map(|device| &mut device.ports);
     for port in ports.filter(|port| port.info.lid() != Lid(0)) {
         port.info.set_master_sm_lid(manager_lid);
+        port.info.set_subnet_timeout(SUBNET_TIMEOUT);
     }
+    devices.iter_mut().for_each(|device| device.switch_info.set_port_state_change(false));
     Ok(())
 }
 
 /// Makes each link Active, unless the scenario has it stuck on the way.
-fn activate(scenario: &Scenario, devices: &mut [Device]) {
+fn activate(scenario: &Scenario, devices: &mut [&mut Hardware]) {
     for (node, device) in devices.iter_mut().enumerate() {
-        for (port, number) in device.hardware_mut().ports.iter_mut().zip(0..) {
+        for (port, number) in device.ports.iter_mut().zip(0..) {
             let ends = [Some(End { node, port: PortNumber(number) }), port.peer];
             let rules = ends.into_iter().flatten().flat_map(|end| scenario.rules_of(end));
             if link::is_up(&port.info).is_run() {

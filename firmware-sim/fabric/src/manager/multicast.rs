@@ -5,22 +5,24 @@ use madcap_topology::End;
 use zerocopy::transmute_mut;
 
 use super::graph::Graph;
-use crate::device::Device;
 use crate::hardware::Hardware;
 
 const LIDS_PER_BLOCK: u16 = MulticastBlock::LEN as u16;
 
-pub fn route(graph: &Graph, groups: &[(Lid, Vec<End>)], devices: &mut [Device]) {
+pub fn route(graph: &Graph, groups: &[(Lid, Vec<End>)], devices: &mut [&mut Hardware]) {
+    for device in devices.iter_mut() {
+        device.blocks.retain(|block, _| !matches!(block, Block::Multicast { .. }));
+    }
     for (lid, members) in groups {
         for (vertex, ports) in tree(graph, devices, members).into_iter().enumerate() {
-            let hardware = devices[graph.switches[vertex].node].hardware_mut();
+            let hardware = &mut *devices[graph.switches[vertex].node];
             ports.into_iter().for_each(|port| add(hardware, *lid, port));
         }
     }
     // Like OpenSM: the end of the last block in use, or "empty".
     let top = groups.iter().map(|group| Lid(group.0.0 | (LIDS_PER_BLOCK - 1))).max();
     for switch in &graph.switches {
-        let hardware = devices[switch.node].hardware_mut();
+        let hardware = &mut *devices[switch.node];
         let mask = hardware.port(PortNumber::MANAGEMENT).info.capability_mask();
         if mask.contains(CapabilityMask::MULTICAST_FDB_TOP) {
             hardware.switch_info.set_multicast_fdb_top(top.unwrap_or(Lid::LAST_UNICAST));
@@ -29,8 +31,8 @@ pub fn route(graph: &Graph, groups: &[(Lid, Vec<End>)], devices: &mut [Device]) 
 }
 
 /// For each switch, its ports in the smallest part of the spanning tree that joins `members`.
-fn tree(graph: &Graph, devices: &[Device], members: &[End]) -> Vec<Vec<PortNumber>> {
-    let peer = |end: End| devices[end.node].hardware().port(end.port).peer;
+fn tree(graph: &Graph, devices: &[&mut Hardware], members: &[End]) -> Vec<Vec<PortNumber>> {
+    let peer = |end: End| devices[end.node].port(end.port).peer;
     let mut ports = vec![Vec::new(); graph.switches.len()];
     for &member in members {
         let entry = if devices[member.node].is_switch() { Some(member) } else { peer(member) };

@@ -4,7 +4,7 @@ use madcap_core::wire::{Lid, PortNumber};
 use madcap_topology::End;
 
 use super::graph::{Edge, Graph};
-use crate::device::Device;
+use crate::hardware::Hardware;
 
 const UNREACHABLE: u16 = u16::MAX;
 
@@ -16,7 +16,7 @@ struct Destination {
     ordinal: u32,
 }
 
-pub fn route(graph: &Graph, top: Lid, devices: &mut [Device]) {
+pub fn route(graph: &Graph, top: Lid, devices: &mut [&mut Hardware]) {
     let count = graph.switches.len();
     let mut tables = vec![vec![PortNumber::NO_ROUTE.0; usize::from(top.0) + 1]; count];
     let strides = strides(graph);
@@ -47,7 +47,7 @@ pub fn route(graph: &Graph, top: Lid, devices: &mut [Device]) {
         }
     }
     for (switch, table) in graph.switches.iter().zip(tables) {
-        let hardware = devices[switch.node].hardware_mut();
+        let hardware = &mut *devices[switch.node];
         hardware.linear = table;
         let capacity_end = Lid(hardware.switch_info.linear_fdb_cap().saturating_sub(1));
         hardware.switch_info.set_linear_fdb_top(top.min(capacity_end));
@@ -56,7 +56,7 @@ pub fn route(graph: &Graph, top: Lid, devices: &mut [Device]) {
 
 fn destinations(
     graph: &Graph,
-    devices: &[Device],
+    devices: &[&mut Hardware],
     target: usize,
     hosts_so_far: &mut u32,
 ) -> Vec<Destination> {
@@ -64,8 +64,10 @@ fn destinations(
     let itself = (PortNumber::MANAGEMENT, End { node: switch.node, port: PortNumber::MANAGEMENT });
     let mut destinations = Vec::new();
     for &(port, owner) in [itself].iter().chain(&switch.hosts) {
-        let info = &devices[owner.node].hardware().port(owner.port).info;
-        for offset in 0..1 << info.lmc() {
+        let info = &devices[owner.node].port(owner.port).info;
+        // A Set may have left a port with LIDs that run past the last.
+        let room = usize::from(Lid::FIRST_MULTICAST.0 - info.lid().0);
+        for offset in 0..room.min(1 << info.lmc()) {
             let is_host = port != PortNumber::MANAGEMENT;
             let ordinal = if is_host { *hosts_so_far } else { target as u32 };
             *hosts_so_far += u32::from(is_host);

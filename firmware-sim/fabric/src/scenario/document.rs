@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use madcap_core::policy::Rate;
+use madcap_core::policy::congestion::BlockSize;
 use madcap_core::wire::{AttributeId, Class, Counter, Mtu, PortState, VirtualLanes};
 use serde::Deserialize;
 use toml::Spanned;
@@ -66,6 +67,11 @@ pub struct Profile {
     pub multicast_fdb_top: Option<u16>,
     pub m_key: Option<Wide>,
     pub m_key_protection: Option<u8>,
+    pub m_key_lease: Option<u16>,
+    pub congestion_agent: Option<bool>,
+    pub cc_block: Option<Named<BlockSize>>,
+    pub cc_key: Option<Wide>,
+    pub congestion: Option<Marking>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -84,6 +90,25 @@ pub struct PortRule {
     #[serde(default)]
     pub per_second: BTreeMap<Named<Counter>, Wide>,
     pub cleared_at: Option<Named<Duration>>,
+    pub congestion: Option<Marking>,
+    #[serde(default)]
+    pub congested_flows: Vec<Flow>,
+}
+
+/// When a switch or one of its ports marks packets as congested.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Marking {
+    pub threshold: u8,
+    pub packet_size: u8,
+    pub marking_rate: u16,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Flow {
+    pub source: u16,
+    pub destination: u16,
 }
 
 #[derive(Deserialize)]

@@ -1,6 +1,7 @@
 //! What to simulate: a topology, and how its nodes differ from plain healthy ones.
 
 mod document;
+pub(crate) mod names;
 mod resolve;
 mod value;
 
@@ -12,7 +13,7 @@ use madcap_topology::{End, FatTreeError, FileError, Topology, fat_tree, read_tex
 use rustc_hash::FxHashMap;
 
 pub(crate) use document::{PortRule, Profile};
-pub(crate) use value::Capability;
+pub(crate) use value::{Capability, FromName};
 
 use crate::fault::Fault;
 
@@ -101,6 +102,12 @@ impl Scenario {
             profiles: Rules::new(),
             port_rules: Rules::new(),
         }
+    }
+
+    /// Makes the fabric start with no LIDs and no Active port, for a real subnet manager.
+    #[must_use]
+    pub fn cold(self) -> Self {
+        Self { cold: true, ..self }
     }
 
     pub(crate) fn profiles_of(&self, node: usize) -> impl Iterator<Item = &Profile> {

@@ -5,15 +5,16 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 use madcap_core::wire::{Class, Lid, PortNumber, Status};
-use madcap_topology::{End, FileError, Node, Topology};
+use madcap_topology::{End, FileError, Topology};
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 
-use super::document::{Document, FaultRule, Pattern, PortRule, Profile, Version};
-use super::{Scenario, ScenarioError, first_port, load_topology};
+use super::document::{Document, FaultRule, Marking, Pattern, PortRule, Profile, Version};
+use super::{Scenario, ScenarioError, first_port, load_topology, names};
 use crate::fault::{Effect, Fault, Filter};
 
 const VERSION: u32 = 1;
+const THRESHOLD_RANGE: &str = "a congestion threshold lies from 0 to 15";
 
 struct Source<'a> {
     path: &'a Path,
@@ -80,6 +81,9 @@ impl Source<'_> {
             }
         }
         for rule in &document.ports {
+            if let Some(Marking { threshold: 16.., .. }) = rule.get_ref().congestion {
+                return Err(self.error(rule.span(), THRESHOLD_RANGE));
+            }
             scenario.port_rules.add(rule.get_ref().clone(), self.ports(topology, rule)?);
         }
         for group in &document.multicast {
@@ -108,6 +112,7 @@ impl Source<'_> {
             Profile { m_key_protection: Some(4..), .. } => {
                 "m_key_protection is a level from 0 to 3"
             }
+            Profile { congestion: Some(Marking { threshold: 16.., .. }), .. } => THRESHOLD_RANGE,
             Profile { vendor_id: Some(0x100_0000..), .. } => "vendor_id has 24 bits",
             Profile { description: Some(text), .. } if text.len() > 64 => {
                 "a description has at most 64 bytes"
@@ -118,30 +123,12 @@ impl Source<'_> {
     }
 
     fn nodes(&self, topology: &Topology, pattern: &Pattern) -> Result<Vec<usize>, FileError> {
-        let text = pattern.get_ref();
-        let guid = text.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok());
-        let is_match =
-            |node: &Node| Some(node.guid.0) == guid || glob(text.as_bytes(), &node.description);
-        let nodes = topology.nodes().iter().enumerate();
-        let matches: Vec<usize> =
-            nodes.filter(|(_, node)| is_match(node)).map(|(index, _)| index).collect();
-        if matches.is_empty() {
-            return Err(
-                self.error(pattern.span(), format!("no node of the topology matches {text:?}"))
-            );
-        }
-        Ok(matches)
+        names::nodes(topology, pattern.get_ref()).map_err(|cause| self.error(pattern.span(), cause))
     }
 
     fn one_port(&self, topology: &Topology, pattern: &Pattern) -> Result<End, FileError> {
-        match self.nodes(topology, pattern)?[..] {
-            [node] => Ok(first_port(topology, node)),
-            ref several => {
-                let cause =
-                    format!("{:?} matches {} nodes; give a GUID", pattern.get_ref(), several.len());
-                Err(self.error(pattern.span(), cause))
-            }
-        }
+        names::one_port(topology, pattern.get_ref())
+            .map_err(|cause| self.error(pattern.span(), cause))
     }
 
     /// The named port of each matching node, or else all its cabled ports.
@@ -192,12 +179,4 @@ fn fault(rule: &FaultRule) -> Result<Fault, &'static str> {
         port: rule.port.map(PortNumber),
     };
     Ok(Fault { filter, effect, remaining: rule.times })
-}
-
-fn glob(pattern: &[u8], text: &[u8]) -> bool {
-    let mut parts = pattern.split_str("*");
-    let Some(rest) = parts.next().and_then(|first| text.strip_prefix(first)) else { return false };
-    let Some((_, last)) = pattern.rsplit_once_str("*") else { return rest.is_empty() };
-    rest.ends_with(last)
-        && parts.try_fold(rest, |rest, part| Some(&rest[rest.find(part)? + part.len()..])).is_some()
 }

@@ -4,9 +4,10 @@ use std::fmt;
 use std::time::Duration;
 
 use madcap_core::policy::Rate;
+use madcap_core::policy::congestion::BlockSize;
 use madcap_core::wire::{
-    AttributeId, CapabilityMask, CapabilityMask2, Class, Counter, Mtu, PerformanceMask,
-    PerformanceMask2, PortState, VirtualLanes,
+    AttributeId, CapabilityMask, CapabilityMask2, Class, CongestionMask, Counter, Mtu,
+    PerformanceMask, PerformanceMask2, PortState, VirtualLanes,
 };
 use serde::de::{Deserialize, Deserializer, Error, Visitor};
 
@@ -71,13 +72,14 @@ impl Visitor<'_> for Scalar {
     }
 }
 
-/// One bit of one of the four capability masks.
+/// One bit of one of the capability masks.
 #[derive(Clone, Copy, Debug)]
 pub enum Capability {
     Port(CapabilityMask),
     Port2(CapabilityMask2),
     Performance(PerformanceMask),
     Performance2(PerformanceMask2),
+    Congestion(CongestionMask),
 }
 
 macro_rules! from_name {
@@ -97,18 +99,20 @@ from_name! {
     Rate, "a rate, such as \"4xHDR\"", |name| name.parse().ok();
     Duration, "a time, such as \"200us\" or \"1.5s\"", |name| humantime::parse_duration(name).ok();
     Counter, "a counter, such as SymbolErrorCounter or PortXmitData", Counter::from_name;
+    BlockSize, "32 or 48", |name| BlockSize::from_ports(name.parse().ok()?);
     Mtu, "an MTU: 256, 512, 1024, 2048 or 4096", Mtu::from_name;
     VirtualLanes, "one of VL0, VL0-1, VL0-3, VL0-7 and VL0-14", VirtualLanes::from_name;
     PortState, "one of Down, Init, Armed and Active", |name| {
         PortState::from_name(name).filter(|&state| state != PortState::NO_CHANGE)
     };
-    Class, "one of \"subnet\" and \"performance\"", |name| match &*name.to_ascii_lowercase() {
+    Class, "one of \"subnet\", \"performance\" and \"congestion\"", |name| match &*name.to_ascii_lowercase() {
         "subnet" => Some(Class::SUBNET),
         "performance" => Some(Class::PERFORMANCE),
+        "congestion" => Some(Class::CONGESTION),
         _ => None,
     };
     (Class, AttributeId), "an attribute, such as PortInfo or PortCounters", |name| {
-        [Class::PERFORMANCE, Class::SUBNET]
+        [Class::PERFORMANCE, Class::SUBNET, Class::CONGESTION]
             .into_iter()
             .find_map(|class| Some((class, AttributeId::from_name(class, name)?)))
     };
@@ -117,5 +121,6 @@ from_name! {
             .or(CapabilityMask2::from_name(name).map(Capability::Port2))
             .or(PerformanceMask::from_name(name).map(Capability::Performance))
             .or(PerformanceMask2::from_name(name).map(Capability::Performance2))
+            .or(CongestionMask::from_name(name).map(Capability::Congestion))
     };
 }

@@ -1,0 +1,10 @@
+//! Passes the linker scripts, so that building the image takes no flags.
+
+fn main() {
+    println!("cargo::rerun-if-changed=memory.x");
+    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "none") {
+        println!("cargo::rustc-link-search={}", env!("CARGO_MANIFEST_DIR"));
+        println!("cargo::rustc-link-arg-bins=-Tlink.x");
+        println!("cargo::rustc-link-arg-bins=-Tdefmt.x");
+    }
+}

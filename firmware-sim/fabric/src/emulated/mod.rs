@@ -1,0 +1,256 @@
+//! A switch whose firmware runs under QEMU, while the simulator stays its chip.
+
+mod image;
+mod memory;
+mod qemu;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{io, mem};
+
+use madcap_board::{Mailbox, job};
+use madcap_core::agent::{Action, Arrival, Change, Discard};
+use madcap_core::wire::{Block, Lid, Mad, Method, PortNumber};
+use zerocopy::FromZeros;
+
+use crate::Fabric;
+use crate::device::Device;
+use crate::hardware::Hardware;
+use crate::scenario::names;
+use image::Image;
+use memory::Memory;
+use qemu::Qemu;
+
+/// How soon an idle switch notices that QEMU has died.
+const CHECK_INTERVAL: Duration = Duration::from_millis(250);
+
+/// Why a firmware image cannot take a switch's place.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FirmwareError {
+    /// The name is not that of one switch.
+    #[error("{0}")]
+    Node(String),
+    /// The image or the EEPROM file cannot be used.
+    #[error("{}: {cause}", path.display())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// QEMU is missing, or the firmware did not boot under it.
+    #[error("{0}")]
+    Qemu(String),
+}
+
+impl FirmwareError {
+    fn file(path: &Path, cause: impl ToString) -> Self {
+        Self::File { path: path.into(), cause: cause.to_string() }
+    }
+}
+
+pub struct Emulated {
+    /// The chip's true state. The firmware works on a copy, which is taken back after each job.
+    pub hardware: Hardware,
+    image: Image,
+    memory: Memory,
+    /// Or why it has stopped.
+    qemu: Result<Qemu, String>,
+    /// As the firmware last left it.
+    mailbox: Mailbox,
+    log: Vec<String>,
+    last_request_instructions: u32,
+    next_check: Duration,
+}
+
+impl Fabric {
+    /// Runs `image` under QEMU in place of the switch called `name`, until the fabric is dropped.
+    ///
+    /// With an `eeprom_folder`, the switch's EEPROM is a file there, which outlasts the run.
+    pub fn run_firmware(
+        &mut self,
+        name: &str,
+        image: &Path,
+        eeprom_folder: Option<&Path>,
+    ) -> Result<(), FirmwareError> {
+        let node =
+            names::one_port(&self.scenario.topology, name).map_err(FirmwareError::Node)?.node;
+        match self.devices[node] {
+            Device::Switch(_) => {}
+            Device::Emulated(_) => {
+                return Err(FirmwareError::Node(format!("{name:?} already runs an image")));
+            }
+            Device::Adapter(_) => {
+                return Err(FirmwareError::Node(format!("{name:?} is not a switch")));
+            }
+        }
+        let guid = self.scenario.topology.nodes()[node].guid;
+        let eeprom = eeprom_folder.map(|folder| folder.join(format!("{:016x}.eeprom", guid.0)));
+        let switch =
+            Emulated::boot(self.devices[node].hardware().clone(), image, eeprom.as_deref())?;
+        self.devices[node] = Device::Emulated(Box::new(switch));
+        self.emulated.push(node);
+        self.watch(node);
+        Ok(())
+    }
+
+    /// The lines that firmware images have logged since the last call, and news of their deaths.
+    pub fn take_log(&mut self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for index in 0..self.emulated.len() {
+            let node = self.emulated[index];
+            if let Device::Emulated(switch) = &mut self.devices[node] {
+                lines.extend(
+                    mem::take(&mut switch.log)
+                        .iter()
+                        .map(|line| format!("{}: {line}", self.name(node))),
+                );
+            }
+        }
+        lines
+    }
+}
+
+impl Emulated {
+    fn boot(hardware: Hardware, path: &Path, eeprom: Option<&Path>) -> Result<Self, FirmwareError> {
+        let image = Image::load(path)?;
+        let unusable = |error: io::Error| {
+            FirmwareError::Qemu(format!("cannot make the board's memory: {error}"))
+        };
+        let (memory, memory_path) = Memory::create().map_err(unusable)?;
+        memory
+            .write_registers(&hardware)
+            .and_then(|()| memory.write_tables(&hardware))
+            .map_err(unusable)?;
+        let qemu = Ok(Qemu::start(path, &memory_path, eeprom)?);
+        let mut switch = Self {
+            hardware,
+            image,
+            memory,
+            qemu,
+            mailbox: Mailbox::new_zeroed(),
+            log: Vec::new(),
+            last_request_instructions: 0,
+            next_check: Duration::ZERO,
+        };
+        switch.collect().map_err(FirmwareError::Qemu)?;
+        Ok(switch)
+    }
+
+    pub fn receive(&mut self, arrival: Arrival, mad: &mut Mad) -> Action {
+        (self.mailbox.port, self.mailbox.source) = (arrival.port.0, arrival.source.0.into());
+        let action = self.work(job::RECEIVE, mad);
+        self.last_request_instructions = self.mailbox.instructions.get();
+        action
+    }
+
+    pub fn originate(&mut self, mad: &mut Mad) -> Action {
+        self.work(job::ORIGINATE, mad)
+    }
+
+    pub fn report(&mut self, change: Change) {
+        let mut mad = Mad::new_zeroed();
+        let job = match change {
+            Change::Manager(true) => job::MANAGER_STARTED,
+            Change::Manager(false) => job::MANAGER_STOPPED,
+            Change::Description(description) => {
+                mad.set_data(&description);
+                job::RENAME
+            }
+            _ => job::LINK_CHANGED,
+        };
+        let _ = self.work(job, &mut mad);
+    }
+
+    pub fn poll(&mut self, mad: &mut Mad) -> Option<Lid> {
+        self.next_check = self.hardware.now + CHECK_INTERVAL;
+        match self.work(job::POLL, mad) {
+            Action::Route(lid) => Some(lid),
+            _ => None,
+        }
+    }
+
+    pub fn next_deadline(&self) -> Option<Duration> {
+        self.qemu
+            .is_ok()
+            .then(|| Duration::from_nanos(self.mailbox.deadline.get()).min(self.next_check))
+    }
+
+    pub fn drops(&self, reason: Discard) -> u32 {
+        self.mailbox.drops[reason as usize].get()
+    }
+
+    pub fn reset(&mut self, fresh: Hardware) {
+        self.hardware = fresh;
+        self.write_tables();
+        let _ = self.work(job::RESET, &mut Mad::new_zeroed());
+    }
+
+    /// Shows the firmware tables that have changed behind its back.
+    pub fn write_tables(&mut self) {
+        if let Err(error) = self.memory.write_tables(&self.hardware) {
+            self.fall_silent(error.to_string());
+        }
+    }
+
+    pub fn status(&mut self) -> String {
+        let _ = self.work(job::MEASURE_STACK, &mut Mad::new_zeroed());
+        match &self.qemu {
+            Ok(_) => format!(
+                "under QEMU, {} bytes of stack at most, {} instructions for the last MAD",
+                self.mailbox.stack_bytes, self.last_request_instructions
+            ),
+            Err(cause) => format!("silent: {cause}"),
+        }
+    }
+
+    fn work(&mut self, job: u8, mad: &mut Mad) -> Action {
+        if self.qemu.is_err() {
+            return Action::Done;
+        }
+        self.exchange(job, mad).unwrap_or_else(|cause| {
+            self.fall_silent(cause);
+            Action::Done
+        })
+    }
+
+    fn fall_silent(&mut self, cause: String) {
+        self.log.push(format!("the switch is silent from now on: {cause}"));
+        self.qemu = Err(cause);
+    }
+
+    fn exchange(&mut self, job: u8, mad: &mut Mad) -> Result<Action, String> {
+        let header = mad.header;
+        self.mailbox.job = job;
+        self.mailbox.now = (self.hardware.now.as_nanos() as u64).into();
+        self.mailbox.mad = mad.clone();
+        let written = self
+            .memory
+            .write_mailbox(&self.mailbox)
+            .and_then(|()| self.memory.write_registers(&self.hardware));
+        written.map_err(|error| error.to_string())?;
+        self.qemu.as_mut().map_err(|cause| cause.clone())?.take_turn()?;
+        self.collect()?;
+        if header.method() == Method::SET
+            && header.class().is_subnet()
+            && let Some(block) =
+                Block::requested(header.attribute_id(), header.modifier(), None::<PortNumber>)
+        {
+            self.memory.read_block(block, &mut self.hardware).map_err(|error| error.to_string())?;
+        }
+        *mad = self.mailbox.mad.clone();
+        Ok(self.mailbox.action())
+    }
+
+    /// Takes back what the firmware has left in the shared memory.
+    fn collect(&mut self) -> Result<(), String> {
+        self.mailbox = self.memory.read_mailbox().map_err(|error| error.to_string())?;
+        let length = usize::from(mem::take(&mut self.mailbox.log_length).get());
+        self.log.extend(self.image.decode(&self.mailbox.log[..length.min(self.mailbox.log.len())]));
+        if self.mailbox.job == job::FAULTED {
+            return Err("the firmware has faulted".into());
+        }
+        self.memory.read_registers(&mut self.hardware).map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,110 @@
+//! Links that go down and train again.
+
+use std::mem;
+use std::time::Duration;
+
+use madcap_core::agent::Change;
+use madcap_core::policy::Capabilities;
+use madcap_core::policy::link::{self, Ability};
+use madcap_core::wire::{Counter, PhysicalState, PortNumber, PortState};
+use madcap_topology::End;
+
+use crate::hardware::Port;
+use crate::{Fabric, power_on};
+
+impl Fabric {
+    pub(crate) fn port(&self, end: End) -> &Port {
+        self.devices[end.node].hardware().port(end.port)
+    }
+
+    pub(crate) fn port_mut(&mut self, end: End) -> &mut Port {
+        self.devices[end.node].hardware_mut().port_mut(end.port)
+    }
+
+    fn ends(&self, end: End) -> impl Iterator<Item = End> + use<> {
+        [Some(end), self.port(end).peer].into_iter().flatten()
+    }
+
+    /// Pulls the cable of `end`, or plugs it in again.
+    pub(crate) fn set_pulled(&mut self, now: Duration, end: End, is_pulled: bool) {
+        self.ends(end).for_each(|end| self.port_mut(end).is_pulled = is_pulled);
+        if is_pulled { self.take_down(now, end) } else { self.train(end) }
+    }
+
+    /// Carries out the restarts that Sets have asked for.
+    pub(crate) fn restart_links(&mut self, now: Duration) {
+        if self.restarting.is_empty() {
+            return;
+        }
+        for node in mem::take(&mut self.restarting) {
+            for (port, next) in mem::take(&mut self.devices[node].hardware_mut().restarts) {
+                let end = End { node, port };
+                if port == PortNumber::MANAGEMENT {
+                    self.port_mut(end).info.set_state(PortState::INIT);
+                } else {
+                    self.take_down(now, end);
+                    self.port_mut(end).info.set_physical_state(next);
+                    self.train(end);
+                }
+            }
+        }
+        self.sweep();
+    }
+
+    /// Switches a node off and on. Its cables stay as they are.
+    pub(crate) fn reset(&mut self, now: Duration, node: usize) {
+        let numbers = 1..=self.devices[node].hardware().node.port_count();
+        let ends = numbers.map(|port| End { node, port: PortNumber(port) });
+        let mut fresh = power_on::hardware(&self.scenario, node);
+        fresh.now = now;
+        for end in ends.clone() {
+            self.take_down(now, end);
+            let port = fresh.port_mut(end.port);
+            port.is_pulled = self.port(end).is_pulled;
+            port.info.set_state(PortState::DOWN);
+            port.info.set_physical_state(PhysicalState::POLLING);
+            port.counters.iter_mut().for_each(|tally| tally.cleared_at = Some(now));
+        }
+        self.devices[node].reset(fresh);
+        ends.for_each(|end| self.train(end));
+        for port in self.managers.clone().into_iter().filter(|port| port.node == node) {
+            self.report(port, Change::Manager(true));
+        }
+    }
+
+    fn take_down(&mut self, now: Duration, end: End) {
+        for end in self.ends(end) {
+            let port = self.port_mut(end);
+            if link::is_up(&port.info).is_run() {
+                port.info.set_state(PortState::DOWN);
+                port.info.set_physical_state(port.info.link_down_default_state());
+                let count = port.counter(Counter::LinkDowned, now).saturating_add(1);
+                port.set_counter(Counter::LinkDowned, count, now);
+                self.report(end, Change::Link);
+            }
+        }
+    }
+
+    /// Brings a link up if one end polls, the other can hear it, and they have a rate in common.
+    fn train(&mut self, end: End) {
+        let port = self.port(end);
+        let Some(peer) = port.peer.filter(|_| !port.is_pulled) else { return };
+        let states = [end, peer].map(|end| self.info(end).physical_state());
+        let listens = |state| [PhysicalState::POLLING, PhysicalState::SLEEP].contains(state);
+        if !states.contains(&PhysicalState::POLLING) || !states.iter().all(listens) {
+            return;
+        }
+        let [near, far] = [end, peer].map(|end| {
+            let capabilities = Capabilities::of(self.info(self.governing(end)));
+            Ability::of(capabilities, self.info(end), Some(&self.port(end).vendor_info)).enabled
+        });
+        let Some(rate) = port.forced_rate.or(near.shared_with(far).best()) else { return };
+        for end in [end, peer] {
+            let port = self.port_mut(end);
+            link::show_active(rate, &mut port.info, &mut port.vendor_info);
+            port.info.set_state(PortState::INIT);
+            port.info.set_physical_state(PhysicalState::LINK_UP);
+            self.report(end, Change::Link);
+        }
+    }
+}

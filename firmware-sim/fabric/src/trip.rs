@@ -1,0 +1,227 @@
+//! Carrying a packet across the fabric, and its reply back.
+
+use std::time::Duration;
+
+use madcap_core::agent::{Action, Arrival};
+use madcap_core::policy::link;
+use madcap_core::requester::Address;
+use madcap_core::wire::{
+    AttributeId, Class, ClassPortInfo, Lid, Method, PKey, PortNumber, PortState, SmInfo, SmState,
+    Status,
+};
+use madcap_topology::End;
+
+use crate::fault::{Effect, Fault};
+use crate::{Delivery, Fabric, Packet};
+
+/// More nodes than the longest route there and back visits. Only a forwarding loop gets this far.
+const MAX_STEPS: usize = 512;
+
+/// A packet under way.
+struct Trip {
+    now: Duration,
+    /// The node that holds it, and the port that it came in by.
+    at: End,
+    delay: Duration,
+    packet: Packet,
+}
+
+impl Fabric {
+    /// Sends `packet` from the software at `from`, and returns what comes of it: as a rule, the
+    /// reply. `None` means that it was lost or dropped, of which the sender hears nothing.
+    pub fn send(&mut self, now: Duration, from: End, packet: Packet) -> Option<Delivery> {
+        let delivery = self.travel(Trip { now, at: from, delay: self.scenario.latency, packet });
+        self.restart_links(now);
+        delivery
+    }
+
+    fn travel(&mut self, mut trip: Trip) -> Option<Delivery> {
+        let mut action = self.originate(&mut trip)?;
+        for _ in 0..MAX_STEPS {
+            match action {
+                Action::Forward(port) => {
+                    trip.packet.source = Lid::PERMISSIVE;
+                    trip.packet.destination = Lid::PERMISSIVE;
+                    self.cross(&mut trip, port)?;
+                }
+                Action::Route(lid) => self.follow_tables(&mut trip, lid)?,
+                Action::Reply => {
+                    let requester = trip.packet.source;
+                    self.follow_tables(&mut trip, requester)?;
+                }
+                Action::Deliver if self.has_receiver(&trip) => {
+                    let port = self.governing(trip.at);
+                    return Some(Delivery { port, delay: trip.delay, packet: trip.packet });
+                }
+                Action::Deliver => {
+                    action = self.answer_as_host(&mut trip)?;
+                    continue;
+                }
+                Action::Done | Action::Discard(_) => return None,
+            }
+            action = self.receive(&mut trip)?;
+        }
+        None
+    }
+
+    fn originate(&mut self, trip: &mut Trip) -> Option<Action> {
+        let Packet { destination, mad, .. } = &mut trip.packet;
+        // Programs leave the LID of a wholly directed route at either value.
+        if mad.header.class() != Class::SUBNET_DIRECTED || destination.is_unicast() {
+            Some(Action::Route(*destination))
+        } else if mad.header.hop_count() == 0 && !mad.header.is_returning() {
+            self.receive(trip)
+        } else {
+            Some(self.devices[trip.at.node].originate(trip.at.port, trip.now, mad))
+        }
+    }
+
+    /// Whether a program waits for what the agents have passed on.
+    fn has_receiver(&self, trip: &Trip) -> bool {
+        let header = &trip.packet.mad.header;
+        let is_for_manager = header.class().is_subnet() || header.class() == Class::ADMINISTRATION;
+        header.method().is_response()
+            || (is_for_manager && self.managers.contains(&self.governing(trip.at)))
+    }
+
+    /// Takes the packet out of `port`, and into the node at the other end of the cable.
+    fn cross(&mut self, trip: &mut Trip, port: PortNumber) -> Option<()> {
+        let near = End { node: trip.at.node, port };
+        let far = self.devices[near.node].hardware().port(port).peer?;
+        let is_smp = trip.packet.mad.header.class().is_subnet();
+        let passes = match [near, far].map(|end| self.info(end)) {
+            ends if is_smp => ends.iter().all(|end| link::is_up(end).is_run()),
+            [near, far] => near.state() == PortState::ACTIVE && far.state() >= PortState::ARMED,
+        };
+        passes.then_some(())?;
+        trip.at = far;
+        self.suffer(trip, Fault::hits_all_traffic).map(drop)
+    }
+
+    /// Takes the packet to the port that has `lid`, the way the forwarding tables say.
+    fn follow_tables(&mut self, trip: &mut Trip, lid: Lid) -> Option<()> {
+        let has_lid = |fabric: &Self, port| {
+            let info = fabric.info(fabric.governing(port));
+            info.lid().covers(info.lmc(), lid)
+        };
+        trip.packet.source = self.info(self.governing(trip.at)).lid();
+        trip.packet.destination = lid;
+        if has_lid(self, trip.at) {
+            return Some(());
+        }
+        if !self.devices[trip.at.node].is_switch() {
+            self.cross(trip, trip.at.port)?;
+        }
+        for _ in 0..MAX_STEPS {
+            let device = &self.devices[trip.at.node];
+            match device.is_switch().then(|| device.hardware().route(lid)) {
+                None | Some(Some(PortNumber::MANAGEMENT)) => {
+                    return has_lid(self, trip.at).then_some(());
+                }
+                Some(port) => self.cross(trip, port?)?,
+            }
+        }
+        None
+    }
+
+    /// Lets the node's faults that `apply` strike. Returns `None` if the packet is lost, and
+    /// otherwise the effect that takes the place of the node's own answer, if any.
+    fn suffer(
+        &mut self,
+        trip: &mut Trip,
+        apply: impl Fn(&Fault) -> bool,
+    ) -> Option<Option<Effect>> {
+        let faults = self.faults.get_mut(&trip.at.node).into_iter().flatten();
+        for fault in faults.filter(|fault| apply(fault)) {
+            match fault.strike(&mut self.random) {
+                Some(Effect::Loss(_)) => return None,
+                Some(Effect::Delay(delay)) => trip.delay = trip.delay.saturating_add(delay),
+                Some(answer) => return Some(Some(answer)),
+                None => {}
+            }
+        }
+        Some(None)
+    }
+
+    /// Hands the packet to the node that holds it.
+    fn receive(&mut self, trip: &mut Trip) -> Option<Action> {
+        let header = trip.packet.mad.header;
+        let is_in_transit =
+            header.class() == Class::SUBNET_DIRECTED && header.hop_pointer() < header.hop_count();
+        let mut wrong_answer = None;
+        if !is_in_transit && !header.method().is_response() {
+            if !self.listens(trip.at.node, header.class(), trip.packet.queue_pair) {
+                return None;
+            }
+            let Packet { mad: request, queue_pair, .. } = trip.packet.clone();
+            wrong_answer = self.suffer(trip, |fault| {
+                let is_redirected =
+                    matches!(fault.effect, Effect::Redirect { .. }) && queue_pair != 1;
+                !fault.hits_all_traffic() && !is_redirected && fault.filter.matches(&request)
+            })?;
+        }
+        let own_lid = self.info(self.governing(trip.at)).lid();
+        let mad = &mut trip.packet.mad;
+        if wrong_answer.is_some() {
+            // The node still routes the reply, but a refused Set must change nothing.
+            mad.header.set_method(Method::GET);
+        }
+        let arrival = Arrival::new(trip.at.port, trip.packet.source, trip.now);
+        let action = self.devices[trip.at.node].receive(arrival, mad);
+        self.watch(trip.at.node);
+        match wrong_answer.filter(|_| mad.header.method().is_response()) {
+            Some(Effect::Status(status)) => {
+                mad.clear_data();
+                mad.header.answer(status);
+            }
+            Some(Effect::Redirect { queue_pair, lid }) => {
+                mad.set_data(&redirect_to(lid.unwrap_or(own_lid), queue_pair));
+                mad.header.answer(Status::REDIRECT);
+            }
+            _ => {}
+        }
+        Some(action)
+    }
+
+    /// Whether the node has an agent for `class` on this queue pair.
+    fn listens(&self, node: usize, class: Class, queue_pair: u32) -> bool {
+        let mut faults = self.faults.get(&node).into_iter().flatten();
+        queue_pair == Address::new(class, Lid(0)).queue_pair
+            || faults.any(|it| matches!(it.effect, Effect::Redirect { queue_pair: to, .. } if to == queue_pair))
+    }
+
+    /// Answers what the agents leave to the software on a node: the subnet manager, or else the
+    /// kernel, which refuses a request that no program has claimed.
+    fn answer_as_host(&mut self, trip: &mut Trip) -> Option<Action> {
+        let mad = &mut trip.packet.mad;
+        let is_sm_info =
+            mad.header.class().is_subnet() && mad.header.attribute_id() == AttributeId::SM_INFO;
+        match mad.header.method() {
+            Method::GET if is_sm_info && self.manages_itself => {
+                let mut manager = SmInfo::default();
+                manager.set_guid(self.port_guid(trip.at));
+                manager.set_activity_count(trip.now.as_secs() as u32);
+                manager.set_state(SmState::MASTER);
+                mad.set_data(&manager);
+                mad.header.answer(Status::OK);
+            }
+            Method::GET | Method::SET => mad.header.answer(Status::UNSUPPORTED_ATTRIBUTE),
+            _ => return None,
+        }
+        Some(match mad.header.class() {
+            Class::SUBNET_DIRECTED => {
+                self.devices[trip.at.node].originate(trip.at.port, trip.now, mad)
+            }
+            _ => Action::Reply,
+        })
+    }
+}
+
+fn redirect_to(lid: Lid, queue_pair: u32) -> ClassPortInfo {
+    let mut redirect = ClassPortInfo::default();
+    redirect.set_redirect_lid(lid);
+    redirect.set_redirect_queue_pair(queue_pair);
+    redirect.set_redirect_q_key(Address::new(Class::PERFORMANCE, lid).q_key);
+    redirect.set_redirect_p_key(PKey::DEFAULT_FULL);
+    redirect
+}
