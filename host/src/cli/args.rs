@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use madcap_core::policy::performance::Scope;
+use madcap_core::policy::congestion::BlockSize;
+use madcap_core::policy::performance::{self, Scope};
 use madcap_core::wire::{Lid, PortNumber};
 
+use super::congestion::Cc;
 use crate::number;
-use crate::snapshot::{Subject, Target};
+use crate::snapshot::{Node, Subject, Target};
 
 const AFTER_HELP: &str = "\
 Exit status: 0 complete; 2 bad usage or input, or no port; 3 something did not answer.
@@ -36,6 +38,8 @@ pub enum Command {
     Counters(Counters),
     /// Show forwarding tables
     Routes(Routes),
+    /// Show or change congestion control settings
+    Cc(Cc),
     /// Show each capability gate, its decision and the field that decided it
     Caps(Caps),
     /// Show any attribute, field by field
@@ -91,6 +95,17 @@ pub struct Global {
     /// OpenSM's key file, usually /var/cache/opensm/guid2mkey
     #[arg(long, value_name = "FILE", global = true, help_heading = "Requests")]
     pub m_key_file: Option<PathBuf>,
+    /// The key of the congestion agents. Here too, prefer the variable
+    #[arg(
+        long,
+        value_name = "KEY",
+        env = "MADCAP_CC_KEY",
+        hide_env_values = true,
+        allow_hyphen_values = true,
+        global = true,
+        help_heading = "Requests"
+    )]
+    pub cc_key: Option<String>,
 }
 
 #[derive(Args)]
@@ -104,7 +119,7 @@ pub struct Aim {
 
 #[derive(Args)]
 pub struct Agents {
-    /// Send nothing to the adapters' performance agents
+    /// Send nothing to the adapters' performance and congestion agents
     #[arg(long)]
     no_adapters: bool,
 }
@@ -112,6 +127,10 @@ pub struct Agents {
 impl Agents {
     pub fn scope(&self) -> Scope {
         if self.no_adapters { Scope::NoAdapters } else { Scope::Everything }
+    }
+
+    pub fn include(&self, node: &Node) -> bool {
+        node.info.is_ok_and(|info| performance::node_agent(info.node_type(), self.scope()).is_run())
     }
 }
 
@@ -123,6 +142,12 @@ pub struct Scan {
     /// Read the forwarding tables too
     #[arg(long)]
     pub routes: bool,
+    /// Read the congestion control settings too
+    #[arg(long)]
+    pub cc: bool,
+    /// How many ports a block of those settings holds: 32 or 48 [default: 48]
+    #[arg(long, value_name = "PORTS", value_parser = block_size, requires = "cc")]
+    pub cc_block: Option<BlockSize>,
     #[command(flatten)]
     pub agents: Agents,
 }
@@ -219,6 +244,10 @@ fn firmware(text: &str) -> Result<(String, PathBuf), &'static str> {
     parts
         .map(|(node, image)| (node.into(), image.into()))
         .ok_or("expected a switch and a file, as in spine-1=madcap-board")
+}
+
+pub fn block_size(text: &str) -> Result<BlockSize, &'static str> {
+    number::parse(text).and_then(BlockSize::from_ports).ok_or("expected 32 or 48")
 }
 
 fn port(text: &str) -> Result<PortNumber, &'static str> {

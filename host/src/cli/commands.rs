@@ -9,7 +9,7 @@ use madcap_core::wire::{Class, Lid};
 use super::Exit;
 use super::args::{self, Aim, Global};
 use super::source::{Gathered, Plan, gather};
-use crate::collect::{PortDetail, Survey, Tables, Wants};
+use crate::collect::{CongestionDetail, PortDetail, Survey, Tables, Wants};
 use crate::error::{Error, Result};
 use crate::render::{
     self, Caps, Cleared, CounterReport, Links, Overview, Query, Routes, Scene, View,
@@ -28,13 +28,20 @@ pub fn scan(global: &Global, args: &args::Scan) -> Result<Exit> {
                     Tables { unicast: true, multicast: Some(Extent::UpToTop), lids: Lid::ALL };
                 survey.read_routes(all, &tables).await;
             }
+            if args.cc {
+                let detail = CongestionDetail::Settings { block_size: args.cc_block, log: false };
+                survey.read_congestion(all, |node| args.agents.include(node), detail).await;
+            }
         })
     })?;
     let mut topics = vec![Topic::Fdr10, Topic::SubnetManager, Topic::Counters];
     if args.routes || snapshot.has_routes() {
         topics.extend([Topic::UnicastTable, Topic::MulticastTable]);
     }
-    let gaps = Gaps::of(&snapshot, selection, &topics);
+    let mut gaps = Gaps::of(&snapshot, selection, &topics);
+    if args.cc || snapshot.has_congestion() {
+        gaps.add_congestion(&snapshot, selection);
+    }
     let document = Envelope::new(&snapshot, &gaps, Document::new(&snapshot));
     // The overview is printed even if saving fails, so that the scan is not lost altogether.
     let saved = args.output.as_deref().map(|path| snapshot::save(path, &document)).transpose();
@@ -159,7 +166,16 @@ pub fn caps(global: &Global, args: &args::Caps) -> Result<Exit> {
     let plan =
         reading(&args.aim, Wants { switch_info: true, ports: PortDetail::Each, ..Wants::NAME });
     let Gathered { snapshot, selection, .. } = gather(global, plan, |survey, selection| {
-        survey.session().run(survey.read_performance_agents(selection, args.agents.scope()))
+        survey.session().run(async {
+            survey.read_performance_agents(selection, args.agents.scope()).await;
+            survey
+                .read_congestion(
+                    selection,
+                    |node| args.agents.include(node),
+                    CongestionDetail::Support,
+                )
+                .await;
+        })
     })?;
     show(
         global,
@@ -216,11 +232,11 @@ pub fn query(global: &Global, args: &args::Query) -> Result<Exit> {
     )
 }
 
-fn reading(aim: &Aim, wants: Wants) -> Plan<'_> {
+pub fn reading(aim: &Aim, wants: Wants) -> Plan<'_> {
     Plan { target: aim.target.as_ref(), port: aim.port, wants, writes: false }
 }
 
-fn show(
+pub fn show(
     global: &Global,
     view: &impl View,
     snapshot: &Snapshot,

@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod congestion;
 mod serve;
 mod source;
 
@@ -29,6 +30,7 @@ pub fn main() -> ExitCode {
         Command::Links(args) => commands::links(&global, args),
         Command::Counters(args) => commands::counters(&global, args),
         Command::Routes(args) => commands::routes(&global, args),
+        Command::Cc(args) => congestion::cc(&global, args),
         Command::Caps(args) => commands::caps(&global, args),
         Command::Query(args) => commands::query(&global, args),
         Command::Sim(Sim::Serve(args)) => serve::serve(args),

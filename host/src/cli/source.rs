@@ -59,7 +59,8 @@ pub fn gather<T>(
         return Ok(Gathered { snapshot, selection, more: None });
     }
 
-    let keys = Keys::new(m_key(global)?, global.m_key_file.as_deref())?;
+    let mut keys = Keys::new(key(&global.m_key, "M_Key")?, global.m_key_file.as_deref())?;
+    keys.cc = key(&global.cc_key, "CC_Key")?.unwrap_or_default();
     if keys.lack_neighbours() {
         tell(
             "keys differ by port, and no `neighbors` file lies beside the key file; protected nodes may stay silent",
@@ -90,11 +91,13 @@ fn select_in_file(snapshot: &Snapshot, plan: Plan<'_>) -> Result<Selection> {
         .narrowed(snapshot, plan.port)
 }
 
-fn m_key(global: &Global) -> Result<Option<Key>> {
+fn key(given: &Option<String>, name: &str) -> Result<Option<Key>> {
     let invalid = || {
-        Error::Usage("the M_Key must be a 64-bit number: decimal, or hexadecimal after 0x".into())
+        Error::Usage(format!(
+            "the {name} must be a 64-bit number: decimal, or hexadecimal after 0x"
+        ))
     };
-    let given = global.m_key.as_deref().map(str::trim).filter(|text| !text.is_empty());
+    let given = given.as_deref().map(str::trim).filter(|text| !text.is_empty());
     given.map(|text| number::parse(text).map(Key).ok_or_else(invalid)).transpose()
 }
 

@@ -133,7 +133,6 @@ impl<'s> Pma<'s> {
         self.ask(Method::GET, A::request(port, CounterSet::EMPTY)).await
     }
 
-    /// The only Set in the program.
     pub async fn clear<A: CounterAttribute>(
         &self,
         port: PortNumber,
@@ -146,5 +145,43 @@ impl<'s> Pma<'s> {
         let mut mad = Box::new(Mad::request(Class::PERFORMANCE, method, A::ID, 0));
         mad.set_data(&data);
         Ok(self.0.ask(Class::PERFORMANCE, mad).await?.data())
+    }
+}
+
+/// A congestion control agent.
+pub struct Cca<'s> {
+    contact: Contact<'s>,
+    key: Key,
+}
+
+impl<'s> Cca<'s> {
+    pub fn new(session: &'s Session, lid: Lid, key: Key) -> Self {
+        Self { contact: Contact::new(session, Address::new(Class::CONGESTION, lid)), key }
+    }
+
+    /// The attribute with its keys blanked.
+    pub async fn get<A: Attribute>(&self, modifier: u32) -> Reading<A> {
+        Ok(self.ask(self.request(Method::GET, A::ID, modifier)).await?.data::<A>().without_keys())
+    }
+
+    /// Reading the log may reset its counts.
+    pub async fn log<A: Attribute>(&self) -> Reading<A> {
+        Ok(self.ask(self.request(Method::GET, A::ID, 0)).await?.log())
+    }
+
+    pub async fn set<A: Attribute>(&self, modifier: u32, value: &A) -> Reading<()> {
+        let mut mad = self.request(Method::SET, A::ID, modifier);
+        mad.set_data(value);
+        self.ask(mad).await.map(drop)
+    }
+
+    fn request(&self, method: Method, attribute: AttributeId, modifier: u32) -> Box<Mad> {
+        let mut mad = Box::new(Mad::request(Class::CONGESTION, method, attribute, modifier));
+        mad.set_cc_key(self.key);
+        mad
+    }
+
+    async fn ask(&self, mad: Box<Mad>) -> Reading<Mad> {
+        self.contact.ask(Class::CONGESTION, mad).await
     }
 }

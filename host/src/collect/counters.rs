@@ -7,14 +7,12 @@ use futures_util::{StreamExt, stream};
 use madcap_core::policy::performance::{self, Plan, Scope};
 use madcap_core::requester::Address;
 use madcap_core::wire::{
-    Class, ClassPortInfo, CounterSet, Lid, PortCounters, PortCountersExtended, PortNumber,
-    PortState,
+    Class, ClassPortInfo, CounterSet, PortCounters, PortCountersExtended, PortNumber,
 };
-use rustc_hash::FxHashSet;
 
 use super::agent::Pma;
 use super::{NODES_AT_ONCE, REQUESTS_PER_NODE, Survey};
-use crate::snapshot::{Counters, Gap, Node, PortId, Reading, Reason, Selection, Snapshot, decided};
+use crate::snapshot::{Counters, Gap, PortId, Reading, Reason, Selection, decided};
 
 /// What became of clearing each port whose counters had been read.
 pub type Clearing = Vec<(PortId, Reading<()>)>;
@@ -22,14 +20,10 @@ pub type Clearing = Vec<(PortId, Reading<()>)>;
 impl Survey<'_> {
     /// Decides, without a packet, which agents to ask, and reads the ClassPortInfo of those.
     pub async fn read_performance_agents(&self, selection: Selection, scope: Scope) {
-        let reachable = self.is_whole_fabric.get().then(|| over_active_links(&self.snapshot()));
-        let is_reachable =
-            |at| reachable.as_ref().map_or(self.session.port().is_active, |all| all.contains(&at));
+        let lid_of = self.agent_lids();
         let read = async |at: PortId| {
-            let lid = self.look(at, |node| agent_lid(node, at.port, scope))?;
-            if !is_reachable(at) {
-                return Err(Gap::Skipped(Reason::NoActivePath));
-            }
+            self.look(at, |node| decided(performance::node_agent(node.info?.node_type(), scope)))?;
+            let lid = lid_of(at)?;
             let pma = Pma::new(self.session, Address::new(Class::PERFORMANCE, lid));
             let info = pma.get::<ClassPortInfo>().await.map_err(Gap::unless_refused)?;
             self.performance_agents.borrow_mut().insert(at, pma.address());
@@ -73,19 +67,6 @@ impl Survey<'_> {
         })
         .await;
         outcomes.into_inner()
-    }
-
-    /// The governing ports of the selection.
-    fn agents(&self, selection: Selection) -> Vec<PortId> {
-        let snapshot = self.snapshot();
-        let ports = selection.nodes(&snapshot).iter().flat_map(|node| {
-            let governing = node.governing_ports().map(|port| port.number);
-            let selected = governing.filter(move |&port| {
-                selection.port.is_none_or(|only| node.governing(only) == port)
-            });
-            selected.map(|port| node.id(port))
-        });
-        ports.collect()
     }
 
     /// The agent behind a governing port, and the counters that it has.
@@ -161,12 +142,6 @@ impl Survey<'_> {
     }
 }
 
-fn agent_lid(node: &Node, governing: PortNumber, scope: Scope) -> Reading<Lid> {
-    let node_type = node.info?.node_type();
-    decided(performance::node_agent(node_type, scope))?;
-    decided(performance::agent_lid(node_type, &node.port_info(governing)?))
-}
-
 async fn clear(pma: &Pma<'_>, plan: Plan, port: PortNumber, read: CounterSet) -> Reading<()> {
     let (narrow, wide) = (plan.narrow() & read, decided(plan.wide()).unwrap_or_default() & read);
     let mut outcomes = Vec::new();
@@ -181,23 +156,4 @@ async fn clear(pma: &Pma<'_>, plan: Plan, port: PortNumber, read: CounterSet) ->
         outcomes.extend((!is_moot).then_some(outcome));
     }
     outcomes.into_iter().collect()
-}
-
-/// The governing ports that packets other than SMPs can reach. A port whose state could not be
-/// read gets the benefit of the doubt.
-fn over_active_links(snapshot: &Snapshot) -> FxHashSet<PortId> {
-    let mut reached = FxHashSet::default();
-    let mut frontier: Vec<PortId> = snapshot.local.into_iter().collect();
-    while let Some(at) = frontier.pop() {
-        let node = snapshot.node(at.guid);
-        if reached.insert(node.id(node.governing(at.port))) {
-            let exits = node.ports.iter().filter(|port| node.is_switch() || port.number == at.port);
-            let links = exits.filter_map(|port| snapshot.link(node, port));
-            let active = links.filter(|link| {
-                link.ends.iter().all(|end| end.1.state().is_none_or(|it| it == PortState::ACTIVE))
-            });
-            frontier.extend(active.map(|link| link.ends[1].0.id(link.ends[1].1.number)));
-        }
-    }
-    reached
 }

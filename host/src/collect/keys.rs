@@ -14,6 +14,7 @@ use crate::snapshot::entries;
 
 #[derive(Default)]
 pub struct Keys {
+    pub cc: Key,
     /// For ports that have no entry, or whose GUID is not known yet.
     subnet: Option<Key>,
     /// The file's key, if it has just one. It goes only to ports whose GUID is not known yet.

@@ -4,17 +4,22 @@
 //! [`Session`]. Each bounds its own fan-out; the requester's windows bound what is on the wire.
 
 mod agent;
+mod congestion;
+mod congestion_set;
 mod counters;
 mod detour;
 mod keys;
 mod locate;
 mod query;
+mod reach;
 mod routes;
 mod session;
 mod survey;
 mod visit;
 mod walk;
 
+pub use congestion::CongestionDetail;
+pub use congestion_set::{AdapterEdit, Edit, Rewritten, SwitchEdit};
 pub use keys::Keys;
 pub use routes::Tables;
 pub use session::Session;

@@ -52,6 +52,10 @@ fn subject<Why>(group: &Group<'_, Why>) -> String {
         Topic::UnicastTable => ("unicast table", "switch"),
         Topic::MulticastTable => ("multicast table", "switch"),
         Topic::Attribute => ("answer", "request"),
+        Topic::CongestionAgent => ("congestion control", "port"),
+        Topic::CongestionSetting => ("congestion settings", "agent"),
+        Topic::PortCongestion => ("congestion setting", "port"),
+        Topic::CongestionLog => ("congestion log", "agent"),
     };
     format!("  {what} of {}", count(group.places.len(), of))
 }

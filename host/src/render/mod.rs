@@ -1,6 +1,7 @@
 //! Snapshots as tables and as JSON.
 
 mod caps;
+mod congestion;
 mod counters;
 mod fields;
 mod gaps;
@@ -15,6 +16,7 @@ mod text;
 use std::io;
 
 pub use caps::Caps;
+pub use congestion::{CongestionChanges, CongestionReport};
 pub use counters::{Cleared, CounterReport};
 pub use links::Links;
 pub use out::Out;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use madcap_core::wire::{Guid, PortNumber};
 use serde::Serialize;
 
-use super::{Failure, Gap, Node, Port, Reading, Reason, Selection, Snapshot, stored};
+use super::{Congestion, Failure, Gap, Node, Port, Reading, Reason, Selection, Snapshot, stored};
 
 /// What a gap leaves unknown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -23,6 +23,10 @@ pub enum Topic {
     UnicastTable,
     MulticastTable,
     Attribute,
+    CongestionAgent,
+    CongestionSetting,
+    PortCongestion,
+    CongestionLog,
 }
 
 impl Topic {
@@ -84,6 +88,42 @@ impl Gaps {
             }
         }
         gaps
+    }
+
+    /// Adds the gaps in the selection's congestion settings. What a kind of node never has is none.
+    pub fn add_congestion(&mut self, snapshot: &Snapshot, selection: Selection) {
+        for (node, port) in selection.agents(snapshot) {
+            let mut add = |port, topic, gap| self.add(node.guid, port, topic, gap);
+            let place = Some(port.number).filter(|_| !node.is_switch());
+            let congestion = match &port.congestion {
+                Ok(congestion) => congestion,
+                &Err(gap) => {
+                    add(place, Topic::CongestionAgent, gap);
+                    continue;
+                }
+            };
+            let Congestion { info, key, switch, adapter, table, log, .. } = &**congestion;
+            let mut of_agent = vec![gap(info), gap(key), gap(switch), gap(adapter), gap(table)];
+            of_agent.retain(|gap| {
+                gap.is_some_and(|gap| {
+                    gap.failure().is_some() || gap == Gap::Skipped(Reason::Refused)
+                })
+            });
+            of_agent.dedup();
+            of_agent
+                .into_iter()
+                .flatten()
+                .for_each(|gap| add(place, Topic::CongestionSetting, gap));
+            gap(log)
+                .filter(|&gap| gap != Gap::NOT_REQUESTED)
+                .into_iter()
+                .for_each(|gap| add(place, Topic::CongestionLog, gap));
+            for element in congestion.ports.iter().filter(|it| selection.has_port(it.port)) {
+                gap(&element.setting)
+                    .into_iter()
+                    .for_each(|gap| add(Some(element.port), Topic::PortCongestion, gap));
+            }
+        }
     }
 
     /// Adds the failures at the other end of a target's links.

@@ -5,10 +5,10 @@
 use madcap_core::policy::multicast::{self, Extent, Top};
 use madcap_core::policy::performance::Plan;
 use madcap_core::policy::tables::{self, Owner, Table};
-use madcap_core::policy::{Capabilities, Decision, Skip, link, unicast};
+use madcap_core::policy::{Capabilities, Decision, Skip, congestion, link, unicast};
 use madcap_core::wire::{
-    CapabilityMask, CapabilityMask2, Counter, Lid, PerformanceMask, PerformanceMask2, PortNumber,
-    SwitchInfo,
+    AttributeId, CapabilityMask, CapabilityMask2, CongestionMask, Counter, Lid, PerformanceMask,
+    PerformanceMask2, PortNumber, SwitchInfo,
 };
 
 use super::{Gap, Node, Port, Reading, Reason, Selection, decided};
@@ -58,7 +58,11 @@ pub fn gates(node: &Node, selection: Selection) -> Vec<Gate> {
         |port: &&Port| selection.port.is_none_or(|only| node.governing(only) == port.number);
     for port in node.governing_ports().filter(selected) {
         let number = Some(port.number).filter(|_| !node.is_switch());
-        for (name, ruling) in port_gates(node, port).into_iter().chain(counter_gates(port)) {
+        for (name, ruling) in port_gates(node, port)
+            .into_iter()
+            .chain(counter_gates(port))
+            .chain(congestion_gates(node, port))
+        {
             add(name, number, ruling);
         }
     }
@@ -227,6 +231,40 @@ fn counter_gates(port: &Port) -> Vec<(&'static str, Ruling)> {
             )),
         ),
     ]
+}
+
+fn congestion_gates(node: &Node, port: &Port) -> Vec<(&'static str, Ruling)> {
+    const NAME: &str = "congestion_control";
+    let agent = match port.congestion.as_deref() {
+        Ok(congestion) => congestion.agent,
+        Err(&Gap::NOT_REQUESTED) => {
+            return vec![(NAME, Err(port.info.err().unwrap_or(Gap::NOT_REQUESTED)))];
+        }
+        // No bit advertises this class, so silence is how many devices say that they lack it.
+        Err(Gap::Failed(failure)) if failure.attribute.1 == AttributeId::CLASS_PORT_INFO => {
+            let field = format!("ClassPortInfo: {}", failure.cause);
+            return vec![(NAME, Ok((Err(Gap::Skipped(Reason::Unanswered)), field)))];
+        }
+        Err(&gap) => return vec![(NAME, Ok((Err(gap), why_avoided(port, gap))))],
+    };
+    let port0 = || {
+        let switch = node.switch_info()?;
+        let decision = congestion::port_setting(&agent, &node.info?, switch.as_ref(), port.number);
+        let bit = CongestionMask::ENHANCED_PORT0;
+        let field = match decision {
+            Decision::Skip(Skip::BasePort0) => flag("SwitchInfo", Some("EnhancedPort0"), false),
+            _ => flag(
+                "ClassPortInfo",
+                bit.name(),
+                CongestionMask(agent.capability_mask()).contains(bit),
+            ),
+        };
+        Ok(ruled(decision, "read its setting", field))
+    };
+    let mut gates =
+        vec![(NAME, Ok((Ok("ask the agent".into()), "ClassPortInfo was answered".into())))];
+    gates.extend(node.is_switch().then(|| ("port0_congestion", port0())));
+    gates
 }
 
 fn why_avoided(port: &Port, gap: Gap) -> String {

@@ -3,6 +3,7 @@
 //! Every value is a [`Reading`]: read, skipped for a reason, or failed for a cause.
 
 mod answer;
+mod congestion;
 mod counters;
 mod document;
 mod gaps;
@@ -18,6 +19,7 @@ pub mod stored;
 mod target;
 
 pub use answer::{Answer, Subject};
+pub use congestion::{Congestion, ControlTable, Log, PortSetting};
 pub use counters::{Change, Counters};
 pub use document::{Document, Envelope, Mention};
 pub use gaps::{Gaps, Group, Topic};

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::stored::{self, is_not_requested, not_requested};
-use super::{Counters, Gap, MulticastTable, Reading, UnicastTable, decided};
+use super::{Congestion, Counters, Gap, MulticastTable, Reading, UnicastTable, decided};
 
 pub struct Snapshot {
     pub source: Source,
@@ -141,6 +141,8 @@ pub struct Port {
     pub subnet_manager: Reading<Box<SmInfo>>,
     #[serde(with = "stored", default = "not_requested", skip_serializing_if = "is_not_requested")]
     pub performance_agent: Reading<Box<ClassPortInfo>>,
+    #[serde(with = "stored", default = "not_requested", skip_serializing_if = "is_not_requested")]
+    pub congestion: Reading<Box<Congestion>>,
     #[serde(with = "stored")]
     pub counters: Reading<Box<Counters>>,
 }
@@ -319,6 +321,7 @@ impl Port {
             vendor_info: not_requested(),
             subnet_manager: not_requested(),
             performance_agent: not_requested(),
+            congestion: not_requested(),
             counters: Err(gap),
         }
     }

@@ -73,13 +73,16 @@ pub enum Reason {
     Policy(Skip),
     Refused,
     NoActivePath,
+    /// For a class that no bit advertises, when all that is asked is whether a device has it.
+    Unanswered,
     NotRequested,
     NotInFile,
 }
 
-const OWN_REASONS: [(Reason, &str, &str); 4] = [
+const OWN_REASONS: [(Reason, &str, &str); 5] = [
     (Reason::Refused, "refused", "the device answers that it does not support it"),
     (Reason::NoActivePath, "no_active_path", "no path of Active links leads there"),
+    (Reason::Unanswered, "unanswered", "no agent answers for this class"),
     (Reason::NotRequested, "not_requested", "not asked for"),
     (Reason::NotInFile, "not_in_file", "the file does not have it"),
 ];
@@ -154,6 +157,8 @@ pub enum Cause {
     RedirectByGid,
     TooFar,
     Nonsense,
+    /// A Set was accepted, and reading back gave something else.
+    NotKept,
     DuplicateGuid {
         #[serde(with = "stored")]
         guid: Guid,
@@ -186,6 +191,7 @@ impl fmt::Display for Cause {
             Self::RedirectByGid => requester::Error::RedirectByGid.fmt(f),
             Self::TooFar => f.write_str("more than 63 hops away"),
             Self::Nonsense => f.write_str("the reply makes no sense"),
+            Self::NotKept => f.write_str("the device accepted the value, but reads back another"),
             Self::DuplicateGuid { guid } => write!(f, "a second node claims GUID {guid}"),
         }
     }

@@ -1,15 +1,20 @@
 //! How the core's types, and readings of them, look in JSON. Use with `#[serde(with = "stored")]`.
 
 use madcap_core::policy::Rate;
+use madcap_core::policy::congestion::BlockSize;
 use madcap_core::wire::{
-    AttributeId, Class, ClassPortInfo, Counter, CounterSet, DirectedRoute, Guid, Layout, Lid,
-    NodeInfo, PortInfo, PortNumber, SmInfo, SwitchInfo, VendorPortInfo,
+    AdapterCongestionSetting, AttributeId, Class, ClassPortInfo, CongestionInfo, CongestionKeyInfo,
+    ControlTableBlock, Counter, CounterSet, DirectedRoute, Guid, Layout, Lid, NodeInfo,
+    PortCongestion, PortInfo, PortNumber, SmInfo, SwitchCongestionSetting, SwitchInfo,
+    VendorPortInfo,
 };
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use zerocopy::{FromBytes, IntoBytes};
 
-use super::{Failure, Gap, MulticastTable, PortId, Reading, Reason, UnicastTable};
+use super::{
+    Congestion, ControlTable, Failure, Gap, MulticastTable, PortId, Reading, Reason, UnicastTable,
+};
 use crate::number;
 
 pub trait Stored: Sized {
@@ -120,6 +125,10 @@ stored_as! {
     PortNumber as u8: |port| port.0, |&port| Some(PortNumber(port)), "a port";
     Vec<PortNumber> as Vec<u8>: |ports| ports.iter().map(|port| port.0).collect(),
         |ports| Some(ports.iter().copied().map(PortNumber).collect()), "a list of ports";
+    BlockSize as u8: |size| size.ports(), |&ports| BlockSize::from_ports(ports), "32 or 48";
+    ControlTable as Vec<String>: |table| table.0.iter().map(Stored::store).collect(),
+        |blocks| blocks.iter().map(|block| Stored::restore(block.clone()).ok()).collect::<Option<_>>().map(ControlTable),
+        "a control table";
     Rate as String: Rate::to_string, |text| text.parse().ok(), "a rate";
     DirectedRoute as String: DirectedRoute::to_string, |text| text.parse().ok(), "a directed route";
     Reason as String: |reason| reason.code().into(), |code| Reason::from_code(code),
@@ -132,7 +141,7 @@ stored_as! {
 }
 
 fn attribute_named(name: &str) -> Option<(Class, AttributeId)> {
-    let mut classes = [Class::PERFORMANCE, Class::SUBNET].into_iter();
+    let mut classes = [Class::PERFORMANCE, Class::SUBNET, Class::CONGESTION].into_iter();
     classes.find_map(|class| Some((class, AttributeId::from_name(class, name)?)))
 }
 
@@ -148,6 +157,8 @@ macro_rules! stored_as_bytes {
 }
 
 stored_as_bytes!(NodeInfo, SwitchInfo, PortInfo, VendorPortInfo, SmInfo, ClassPortInfo);
+stored_as_bytes!(CongestionInfo, CongestionKeyInfo, SwitchCongestionSetting, PortCongestion);
+stored_as_bytes!(AdapterCongestionSetting, ControlTableBlock);
 
 macro_rules! stored_as_itself {
     ($($ty:ty),*) => {$(
@@ -165,4 +176,4 @@ macro_rules! stored_as_itself {
     )*};
 }
 
-stored_as_itself!(PortId, UnicastTable, MulticastTable);
+stored_as_itself!(Congestion, PortId, UnicastTable, MulticastTable);

@@ -79,6 +79,20 @@ impl Selection {
         node.ports.iter().filter(move |port| self.port.is_none_or(|only| only == port.number))
     }
 
+    pub fn has_port(self, port: PortNumber) -> bool {
+        self.port.is_none_or(|only| only == port)
+    }
+
+    /// The governing ports, behind which the agents of the selected ports lie.
+    pub fn agents(self, snapshot: &Snapshot) -> impl Iterator<Item = (&Node, &Port)> {
+        self.nodes(snapshot).iter().flat_map(move |node| {
+            let serves = move |port: &&Port| {
+                self.port.is_none_or(|only| node.governing(only) == port.number)
+            };
+            node.governing_ports().filter(serves).map(move |port| (node, port))
+        })
+    }
+
     /// Narrows a node's selection to the port that the user named.
     pub fn narrowed(self, snapshot: &Snapshot, port: Option<PortNumber>) -> Result<Self> {
         let (Some(node), Some(port)) = (self.node.map(|guid| snapshot.node(guid)), port) else {

@@ -18,7 +18,7 @@ use crate::local::{Choice, PKeyTable};
 use file::{BUFFER_SIZE, UmadFile};
 
 const SUBNET_CLASSES: &[Class] = &[Class::SUBNET, Class::SUBNET_DIRECTED];
-const GENERAL_CLASSES: &[Class] = &[Class::PERFORMANCE];
+const GENERAL_CLASSES: &[Class] = &[Class::PERFORMANCE, Class::CONGESTION];
 
 pub struct Umad {
     /// One file, or one for SMPs and one for the rest.

@@ -1,0 +1,95 @@
+//! What a congestion agent has told. The field names are keys of the snapshot format.
+
+use madcap_core::policy::congestion::BlockSize;
+use madcap_core::wire::{
+    AdapterCongestionLog, AdapterCongestionSetting, ClassPortInfo, CongestionInfo,
+    CongestionKeyInfo, ControlTableBlock, InjectionDelay, PortCongestion, PortNumber,
+    SwitchCongestionLog, SwitchCongestionSetting,
+};
+use serde::{Deserialize, Serialize};
+
+use super::stored::{self, not_requested};
+use super::{Reading, Snapshot};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Congestion {
+    #[serde(with = "stored")]
+    pub agent: ClassPortInfo,
+    #[serde(with = "stored")]
+    pub info: Reading<CongestionInfo>,
+    #[serde(with = "stored")]
+    pub key: Reading<CongestionKeyInfo>,
+    #[serde(with = "stored")]
+    pub switch: Reading<SwitchCongestionSetting>,
+    /// What `--cc-block` said. Without it, the default was assumed.
+    #[serde(with = "stored")]
+    pub block_size: Option<BlockSize>,
+    /// Of a switch, from port 0 up.
+    pub ports: Vec<PortSetting>,
+    #[serde(with = "stored")]
+    pub adapter: Reading<AdapterCongestionSetting>,
+    #[serde(with = "stored")]
+    pub table: Reading<ControlTable>,
+    #[serde(skip, default = "not_requested")]
+    pub log: Reading<Log>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PortSetting {
+    #[serde(with = "stored")]
+    pub port: PortNumber,
+    #[serde(with = "stored")]
+    pub setting: Reading<PortCongestion>,
+}
+
+/// The blocks of a control table, as far as its limit.
+#[derive(Clone)]
+pub struct ControlTable(pub Vec<ControlTableBlock>);
+
+#[derive(Clone)]
+pub enum Log {
+    Switch(SwitchCongestionLog),
+    Adapter(AdapterCongestionLog),
+}
+
+impl Congestion {
+    /// An agent that has only been found to exist.
+    pub fn new(agent: ClassPortInfo) -> Self {
+        Self {
+            agent,
+            info: not_requested(),
+            key: not_requested(),
+            switch: not_requested(),
+            block_size: None,
+            ports: Vec::new(),
+            adapter: not_requested(),
+            table: not_requested(),
+            log: not_requested(),
+        }
+    }
+
+    /// Whether the setting shown for `port` rests on a block size that nobody has confirmed.
+    pub fn rests_on_assumption(&self, port: PortNumber) -> bool {
+        self.block_size.is_none() && BlockSize::matters_for(port)
+    }
+}
+
+impl ControlTable {
+    /// The index of the last entry in use.
+    pub fn limit(&self) -> u16 {
+        self.0.first().map_or(0, ControlTableBlock::limit)
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = InjectionDelay> {
+        self.0.iter().flat_map(ControlTableBlock::entries).take(usize::from(self.limit()) + 1)
+    }
+}
+
+impl Snapshot {
+    pub fn has_congestion(&self) -> bool {
+        self.nodes()
+            .iter()
+            .flat_map(|node| &node.ports)
+            .any(|port| !stored::is_not_requested(&port.congestion))
+    }
+}
