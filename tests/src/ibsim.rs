@@ -1,4 +1,4 @@
-//! Stock ibsim, and programs that run against it.
+//! A simulator behind ibsim's sockets, stock or madcap's, and programs that run against it.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -10,9 +10,9 @@ use madcap_topology::Topology;
 use crate::{Background, Run, Scratch, binary, run, wait_for};
 
 pub struct Ibsim {
-    server: Background,
+    pub server: Background,
     pub scratch: Scratch,
-    socket: String,
+    pub socket: String,
 }
 
 impl Ibsim {
@@ -26,7 +26,7 @@ impl Ibsim {
     pub fn start(text: &[u8]) -> Self {
         let scratch = Scratch::default();
         scratch.write("fabric.net", text);
-        let socket = format!("madcap{}", scratch.path().file_name().unwrap_or_default().display());
+        let socket = socket_name(&scratch);
         let log = File::create(scratch.path().join("ibsim.log")).expect("a log file");
         let mut command = scratch.command("stdbuf");
         command
@@ -55,6 +55,64 @@ impl Ibsim {
         let input = self.server.0.stdin.as_mut().expect("a pipe to the console");
         writeln!(input, "{line}\nVerbose").expect("ibsim reads its console");
         wait_for("ibsim's console", || markers(&self.scratch) > before);
+    }
+
+    /// Starts `madcap sim serve` in `scratch`, with the words of `args`.
+    pub fn serve(scratch: Scratch, args: &str) -> Self {
+        let socket = socket_name(&scratch);
+        let [out, log] = ["serve.out", "serve.log"]
+            .map(|name| File::create(scratch.path().join(name)).expect("a log file"));
+        let mut command = scratch.command(binary());
+        command.args(["sim", "serve"]).args(args.split_whitespace()).env("IBSIM_SOCKNAME", &socket);
+        let mut server = Background::start(command.stdin(Stdio::piped()).stdout(out).stderr(log));
+        wait_for("the server", || {
+            assert!(
+                server.0.try_wait().is_ok_and(|exit| exit.is_none()),
+                "{}",
+                scratch.read("serve.log")
+            );
+            scratch.read("serve.out") == "ready\n"
+        });
+        Self { server, scratch, socket }
+    }
+
+    /// Gives `madcap sim serve` one console line, and returns its answer.
+    pub fn ask(&self, line: &str) -> String {
+        let before = self.scratch.read("serve.out").len();
+        writeln!(self.server.0.stdin.as_ref().expect("a pipe to the console"), "{line}")
+            .expect("the server reads its console");
+        let answer = || self.scratch.read("serve.out").split_off(before);
+        wait_for(line, || {
+            answer().ends_with("ok\n") || answer().starts_with("error") && answer().ends_with('\n')
+        });
+        answer()
+    }
+
+    /// The same, for a line that must succeed.
+    #[track_caller]
+    pub fn tell(&self, line: &str) {
+        assert_eq!(self.ask(line), "ok\n");
+    }
+
+    /// The LID of the node with this description, as stock `ibnetdiscover` finds it.
+    pub fn lid(&self, name: &str) -> u16 {
+        let ports = self.stock("ibnetdiscover --ports").exits(0).stdout;
+        let line = ports.lines().find(|line| {
+            line.contains(&format!("( '{name}' -")) || line.ends_with(&format!("  '{name}'"))
+        });
+        line.and_then(|line| line.split_whitespace().nth(1)?.parse().ok())
+            .unwrap_or_else(|| panic!("no {name} in {ports}"))
+    }
+
+    /// Starts OpenSM as a daemon, and waits for its first sweep.
+    pub fn start_opensm(&self, options: &str) -> Background {
+        let mut command = self.command("opensm");
+        command.args(format!("-d2 --log_file osm.log {options}").split_whitespace());
+        let opensm = Background::start(
+            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()),
+        );
+        wait_for("SUBNET UP", || self.scratch.read("osm.log").contains("SUBNET UP"));
+        opensm
     }
 
     /// A command for `program` under `ibsim-run`.
@@ -86,4 +144,8 @@ impl Ibsim {
         let log = self.scratch.read("osm.log");
         assert!(log.contains("SUBNET UP"), "OpenSM did not bring the subnet up:\n{log}");
     }
+}
+
+fn socket_name(scratch: &Scratch) -> String {
+    format!("madcap{}", scratch.path().file_name().unwrap_or_default().display())
 }

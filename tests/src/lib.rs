@@ -7,5 +7,5 @@ mod scratch;
 
 pub use corpus::{CORPUS_TOPOLOGIES, CorpusTopology};
 pub use ibsim::Ibsim;
-pub use run::{Run, Sent, binary, items, madcap, run};
+pub use run::{Run, Sent, binary, firmware, items, madcap, run};
 pub use scratch::{Background, Scratch, wait_for};

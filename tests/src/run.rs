@@ -9,18 +9,25 @@ use serde_json::Value;
 /// The `madcap` binary, built if need be in the profile of the caller.
 pub fn binary() -> &'static Path {
     static BINARY: OnceLock<PathBuf> = OnceLock::new();
-    BINARY.get_or_init(|| {
-        let mut cargo = Command::new(env!("CARGO"));
-        cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
-        cargo.args(["build", "--quiet", "--package", "madcap", "--message-format", "json"]);
-        cargo.args((!cfg!(debug_assertions)).then_some("--release"));
-        let built = run(&mut cargo).exits(0);
-        let messages =
-            built.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        let mut executables =
-            messages.filter_map(|message| message["executable"].as_str().map(PathBuf::from));
-        executables.next_back().expect("cargo names the binary that it built")
-    })
+    let profile = if cfg!(debug_assertions) { "" } else { "--release" };
+    BINARY.get_or_init(|| build(&format!("--package madcap {profile}")))
+}
+
+/// The firmware image, built if need be.
+pub fn firmware() -> &'static Path {
+    static IMAGE: OnceLock<PathBuf> = OnceLock::new();
+    IMAGE.get_or_init(|| build("--release --package madcap-board --target thumbv7em-none-eabi"))
+}
+
+fn build(options: &str) -> PathBuf {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
+    cargo.args(["build", "--quiet", "--message-format", "json"]).args(options.split_whitespace());
+    let built = run(&mut cargo).exits(0);
+    let messages = built.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let mut executables =
+        messages.filter_map(|message| message["executable"].as_str().map(PathBuf::from));
+    executables.next_back().expect("cargo names the binary that it built")
 }
 
 /// Runs madcap with the words of `args`.
@@ -30,7 +37,7 @@ pub fn madcap(args: &str) -> Run {
 
 /// Runs `command` to its end. A program that is missing fails the test.
 pub fn run(command: &mut Command) -> Run {
-    for variable in ["MADCAP_M_KEY", "CLICOLOR_FORCE"] {
+    for variable in ["MADCAP_M_KEY", "MADCAP_CC_KEY", "CLICOLOR_FORCE"] {
         if !command.get_envs().any(|set| set.0 == variable) {
             command.env_remove(variable);
         }
@@ -93,6 +100,13 @@ impl Run {
     pub fn never(self, text: &str) -> Self {
         let holds = !self.stdout.contains(text) && !self.stderr.contains(text);
         self.check(holds, &format!("no {text:?}"))
+    }
+
+    /// The values of each `Name:....value` line that a stock tool printed for `name`.
+    pub fn fields(&self, name: &str) -> Vec<&str> {
+        let values =
+            self.stdout.lines().filter_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
+        values.map(|value| value.trim_start_matches('.')).collect()
     }
 
     #[track_caller]

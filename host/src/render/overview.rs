@@ -56,7 +56,7 @@ impl View for Overview {
     }
 
     fn closing(&self, out: &mut Out, scene: &Scene<'_>) -> io::Result<()> {
-super::congestion::note_assumption(out, scene)?;
+        super::congestion::note_assumption(out, scene)?;
         let Snapshot { source, stats, .. } = scene.snapshot;
         let time = Duration::from_micros(stats.microseconds);
         let clock = if source.kind == SourceKind::Simulator { " of simulated time" } else { "" };

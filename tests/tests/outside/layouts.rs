@@ -15,7 +15,7 @@ macro_rules! layouts {
     ($($layout:ty),*) => { [$((<$layout>::NAME, <$layout>::FIELDS)),*] };
 }
 
-const LAYOUTS: [(&str, &[Field]); 16] = layouts![
+const LAYOUTS: [(&str, &[Field]); 30] = layouts![
     Header,
     SmpHeader,
     NodeDescription,
@@ -31,7 +31,21 @@ const LAYOUTS: [(&str, &[Field]); 16] = layouts![
     BadKeyTrap,
     ClassPortInfo,
     PortCounters,
-    PortCountersExtended
+    PortCountersExtended,
+    CongestionHeader,
+    CongestionInfo,
+    CongestionKeyInfo,
+    SwitchCongestionSetting,
+    PortCongestion,
+    AdapterCongestionSetting,
+    ServiceLevelCongestion,
+    ControlTableBlock,
+    InjectionDelay,
+    Timestamp,
+    SwitchCongestionLog,
+    SwitchCongestionEvent,
+    AdapterCongestionLog,
+    AdapterCongestionEvent
 ];
 
 /// Prints the first bit and the width of a field, found by trying which bits change its value.
@@ -156,7 +170,11 @@ outside_tests! {
     }
 
     fn the_bits_that_gates_test_are_opensm_s() {
-        let bits: [(u32, &str); 20] = [
+        let bits = [
+            (CapabilityMask::TRAP.0, "cl_ntoh32(IB_PORT_CAP_HAS_TRAP)"),
+            (CapabilityMask::M_KEY_NVRAM.0, "cl_ntoh32(IB_PORT_CAP_HAS_NV_MKEY)"),
+            (CapabilityMask::CAPABILITY_MASK_NOTICE.0, "cl_ntoh32(IB_PORT_CAP_HAS_CAP_NTC)"),
+            (CapabilityMask::OTHER_LOCAL_CHANGES_NOTICE.0, "cl_ntoh32(IB_PORT_CAP_HAS_OTHER_LOCAL_CHANGES_NTC)"),
             (CapabilityMask::IS_SM.0, "cl_ntoh32(IB_PORT_CAP_IS_SM)"),
             (CapabilityMask::NOTICE.0, "cl_ntoh32(IB_PORT_CAP_HAS_NOTICE)"),
             (CapabilityMask::SL_MAPPING.0, "cl_ntoh32(IB_PORT_CAP_HAS_SL_MAP)"),

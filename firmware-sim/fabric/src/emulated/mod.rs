@@ -10,7 +10,7 @@ use std::{io, mem};
 
 use madcap_board::{Mailbox, job};
 use madcap_core::agent::{Action, Arrival, Change, Discard};
-use madcap_core::wire::{Block, Lid, Mad, Method, PortNumber};
+use madcap_core::wire::{Block, Class, Lid, Mad, Method};
 use zerocopy::FromZeros;
 
 use crate::Fabric;
@@ -115,9 +115,7 @@ impl Fabric {
 impl Emulated {
     fn boot(hardware: Hardware, path: &Path, eeprom: Option<&Path>) -> Result<Self, FirmwareError> {
         let image = Image::load(path)?;
-        let unusable = |error: io::Error| {
-            FirmwareError::Qemu(format!("cannot make the board's memory: {error}"))
-        };
+        let unusable = |error: io::Error| FirmwareError::Qemu(cause(error));
         let (memory, memory_path) = Memory::create().map_err(unusable)?;
         memory
             .write_registers(&hardware)
@@ -134,7 +132,8 @@ impl Emulated {
             last_request_instructions: 0,
             next_check: Duration::ZERO,
         };
-        switch.collect().map_err(FirmwareError::Qemu)?;
+        switch.read_mailbox().map_err(FirmwareError::Qemu)?;
+        switch.memory.read_registers(&mut switch.hardware).map_err(unusable)?;
         Ok(switch)
     }
 
@@ -190,7 +189,7 @@ impl Emulated {
     /// Shows the firmware tables that have changed behind its back.
     pub fn write_tables(&mut self) {
         if let Err(error) = self.memory.write_tables(&self.hardware) {
-            self.fall_silent(error.to_string());
+            self.fall_silent(cause(error));
         }
     }
 
@@ -225,32 +224,48 @@ impl Emulated {
         self.mailbox.job = job;
         self.mailbox.now = (self.hardware.now.as_nanos() as u64).into();
         self.mailbox.mad = mad.clone();
-        let written = self
-            .memory
-            .write_mailbox(&self.mailbox)
-            .and_then(|()| self.memory.write_registers(&self.hardware));
-        written.map_err(|error| error.to_string())?;
+        // Most jobs only pass a directed SMP on, which involves no register.
+        let only_passes = job == job::RECEIVE
+            && header.class() == Class::SUBNET_DIRECTED
+            && if header.is_returning() {
+                header.hop_pointer() > 1
+            } else {
+                header.hop_pointer() < header.hop_count()
+            };
+        self.memory.write_mailbox(&self.mailbox).map_err(cause)?;
+        if !only_passes {
+            self.memory.write_registers(&self.hardware).map_err(cause)?;
+        }
         self.qemu.as_mut().map_err(|cause| cause.clone())?.take_turn()?;
-        self.collect()?;
-        if header.method() == Method::SET
-            && header.class().is_subnet()
-            && let Some(block) =
-                Block::requested(header.attribute_id(), header.modifier(), None::<PortNumber>)
-        {
-            self.memory.read_block(block, &mut self.hardware).map_err(|error| error.to_string())?;
+        self.read_mailbox()?;
+        if !only_passes {
+            self.memory.read_registers(&mut self.hardware).map_err(cause)?;
+            let block = Block::requested(header.attribute_id(), header.modifier(), None);
+            if let Some(block) =
+                block.filter(|_| header.method() == Method::SET && header.class().is_subnet())
+            {
+                self.memory.read_block(block, &mut self.hardware).map_err(cause)?;
+            }
         }
         *mad = self.mailbox.mad.clone();
         Ok(self.mailbox.action())
     }
 
-    /// Takes back what the firmware has left in the shared memory.
-    fn collect(&mut self) -> Result<(), String> {
-        self.mailbox = self.memory.read_mailbox().map_err(|error| error.to_string())?;
+    fn read_mailbox(&mut self) -> Result<(), String> {
+        self.mailbox = self.memory.read_mailbox().map_err(cause)?;
         let length = usize::from(mem::take(&mut self.mailbox.log_length).get());
-        self.log.extend(self.image.decode(&self.mailbox.log[..length.min(self.mailbox.log.len())]));
-        if self.mailbox.job == job::FAULTED {
-            return Err("the firmware has faulted".into());
+        if length > 0 {
+            self.log
+                .extend(self.image.decode(&self.mailbox.log[..length.min(self.mailbox.log.len())]));
         }
-        self.memory.read_registers(&mut self.hardware).map_err(|error| error.to_string())
+        if self.mailbox.job == job::FAULTED {
+            Err("the firmware has faulted".into())
+        } else {
+            Ok(())
+        }
     }
+}
+
+fn cause(error: io::Error) -> String {
+    format!("the board's memory cannot be used: {error}")
 }

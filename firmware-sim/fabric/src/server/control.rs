@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use madcap_core::agent::SubnetAgent;
 use madcap_core::wire::{Block, Key};
 use madcap_topology::End;
-use zerocopy::{FromZeros, IntoBytes, transmute, transmute_mut};
+use zerocopy::{FromZeros, IntoBytes, transmute};
 
 use super::Server;
 use super::client::Client;
@@ -27,7 +27,10 @@ impl Server {
 
     fn answer(&mut self, control: &mut Control) -> Result<(), String> {
         if control.kind == ask::CONNECT {
-            return self.connect(transmute_mut!(&mut control.data));
+            let mut request = transmute!(control.data);
+            self.connect(&mut request)?;
+            control.data = transmute!(request);
+            return Ok(());
         }
         let slot = control.slot as usize;
         let port = self.clients.get(&slot).ok_or("it is not connected")?.port;
