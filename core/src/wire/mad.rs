@@ -29,6 +29,11 @@ impl Mad {
     /// The size on the wire.
     pub const SIZE: usize = 256;
 
+    /// Views a receive buffer as a MAD, without copying it.
+    pub fn from_array_mut(bytes: &mut [u8; Self::SIZE]) -> &mut Self {
+        zerocopy::transmute_mut!(bytes)
+    }
+
     /// A request with empty data. [`Requester`](crate::requester::Requester) gives it its id.
     pub fn request(class: Class, method: Method, attribute: AttributeId, modifier: u32) -> Self {
         let mut mad = Self::new_zeroed();

@@ -1,5 +1,6 @@
 //! The core through its public interface.
 
+mod arbitrary;
 mod policy;
 mod requester;
 mod wire;

@@ -42,7 +42,7 @@ outside_tests! {
         let ours = settings(&sim, lid, "");
         let ports = items(&ours["ports"]);
         assert_eq!(ports.len(), 37);
-        assert_eq!(ports[0]["setting"]["skipped"], "base_port0");
+        assert_eq!(ports[0]["setting"]["skipped"], "no_enhanced_port_0_cc");
         for (port, element) in (0..).zip(ports).skip(1) {
             let it = &element["setting"]["read"];
             let [valid, rest @ ..] = wanted(port);

@@ -103,7 +103,7 @@ outside_tests! {
         sim.stock(&format!("ibroute {lid}")).exits(0).shows("host-648");
         assert_eq!(sim.stock(&format!("perfquery -r {lid} 7")).exits(0).fields("PortRcvErrors"), ["12"]);
         assert_eq!(sim.stock(&format!("perfquery {lid} 7")).exits(0).fields("PortRcvErrors"), ["0"]);
-        assert_eq!(sim.stock(&format!("ibccquery SS {lid}")).exits(0).fields("Threshold"), ["0x9"]);
+        assert_eq!(sim.stock(&format!("ibccquery SS {lid}")).exits(0).fields("Threshold"), ["0x09"]);
         assert_eq!(sim.stock(&format!("ibccquery SP {lid}")).exits(0).fields("Valid").len(), 37);
         assert_stack_fits(&sim.ask("status spine-1"));
     }

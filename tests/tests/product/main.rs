@@ -1,7 +1,10 @@
 //! The command as a user runs it, on the simulator and on files. These need only Rust.
 
+mod agents;
+mod congestion;
 mod corpus;
 mod counters;
+mod eeprom;
 mod faults;
 mod files;
 mod gates;

@@ -11,7 +11,7 @@ const SCHEMA_1: &str = include_str!("../../data/snapshot-schema-1.json");
 
 fn saved_demo() -> Scratch {
     let scratch = Scratch::default();
-    scratch.madcap("--sim demo scan --routes -o saved.json").exits(0);
+    scratch.madcap("--sim demo scan --routes --cc -o saved.json").exits(0);
     scratch
 }
 
@@ -19,7 +19,7 @@ fn saved_demo() -> Scratch {
 fn a_snapshot_shows_what_the_fabric_showed() {
     let scratch = saved_demo();
     for command in [
-        "scan --routes",
+        "scan --routes --cc",
         "links",
         "routes",
         "routes --multicast",
