@@ -230,7 +230,7 @@ fn caps_shows_support_and_a_snapshot_keeps_the_settings() {
             .unwrap()["decision"]
             .clone()
     };
-    assert_eq!([decision("spine-1"), decision("old03")], ["run", "skip"]);
+    assert_eq!([decision("spine-1"), decision("old03 qib0")], ["run", "skip"]);
 
     scratch.madcap("--sim demo scan --cc -o saved.json").exits(0);
     for view in ["cc", "cc leaf-hdr 3", "cc leaf-xdr 0"] {
