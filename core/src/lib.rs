@@ -1,6 +1,7 @@
 //! InfiniBand management for both ends of the wire, without `std`, allocation or panics.
 //!
 //! - [`wire`] decodes and encodes management datagrams (MADs).
+//! - [`pci`] does the same for PCI configuration space.
 //! - [`policy`] turns what a device advertises into a plan, or a reason to skip.
 //! - [`requester`] keeps track of requests in flight.
 //! - [`agent`] answers requests on behalf of a device.
@@ -31,7 +32,11 @@
     clippy::unwrap_used
 )]
 
+// First, since the others use its macros.
+#[macro_use]
+pub mod wire;
+
 pub mod agent;
+pub mod pci;
 pub mod policy;
 pub mod requester;
-pub mod wire;

@@ -46,16 +46,16 @@ pub const CORPUS_TOPOLOGIES: [CorpusTopology; 4] = [
     },
 ];
 
+/// A file or folder of the corpus.
+pub fn corpus(name: &str) -> PathBuf {
+    let corpus = std::env::var_os("MADCAP_CORPUS").expect("MADCAP_CORPUS names the corpus folder");
+    // Tests run in their package's folder, and the user named it from the workspace's.
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("..").join(corpus).join(name)
+}
+
 impl CorpusTopology {
     pub fn path(&self) -> PathBuf {
-        let corpus =
-            std::env::var_os("MADCAP_CORPUS").expect("MADCAP_CORPUS names the corpus folder");
-        // Tests run in their package's folder, and the user named it from the workspace's.
-        PathBuf::from(env!("CARGO_MANIFEST_DIR"))
-            .join("..")
-            .join(corpus)
-            .join("topology")
-            .join(self.file)
+        corpus("topology").join(self.file)
     }
 
     /// Checks the JSON of a scan against the published counts.

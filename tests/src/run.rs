@@ -52,8 +52,9 @@ pub fn run(command: &mut Command) -> Run {
     }
 }
 
+#[derive(Clone)]
 pub struct Run {
-    command: String,
+    pub command: String,
     pub status: Option<i32>,
     pub stdout: String,
     pub stderr: String,

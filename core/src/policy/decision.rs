@@ -98,5 +98,6 @@ reasons! {
     NotAtQdr = "not_at_qdr", "only a link that shows QDR can be FDR10";
     DeviceNotListed = "device_not_listed", "the device is not known to have the vendor attribute";
     NoEnhancedPort0Cc = "no_enhanced_port_0_cc", "port 0 does not advertise EnhancedPort0CC";
+    Unsupported = "unsupported", "the adapter does not support it";
     NoSubnetManager = "no_subnet_manager", "no subnet manager runs on the port";
 }

@@ -7,9 +7,11 @@ mod capabilities;
 mod decision;
 mod rate;
 
+pub mod atomics;
 pub mod congestion;
 pub mod link;
 pub mod multicast;
+pub mod pcie;
 pub mod performance;
 pub mod tables;
 pub mod unicast;

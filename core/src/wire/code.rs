@@ -7,7 +7,7 @@ macro_rules! scalar {
         #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub $int);
 
-        impl $crate::wire::field::Scalar for $name {
+        impl $crate::wire::Scalar for $name {
             const KIND: $crate::wire::FieldKind = $crate::wire::FieldKind::$kind;
             const BITS: usize = <$int>::BITS as usize;
 

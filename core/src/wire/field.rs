@@ -175,7 +175,7 @@ pub(super) trait FieldType: Sized {
 }
 
 /// A field type of at most 64 bits.
-pub(super) trait Scalar: fmt::Display {
+pub(crate) trait Scalar: fmt::Display {
     const KIND: FieldKind;
     const BITS: usize;
 

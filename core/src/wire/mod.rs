@@ -65,3 +65,5 @@ pub use switch::SwitchInfo;
 pub use tables::{
     GuidBlock, LinearBlock, MulticastBlock, PKeyBlock, SlToVlTable, VlArbitrationBlock, VlWeight,
 };
+
+pub(crate) use field::Scalar;

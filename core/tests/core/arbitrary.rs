@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use madcap_core::agent::{Action, Agents, Arrival, CongestionAgent, PerformanceAgent, SubnetAgent};
+use madcap_core::pci;
 use madcap_core::policy::link::Ability;
 use madcap_core::policy::multicast::Extent;
 use madcap_core::policy::{Capabilities, Decision, link, multicast, unicast};
@@ -111,5 +112,20 @@ proptest! {
         }
         let identity = |it: Header| (it.transaction_id(), it.attribute_id(), it.modifier());
         prop_assert_eq!(identity(mad.header), identity(asked));
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_capability_walk_ends_and_repeats_no_offset(mut space in prop::collection::vec(any::<u8>(), 64..4200)) {
+        space[6] |= 0x10;
+        let lists: [Vec<_>; 2] = [pci::capabilities(&space[..]).collect(), pci::extended_capabilities(&space[..]).collect()];
+        for list in lists {
+            let offsets: std::collections::BTreeSet<_> = list.iter().flatten().map(|it| it.offset).collect();
+            prop_assert!(offsets.len() + 1 >= list.len() && offsets.iter().all(|&at| usize::from(at) < space.len()));
+        }
+        prop_assert!(pci::Function::read(&space[..]).is_ok());
     }
 }

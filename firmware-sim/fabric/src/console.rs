@@ -82,7 +82,16 @@ impl Fabric {
                 self.report(port, Change::Description(NodeDescription::new(text.as_bytes())));
             }
             ("reset", [name]) => {
-                self.named(name)?.into_iter().for_each(|node| self.reset(now, node));
+                let nodes = self.named(name)?;
+                if let Some(&node) = nodes.iter().find(
+                    |&&node| matches!(&self.devices[node], Device::Emulated(it) if it.is_dead()),
+                ) {
+                    return Err(format!(
+                        "the QEMU of {} has ended; start the server again",
+                        self.name(node)
+                    ));
+                }
+                nodes.into_iter().for_each(|node| self.reset(now, node));
                 self.sweep();
             }
             ("congest", [name, port, source, destination]) => {

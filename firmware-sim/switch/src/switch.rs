@@ -108,7 +108,7 @@ impl<C: Chip, E: I2c, L: OutputPin, const TRAPS: usize> Switch<C, E, L, TRAPS> {
     /// Applies a change, and raises its trap.
     pub fn report(&mut self, change: Change) {
         if matches!(change, Change::Link) {
-            log!(info, "a link changed its state");
+            log!(debug, "a link changed its state");
         }
         self.agents.report(&mut self.chip, change);
         self.settle();

@@ -10,11 +10,13 @@ use madcap_core::policy::performance::{self, Scope};
 use madcap_core::wire::{Lid, PortNumber};
 
 use super::congestion::Cc;
+use super::local::{Pci, SelftestArgs};
+use super::probe::Probe;
 use crate::number;
 use crate::snapshot::{Node, Subject, Target};
 
 const AFTER_HELP: &str = "\
-Exit status: 0 complete; 2 bad usage or input, or no port; 3 something did not answer.
+Exit status: 0 complete; 1 a test failed; 2 bad usage or input, or no port; 3 something did not answer.
 
 Without an adapter, start with: madcap --sim demo scan";
 
@@ -42,8 +44,16 @@ pub enum Command {
     Cc(Cc),
     /// Show each capability gate, its decision and the field that decided it
     Caps(Caps),
-    /// Show any attribute, field by field
+    /// Show any subnet or performance attribute, field by field
     Query(Query),
+    /// List this host's adapters, and whether their PCI paths can carry their ports
+    Adapter,
+    /// Show PCI functions, with each link beside what both its ends can do
+    Pci(Pci),
+    /// Run RDMA and atomic operations in loopback, each only if the adapter supports it
+    Selftest(SelftestArgs),
+    #[command(hide = true)]
+    Probe(Probe),
     /// Run the simulator for other programs
     #[command(subcommand)]
     Sim(Sim),
@@ -60,7 +70,7 @@ pub struct Global {
     /// Use a simulated fabric: demo, fat-tree:HOSTS, a topology file or a .toml scenario
     #[arg(long, value_name = "SPEC", global = true, help_heading = "Source")]
     pub sim: Option<PathBuf>,
-    /// Read a snapshot, or saved ibnetdiscover output, and send nothing
+    /// Read a snapshot or saved ibnetdiscover output; for adapter and pci, a copy of /sys or an lspci dump
     #[arg(long, value_name = "PATH", global = true, help_heading = "Source")]
     pub from: Option<PathBuf>,
 

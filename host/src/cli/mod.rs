@@ -3,6 +3,8 @@
 mod args;
 mod commands;
 mod congestion;
+mod local;
+mod probe;
 mod serve;
 mod source;
 
@@ -19,6 +21,7 @@ use args::{Cli, Command, Sim};
 #[derive(Clone, Copy)]
 enum Exit {
     Complete = 0,
+    Findings = 1,
     BadInput = 2,
     Incomplete = 3,
 }
@@ -33,7 +36,11 @@ pub fn main() -> ExitCode {
         Command::Cc(args) => congestion::cc(&global, args),
         Command::Caps(args) => commands::caps(&global, args),
         Command::Query(args) => commands::query(&global, args),
-        Command::Sim(Sim::Serve(args)) => serve::serve(args),
+        Command::Adapter => local::adapter(&global),
+        Command::Pci(args) => local::pci(&global, args),
+        Command::Selftest(args) => local::selftest(&global, args),
+        Command::Probe(args) => probe::probe(&global, args),
+        Command::Sim(Sim::Serve(args)) => serve::serve(&global, args),
     };
     let exit = outcome.unwrap_or_else(|error| {
         tell(&error.to_string());

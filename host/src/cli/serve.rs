@@ -2,16 +2,25 @@
 
 use std::io::{self, Write};
 use std::os::fd::AsFd;
+use std::sync::mpsc;
+use std::thread;
 
 use madcap_fabric::{Fabric, Scenario, Server};
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::SignalFd;
 
 use super::Exit;
-use super::args::Serve;
+use super::args::{Global, Serve};
 use crate::error::{Error, Result};
 
-pub fn serve(args: &Serve) -> Result<Exit> {
+const LOG_LINES: usize = 1024;
+
+pub fn serve(global: &Global, args: &Serve) -> Result<Exit> {
+    if global.sim.is_some() || global.from.is_some() || global.device.is_some() {
+        return Err(Error::Usage(
+            "`sim serve` takes its fabric as SPEC, and no other source".into(),
+        ));
+    }
     let scenario = Scenario::load(&args.spec)?;
     let mut fabric = Fabric::new(if args.cold { scenario.cold() } else { scenario })?;
     for (node, image) in &args.firmware {
@@ -22,7 +31,10 @@ pub fn serve(args: &Serve) -> Result<Exit> {
     server.set_drop_delay(args.drop_delay.unwrap_or_default());
     let stop = stop_signals().map_err(io::Error::from)?;
     let _ = writeln!(io::stdout(), "ready");
-    server.run(io::stdin().as_fd(), stop.as_fd(), io::stdout(), io::stderr())?;
+    // A thread writes the log, so that a pipe that nobody reads costs lines and not the server.
+    let (log, lines) = mpsc::sync_channel::<String>(LOG_LINES);
+    thread::spawn(move || lines.iter().try_for_each(|line| writeln!(io::stderr(), "{line}")));
+    server.run(io::stdin().as_fd(), stop.as_fd(), io::stdout(), |line| drop(log.try_send(line)))?;
     Ok(Exit::Complete)
 }
 

@@ -3,8 +3,8 @@
 use futures_util::{StreamExt, stream};
 use madcap_core::policy::congestion::{self, BlockSize};
 use madcap_core::wire::{
-    Attribute, AttributeId, Class, ClassPortInfo, ControlTableBlock, Header, Lid, NodeInfo,
-    PortCongestionBlock, PortNumber,
+    AdapterCongestionLog, Attribute, AttributeId, Class, ClassPortInfo, ControlTableBlock, Header,
+    Lid, Mad, NodeInfo, PortCongestion, PortCongestionBlock, PortNumber, SwitchCongestionLog,
 };
 
 use super::agent::Cca;
@@ -42,7 +42,10 @@ impl Survey<'_> {
                 congestion.block_size = block_size;
                 self.read_settings(&cca, at, &node, selection, &mut congestion).await;
                 if log {
-                    congestion.log = read_log(&cca, &node).await.map_err(Gap::unless_refused);
+                    congestion.log =
+                        read_log(&cca, &node, self.session.port().intact_bytes == Mad::SIZE)
+                            .await
+                            .map_err(Gap::unless_refused);
                 }
             }
             Ok(congestion)
@@ -67,6 +70,13 @@ impl Survey<'_> {
             return Err(failure(AttributeId::CLASS_PORT_INFO, Cause::Nonsense));
         }
         Ok((cca, agent))
+    }
+
+    /// Whether this element of a block of port settings arrives as it was sent.
+    pub(super) fn is_intact(&self, element: usize) -> Reading<()> {
+        (size_of::<PortCongestion>() * (element + 1) <= self.session.intact_data())
+            .then_some(())
+            .ok_or(Gap::GARBLED)
     }
 
     pub(super) fn has_port_setting(&self, agent: &ClassPortInfo, at: PortId) -> Reading<()> {
@@ -104,7 +114,9 @@ impl Survey<'_> {
             for port in
                 size.ports_in(modifier, node.port_count()).filter(|&port| selection.has_port(port))
             {
-                let gate = self.has_port_setting(&into.agent, PortId { port, ..at });
+                let gate = self
+                    .has_port_setting(&into.agent, PortId { port, ..at })
+                    .and(self.is_intact(size.locate(port).1));
                 if gate.is_ok() && block.is_none() {
                     block = Some(optional::<PortCongestionBlock>(cca, modifier).await);
                 }
@@ -151,10 +163,19 @@ async fn read_table(cca: &Cca<'_>, capacity: u16) -> Reading<ControlTable> {
     Ok(ControlTable(blocks))
 }
 
-async fn read_log(cca: &Cca<'_>, node: &NodeInfo) -> Reading<Log> {
-    if node.is_switch() {
-        cca.log().await.map(Log::Switch)
+async fn read_log(cca: &Cca<'_>, node: &NodeInfo, is_whole: bool) -> Reading<Log> {
+    // `ibsim-run` garbles the oldest entries, so those are left out.
+    Ok(if node.is_switch() {
+        let mut log: SwitchCongestionLog = cca.log().await?;
+        (12..SwitchCongestionLog::LEN)
+            .filter(|_| !is_whole)
+            .for_each(|index| log.set(index, Default::default()));
+        Log::Switch(log)
     } else {
-        cca.log().await.map(Log::Adapter)
-    }
+        let mut log: AdapterCongestionLog = cca.log().await?;
+        (11..AdapterCongestionLog::LEN)
+            .filter(|_| !is_whole)
+            .for_each(|index| log.set(index, Default::default()));
+        Log::Adapter(log)
+    })
 }

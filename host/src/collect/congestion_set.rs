@@ -59,6 +59,16 @@ fn put<T>(value: Option<T>, setter: impl FnOnce(T)) -> bool {
 }
 
 impl SwitchEdit {
+    /// One mask may be given for switches of several sizes.
+    fn within(self, port_count: u8) -> Self {
+        let existing = |mask: PortSet| mask.iter().filter(|port| port.0 <= port_count).collect();
+        Self {
+            victim_mask: self.victim_mask.map(existing),
+            credit_mask: self.credit_mask.map(existing),
+            ..self
+        }
+    }
+
     fn apply(&self, setting: &mut SwitchCongestionSetting) -> SwitchControlMap {
         let named = [
             (
@@ -148,9 +158,11 @@ impl Survey<'_> {
                     decided(congestion::switch_setting(&node))?;
                     let (cca, agent) = agent?;
                     if selection.port.is_none() {
-                        return edit_switch(cca, edit, values).await;
+                        return edit_switch(cca, edit, values.within(node.port_count())).await;
                     }
                     self.has_port_setting(agent, port)?;
+                    // The other ports' elements are written back as they were read.
+                    self.is_intact(elements_in_use(edit, port.port, node.port_count()) - 1)?;
                     edit_port(cca, edit, values, port.port, node.port_count()).await
                 }
                 .await;
@@ -185,6 +197,15 @@ async fn edit_switch(cca: &Cca<'_>, edit: &Edit, values: SwitchEdit) -> Reading<
     .map(Rewritten::Switch)
 }
 
+/// How many elements of the block of `port` may belong to a port. Block 0 is taken to be large,
+/// so that a wrong `--cc-block` cannot erase ports 32 to 47.
+fn elements_in_use(edit: &Edit, port: PortNumber, port_count: u8) -> usize {
+    match edit.block_size.locate(port).0 {
+        0 => BlockSize::Ports48.ports_in(0, port_count).count(),
+        block => edit.block_size.ports_in(block, port_count).count(),
+    }
+}
+
 async fn edit_port(
     cca: &Cca<'_>,
     edit: &Edit,
@@ -201,7 +222,7 @@ async fn edit_port(
     let prepare = |block: &mut PortCongestionBlock| {
         apply(block);
         // What was read beyond the last port is no setting, and must not be written as one.
-        let in_use = edit.block_size.ports_in(modifier, port_count).count();
+        let in_use = elements_in_use(edit, port, port_count);
         (in_use..PortCongestionBlock::LEN)
             .for_each(|index| block.set(index, PortCongestion::default()));
     };

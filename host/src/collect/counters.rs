@@ -7,7 +7,8 @@ use futures_util::{StreamExt, stream};
 use madcap_core::policy::performance::{self, Plan, Scope};
 use madcap_core::requester::Address;
 use madcap_core::wire::{
-    Class, ClassPortInfo, CounterSet, PortCounters, PortCountersExtended, PortNumber,
+    Class, ClassPortInfo, Counter, CounterSet, Layout, Mad, PortCounters, PortCountersExtended,
+    PortNumber,
 };
 
 use super::agent::Pma;
@@ -101,19 +102,32 @@ impl Survey<'_> {
     async fn sample(&self, pma: &Pma<'_>, plan: Plan, port: PortNumber) -> Reading<Counters> {
         let read_narrow =
             async || pma.counters::<PortCounters>(port).await.map_err(Gap::unless_refused);
+        // Those of the wide counters that do not arrive whole are read narrow.
+        let is_garbled = |counter: &Counter| {
+            PortCountersExtended::FIELDS.iter().any(|field| {
+                field.name() == counter.name()
+                    && field.bit_offset() >= 8 * self.session.intact_data()
+            })
+        };
+        let garbled = if self.session.port().intact_bytes < Mad::SIZE {
+            plan.counters().iter().filter(is_garbled).collect()
+        } else {
+            CounterSet::EMPTY
+        };
+        let narrow_only = plan.narrow_only() | garbled;
         let wide = async {
-            let valid = decided(plan.wide())?;
+            let valid = decided(plan.wide())?.without(garbled);
             let attribute =
                 pma.counters::<PortCountersExtended>(port).await.map_err(Gap::unless_refused)?;
             Ok((attribute, valid, self.session.now()))
         };
         let narrow =
-            async { if plan.narrow_only().is_empty() { None } else { Some(read_narrow().await) } };
+            async { if narrow_only.is_empty() { None } else { Some(read_narrow().await) } };
         let (wide, mut narrow): (Reading<_>, _) = join(wide, narrow).await;
 
         let mut counters = Counters::default();
         counters.taken_at = self.session.now();
-        let mut from_narrow = plan.narrow_only();
+        let mut from_narrow = narrow_only;
         match wide {
             Ok((attribute, valid, time)) => {
                 counters.take(&attribute, valid);

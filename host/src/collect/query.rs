@@ -70,9 +70,14 @@ impl Survey<'_> {
                     AttributeId::PORT_COUNTERS => {
                         pma.counters::<PortCounters>(port).await?.as_bytes().to_vec()
                     }
-                    AttributeId::PORT_COUNTERS_EXTENDED => {
-                        pma.counters::<PortCountersExtended>(port).await?.as_bytes().to_vec()
-                    }
+                    AttributeId::PORT_COUNTERS_EXTENDED => pma
+                        .counters::<PortCountersExtended>(port)
+                        .await?
+                        .as_bytes()
+                        .iter()
+                        .copied()
+                        .take(self.session.intact_data())
+                        .collect(),
                     _ => return answer.data.clone(),
                 })
             };

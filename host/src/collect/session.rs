@@ -78,6 +78,11 @@ impl Session {
         self.0.borrow().transport.port()
     }
 
+    /// How many bytes of a reply's attribute data can be trusted.
+    pub fn intact_data(&self) -> usize {
+        self.port().intact_bytes - 64
+    }
+
     pub fn now(&self) -> Duration {
         self.0.borrow().transport.now()
     }

@@ -28,6 +28,7 @@ pub struct Choice {
     pub gsi: Endpoint,
     pub guid: Option<Guid>,
     pub is_active: bool,
+    pub is_ibsim: bool,
     pub p_keys: PKeyTable,
     /// The ports that would have done as well.
     pub alternatives: Vec<String>,
@@ -118,6 +119,16 @@ pub fn choose(host: &Host, wish: Wish<'_>) -> Result<Choice, PortError> {
     if let Some(version) = host.umad_version().filter(|&version| version != UMAD_VERSION) {
         return Err(PortError::UmadVersion(version));
     }
+    Ok(Choice { alternatives, ..choice(host, chosen)? })
+}
+
+/// The first port of `device`, even if it is an Ethernet one.
+pub fn choose_any_link_layer(host: &Host, device: &str) -> Result<Choice, PortError> {
+    let port = &host.ports(device).into_iter().next().ok_or(PortError::NoDevice)?;
+    choice(host, &Candidate { smi: port, gsi: port })
+}
+
+fn choice(host: &Host, chosen: &Candidate<'_>) -> Result<Choice, PortError> {
     let endpoint = |port: &Port| match host.umad_node(port) {
         Some(node) => Ok(Endpoint { name: port.to_string(), number: port.number, node }),
         None => Err(PortError::NoUmad(port.to_string())),
@@ -127,8 +138,9 @@ pub fn choose(host: &Host, wish: Wish<'_>) -> Result<Choice, PortError> {
         gsi: endpoint(chosen.gsi)?,
         guid: chosen.gsi.guid,
         is_active: chosen.is_active(),
+        is_ibsim: host.is_ibsim(&chosen.gsi.device),
         p_keys: PKeyTable(host.p_keys(chosen.gsi)),
-        alternatives,
+        alternatives: Vec::new(),
     })
 }
 

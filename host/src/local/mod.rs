@@ -1,11 +1,18 @@
-//! This host's adapters, as sysfs shows them.
+//! This host: its adapters as sysfs shows them, its PCI functions, and its verbs.
 
+pub mod adapter;
 mod choice;
+pub mod demo;
 mod descriptor;
 mod error;
+pub mod pci;
+pub mod selftest;
 mod sysfs;
+mod unread;
+pub mod verbs;
 
-pub use choice::{Choice, Endpoint, PKeyTable, Wish, choose};
+pub use choice::{Choice, Endpoint, PKeyTable, Wish, choose, choose_any_link_layer};
 pub use descriptor::Descriptor;
 pub use error::PortError;
-pub use sysfs::Host;
+pub use sysfs::{Host, list};
+pub use unread::{Known, Tagged, Unread};

@@ -3,7 +3,7 @@
 //! Any file may be missing or unreadable, so each value is optional.
 
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
+use std::{fmt, fs, io};
 
 use madcap_core::wire::{CapabilityMask, Guid, PKey, PhysicalState, PortNumber, PortState};
 use nix::fcntl::OFlag;
@@ -48,6 +48,11 @@ impl Host {
         number::parse_bare_guid(&read(&self.device(device).join("node_guid"))?)
     }
 
+    /// Whether it is the device that `ibsim-run` makes up.
+    pub fn is_ibsim(&self, device: &str) -> bool {
+        read(&self.device(device).join("hca_type")).is_some_and(|model| model == "simulator")
+    }
+
     pub fn ports(&self, device: &str) -> Vec<Port> {
         let numbers = list(&self.device(device).join("ports"));
         let numbers = numbers.iter().filter_map(|name| name.parse().ok());
@@ -57,10 +62,8 @@ impl Host {
     fn port(&self, device: &str, number: PortNumber) -> Port {
         let folder = self.port_folder(device, number);
         let file = |name: &str| read(&folder.join(name));
-        // States are written `4: ACTIVE`.
-        let code = |name: &str| file(name)?.split(':').next()?.parse().ok();
+        let code = |name: &str| state_code(&file(name)?);
         let mask = file("cap_mask").and_then(|text| number::parse(&text)).map(CapabilityMask);
-        let interface_id = |gid: String| number::parse_bare_guid(gid.splitn(5, ':').nth(4)?);
         Port {
             device: device.to_owned(),
             number,
@@ -69,7 +72,7 @@ impl Host {
             is_infiniband: file("link_layer")
                 .is_none_or(|layer| ["InfiniBand", "IB"].contains(&&*layer)),
             has_smi: !mask.is_some_and(|mask| mask.contains(CapabilityMask::SM_DISABLED)),
-            guid: file("gids/0").and_then(interface_id).filter(|guid| guid.0 != 0),
+            guid: port_guid(&folder),
         }
     }
 
@@ -114,7 +117,7 @@ impl Host {
     }
 }
 
-fn list(folder: &Path) -> Vec<String> {
+pub fn list(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut names: Vec<String> =
         entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
@@ -122,10 +125,25 @@ fn list(folder: &Path) -> Vec<String> {
     names
 }
 
+pub(super) fn read(path: &Path) -> Option<String> {
+    try_read(path).ok()
+}
+
 /// One attribute, which sysfs returns whole from a single read.
-fn read(path: &Path) -> Option<String> {
+pub(super) fn try_read(path: &Path) -> io::Result<String> {
     let mut page = [0; 4096];
-    let file = Descriptor::open(path, OFlag::O_RDONLY).ok()?;
-    let length = nix::unistd::read(file.borrow(), &mut page).ok()?;
-    Some(String::from_utf8_lossy(&page[..length]).trim().to_owned())
+    let file = Descriptor::open(path, OFlag::O_RDONLY)?;
+    let length = nix::unistd::read(file.borrow(), &mut page)?;
+    Ok(String::from_utf8_lossy(&page[..length]).trim().to_owned())
+}
+
+/// The number of a state, which is written `4: ACTIVE`.
+pub(super) fn state_code(text: &str) -> Option<u8> {
+    text.split(':').next()?.parse().ok()
+}
+
+/// The port's GUID, which is the lower half of its first GID.
+pub(super) fn port_guid(folder: &Path) -> Option<Guid> {
+    number::parse_bare_guid(read(&folder.join("gids/0"))?.splitn(5, ':').nth(4)?)
+        .filter(|guid| guid.0 != 0)
 }

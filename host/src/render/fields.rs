@@ -13,7 +13,7 @@ use madcap_core::wire::{
 use serde::Serialize;
 
 use super::text::{ranges, safe};
-use crate::snapshot::{Answer, Reading, Subject};
+use crate::snapshot::{Answer, Gap, Reading, Subject};
 
 #[derive(Serialize)]
 pub struct Value {
@@ -62,15 +62,16 @@ pub fn decode(subject: Subject, answer: &Answer, data: &[u8], show_keys: bool) -
                 .collect();
         }
     };
-    let named = layout.iter().filter_map(|field| {
+    let named = layout.iter().map(|field| {
         let is_absent = Counter::from_name(field.name())
             .is_some_and(|counter| !answer.counters.contains(counter));
         let value = if is_absent {
             Err(Skip::NotAdvertised.into())
         } else {
-            Ok(value(subject, field, data, show_keys)?)
+            // Data is cut short only where it did not arrive whole.
+            value(subject, field, data, show_keys).ok_or(Gap::GARBLED)
         };
-        Some((field.name().to_owned(), value))
+        (field.name().to_owned(), value)
     });
     named.collect()
 }

@@ -7,6 +7,7 @@ mod fields;
 mod gaps;
 mod labels;
 mod links;
+pub mod local;
 mod out;
 mod overview;
 mod query;

@@ -21,7 +21,7 @@ mod target;
 pub use answer::{Answer, Subject};
 pub use congestion::{Congestion, ControlTable, Log, PortSetting};
 pub use counters::{Change, Counters};
-pub use document::{Document, Envelope, Mention};
+pub use document::{Document, Envelope, Mention, SCHEMA};
 pub use gaps::{Gaps, Group, Topic};
 pub use gates::{Gate, gates};
 pub use link::Link;

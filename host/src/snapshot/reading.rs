@@ -23,6 +23,7 @@ pub enum Gap {
 impl Gap {
     pub const NOT_REQUESTED: Self = Self::Skipped(Reason::NotRequested);
     pub const NOT_IN_FILE: Self = Self::Skipped(Reason::NotInFile);
+    pub const GARBLED: Self = Self::Skipped(Reason::Garbled);
 
     pub fn failure(self) -> Option<Failure> {
         match self {
@@ -76,14 +77,16 @@ pub enum Reason {
     /// For a class that no bit advertises, when all that is asked is whether a device has it.
     Unanswered,
     NotRequested,
+    Garbled,
     NotInFile,
 }
 
-const OWN_REASONS: [(Reason, &str, &str); 5] = [
+const OWN_REASONS: [(Reason, &str, &str); 6] = [
     (Reason::Refused, "refused", "the device answers that it does not support it"),
     (Reason::NoActivePath, "no_active_path", "no path of Active links leads there"),
     (Reason::Unanswered, "unanswered", "no agent answers for this class"),
     (Reason::NotRequested, "not_requested", "not asked for"),
+    (Reason::Garbled, "garbled", "ibsim-run garbles the end of each MAD, where this lies"),
     (Reason::NotInFile, "not_in_file", "the file does not have it"),
 ];
 

@@ -35,6 +35,8 @@ pub struct LocalPort {
     pub number: PortNumber,
     pub guid: Option<Guid>,
     pub is_active: bool,
+    /// How many bytes of each reply arrive whole. `ibsim-run` garbles the last 32.
+    pub intact_bytes: usize,
 }
 
 #[derive(Clone, Copy)]

@@ -30,6 +30,7 @@ impl Transport for Simulator {
         let port = self.fabric.attachment();
         LocalPort {
             number: port.port,
+            intact_bytes: Mad::SIZE,
             guid: Some(self.fabric.port_guid(port)),
             is_active: self.fabric.port_state(port) == PortState::ACTIVE,
         }

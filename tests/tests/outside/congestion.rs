@@ -110,3 +110,23 @@ outside_tests! {
         }
     }
 }
+
+outside_tests! {
+    fn what_the_preload_library_garbles_is_neither_shown_nor_written() {
+        let sim = Ibsim::serve(Scratch::default(), "demo");
+        let ports = settings(&sim, sim.lid("spine-1"), "")["ports"].take();
+        let garbled = items(&ports).iter().filter(|it| it["setting"]["skipped"] == "garbled");
+        assert_eq!(garbled.map(|it| &it["port"]).collect::<Vec<_>>(), (40..48).collect::<Vec<_>>());
+        sim.madcap("cc set spine-1 5 --threshold 7 --trace").exits(2).shows("garbles").never("> Set");
+        sim.madcap("scan").exits(0).shows(": 1 with errors");
+        let answer = sim.madcap("query PortCountersExtended leaf-xdr 1 --json").exits(0).json();
+        assert!(answer["answers"][0]["fields"]["read"]["QP1Dropped"]["number"].is_null());
+    }
+
+    fn the_wrong_block_size_erases_no_port() {
+        let (sim, lid) = served();
+        sim.madcap(&format!("cc set {lid} 35 --cc-block 48 --threshold 9")).exits(0);
+        sim.madcap(&format!("cc set {lid} 3 --cc-block 32 --threshold 5")).exits(0);
+        assert_eq!(stock_elements(&sim, lid)[35], [1, 9, 0, 0]);
+    }
+}

@@ -1,5 +1,6 @@
 //! The command as a user runs it, on the simulator and on files. These need only Rust.
 
+mod adapter;
 mod agents;
 mod congestion;
 mod corpus;
@@ -11,6 +12,7 @@ mod gates;
 mod keys;
 mod links;
 mod names;
+mod pci;
 mod query;
 mod routes;
 mod scan;

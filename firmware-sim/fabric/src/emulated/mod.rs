@@ -176,6 +176,10 @@ impl Emulated {
             .then(|| Duration::from_nanos(self.mailbox.deadline.get()).min(self.next_check))
     }
 
+    pub fn is_dead(&self) -> bool {
+        self.qemu.is_err()
+    }
+
     pub fn drops(&self, reason: Discard) -> u32 {
         self.mailbox.drops[reason as usize].get()
     }

@@ -20,7 +20,9 @@ use super::FirmwareError;
 use crate::parts::Eeprom;
 
 const PROGRAM: &str = "qemu-system-arm";
-const PATIENCE: Duration = Duration::from_secs(10);
+const PATIENCE_AT_BOOT: Duration = Duration::from_secs(30);
+/// All clients wait meanwhile, so this is as short as a busy machine allows.
+const PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Qemu {
     child: Child,
@@ -42,7 +44,7 @@ impl Qemu {
         let eeprom = eeprom.map_or_else(|| folder.path().join("eeprom"), Path::to_owned);
         prepare_eeprom(&eeprom).map_err(|error| FirmwareError::file(&eeprom, error))?;
         let (doorbell, uart) = UnixStream::pair().map_err(failed)?;
-        doorbell.set_read_timeout(Some(PATIENCE)).map_err(failed)?;
+        doorbell.set_read_timeout(Some(PATIENCE_AT_BOOT)).map_err(failed)?;
         let errors = tempfile::tempfile().map_err(failed)?;
 
         let mut command = Command::new(PROGRAM);
@@ -95,6 +97,7 @@ impl Qemu {
         let mut qemu = Self { child, doorbell, errors };
         let booted = qemu.doorbell.read_exact(&mut [0]);
         booted.map_err(|error| FirmwareError::Qemu(qemu.post_mortem(&error)))?;
+        qemu.doorbell.set_read_timeout(Some(PATIENCE)).map_err(failed)?;
         Ok(qemu)
     }
 
@@ -106,7 +109,7 @@ impl Qemu {
 
     fn post_mortem(&mut self, error: &io::Error) -> String {
         if error.kind() == ErrorKind::WouldBlock {
-            return format!("the firmware did not answer within {PATIENCE:?}");
+            return "the firmware does not answer".into();
         }
         let status =
             self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());

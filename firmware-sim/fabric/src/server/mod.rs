@@ -88,7 +88,7 @@ impl Server {
         console: BorrowedFd<'_>,
         stop: BorrowedFd<'_>,
         mut out: impl Write,
-        mut log: impl Write,
+        mut log: impl FnMut(String),
     ) -> io::Result<()> {
         let (mut console, mut typed) = (Some(console), Vec::new());
         let mut next_reap = Duration::ZERO;
@@ -100,10 +100,7 @@ impl Server {
             }
             self.fabric.poll(now).into_iter().for_each(|trap| self.deliver(now, trap));
             self.hand_over_due(now);
-            // Clients are still served when nobody reads the output any more.
-            for line in self.notes.drain(..).chain(self.fabric.take_log()) {
-                let _ = writeln!(log, "{line}");
-            }
+            self.notes.drain(..).chain(self.fabric.take_log()).for_each(&mut log);
             let deadlines =
                 [self.fabric.next_deadline(), self.under_way.keys().next().map(|key| key.0)];
             let until = deadlines.into_iter().flatten().fold(next_reap, Duration::min);

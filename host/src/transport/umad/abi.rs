@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use std::net::Ipv6Addr;
 use std::os::fd::{AsRawFd, BorrowedFd};
 
 use madcap_core::wire::Class;
@@ -27,6 +28,15 @@ pub struct Header {
     /// Only in the long form.
     pub p_key_index: u16,
     pub reserved: [u8; 6],
+}
+
+/// The `global_route` of a header for a MAD to `gid`.
+pub fn global_route(gid: Ipv6Addr, source_index: u8) -> [u8; 24] {
+    let (is_present, hop_limit, traffic_class) = (1, 64, 0);
+    let mut route = [0; 24];
+    route[..4].copy_from_slice(&[is_present, source_index, hop_limit, traffic_class]);
+    route[4..20].copy_from_slice(&gid.octets());
+    route
 }
 
 /// Which header a file uses. Its first registration decides.

@@ -18,6 +18,8 @@ pub const BUFFER_SIZE: usize = size_of::<Header>() + 2048;
 
 pub struct UmadFile {
     pub descriptor: Descriptor,
+    /// All zeros for MADs that go by LID.
+    pub global_route: [u8; 24],
     path: PathBuf,
     form: Form,
     agents: Vec<(Class, u32)>,
@@ -33,7 +35,8 @@ impl UmadFile {
                 errno => PortError::Failed { action: "open", path: path.clone(), errno },
             },
         )?;
-        let mut file = Self { descriptor, path, form: Form::Long, agents: Vec::new() };
+        let mut file =
+            Self { descriptor, global_route: [0; 24], path, form: Form::Long, agents: Vec::new() };
         for &class in classes {
             let agent = file.register(class).map_err(|errno| match errno {
                 Errno::EPROTONOSUPPORT if class.is_subnet() => {
@@ -81,6 +84,7 @@ impl UmadFile {
             lid: address.lid.0.into(),
             service_level: address.service_level,
             p_key_index,
+            global_route: self.global_route,
             ..Header::default()
         };
         let start = self.form.header_size();

@@ -6,6 +6,7 @@
 mod abi;
 mod file;
 
+use std::net::Ipv6Addr;
 use std::time::{Duration, Instant};
 
 use madcap_core::requester::Address;
@@ -42,19 +43,31 @@ impl Umad {
                 UmadFile::open(&choice.gsi, GENERAL_CLASSES)?,
             ]
         };
-        Ok(Self {
+        Ok(Self::over(files, choice))
+    }
+
+    /// A transport that sends every MAD to one GID, from the GID with `index`. It has no SMPs.
+    pub fn open_to_gid(choice: Choice, gid: Ipv6Addr, index: u8) -> Result<Self> {
+        let mut file = UmadFile::open(&choice.gsi, GENERAL_CLASSES)?;
+        file.global_route = abi::global_route(gid, index);
+        Ok(Self::over(vec![file], choice))
+    }
+
+    fn over(files: Vec<UmadFile>, choice: Choice) -> Self {
+        Self {
             files,
             port: LocalPort {
                 number: choice.smi.number,
                 guid: choice.guid,
                 is_active: choice.is_active,
+                intact_bytes: if choice.is_ibsim { 224 } else { Mad::SIZE },
             },
             p_keys: choice.p_keys,
             opened: Instant::now(),
             buffer: Box::new([0; BUFFER_SIZE]),
             owed: 0,
             owed_until: Duration::ZERO,
-        })
+        }
     }
 
     /// The index of a file that has something to read, if one does within `patience`.

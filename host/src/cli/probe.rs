@@ -1,0 +1,47 @@
+//! `madcap probe`: one Get to a GID, which is how the umad transport meets a real kernel in the
+//! tests. Software adapters have Ethernet ports, and so neither LIDs nor SMPs.
+
+use std::net::Ipv6Addr;
+
+use clap::Args;
+use madcap_core::requester::{Address, Config};
+use madcap_core::wire::{AttributeId, Class, Lid, Mad, Method};
+use zerocopy::IntoBytes;
+
+use super::Exit;
+use super::args::Global;
+use crate::collect::Session;
+use crate::error::{Error, Result};
+use crate::local::{self, Host};
+use crate::transport::Umad;
+
+#[derive(Args)]
+pub struct Probe {
+    gid: Ipv6Addr,
+    /// The id of a performance attribute
+    attribute: u16,
+    /// The index of the GID to send from
+    #[arg(long, default_value_t = 0)]
+    gid_index: u8,
+}
+
+pub fn probe(global: &Global, args: &Probe) -> Result<Exit> {
+    let device = global.device.as_deref().ok_or(Error::Usage("probe needs -C".into()))?;
+    let choice = local::choose_any_link_layer(&Host::at("/"), device)?;
+    let mut config = Config::default();
+    config.timeout = global.timeout.unwrap_or(config.timeout);
+    config.retries = global.retries.unwrap_or(config.retries);
+    let session = Session::new(
+        Box::new(Umad::open_to_gid(choice, args.gid, args.gid_index)?),
+        config,
+        |_| (),
+    );
+    let request = Mad::request(Class::PERFORMANCE, Method::GET, AttributeId(args.attribute), 0);
+    let exchange = session
+        .run(session.exchange(Address::new(Class::PERFORMANCE, Lid(0)), Box::new(request)))?;
+    let reply = exchange.reply.map_err(|error| {
+        Error::Unreachable(format!("{error}, after {} sent", session.stats().mads_sent))
+    })?;
+    println!("{}", hex::encode(&reply.as_bytes()[64..]));
+    Ok(Exit::Complete)
+}

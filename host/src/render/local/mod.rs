@@ -1,0 +1,159 @@
+//! What the commands about this host have in common.
+
+mod adapter;
+mod pci;
+mod pci_json;
+mod selftest;
+mod uplink;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+pub use adapter::Adapters;
+pub use pci::Functions;
+pub use selftest::{Selftest, Tested};
+
+use super::out::{Column, Out, Tone, cell};
+use super::text::{safe, some_of};
+use crate::local::{Known, Unread};
+use crate::snapshot::SCHEMA;
+
+#[derive(Serialize)]
+pub struct Origin {
+    /// `host`, `file` or `simulator`.
+    pub kind: &'static str,
+    pub name: String,
+}
+
+/// What was not read: by subject and reason, the places.
+#[derive(Default)]
+pub struct Notes(BTreeMap<(Unread, &'static str), BTreeSet<String>>);
+
+impl Notes {
+    fn add<T>(&mut self, what: &'static str, place: impl ToString, value: &Known<T>) {
+        if let Err(unread) = value {
+            self.0.entry((unread.clone(), what)).or_default().insert(place.to_string());
+        }
+    }
+
+    pub fn is_complete(&self) -> bool {
+        !self.0.keys().any(|key| matches!(key.0, Unread::Failed(_)))
+    }
+
+    fn write(&self, out: &mut Out) -> io::Result<()> {
+        for (title, tone, is_failure) in
+            [("Skipped", Tone::Skipped, false), ("Failed", Tone::Failed, true)]
+        {
+            let groups =
+                self.0.iter().filter(|group| matches!(group.0.0, Unread::Failed(_)) == is_failure);
+            let rows: Vec<_> = groups
+                .map(|((unread, what), places)| {
+                    let places = some_of(
+                        places.iter().map(|place| plain(place)),
+                        if is_failure { 6 } else { 2 },
+                    );
+                    let text = match unread {
+                        Unread::Skipped(_, text) => text,
+                        Unread::Failed(text) => text.as_str(),
+                    };
+                    vec![cell(format!("  {what} of {places}")), tone.cell(plain(text))]
+                })
+                .collect();
+            if !rows.is_empty() {
+                writeln!(out)?;
+                out.line(Tone::Heading, title)?;
+                out.table(&[Column::Text(""), Column::Text("")], rows)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub trait LocalView {
+    fn notes(&self) -> Notes;
+    fn text(&self, out: &mut Out) -> io::Result<()>;
+    /// The command's own keys, as an object.
+    fn json(&self) -> impl Serialize;
+}
+
+pub fn show(
+    view: &impl LocalView,
+    notes: &Notes,
+    source: &Origin,
+    as_json: bool,
+) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Envelope<'a, Body> {
+        schema: u32,
+        complete: bool,
+        source: &'a Origin,
+        simulated: bool,
+        #[serde(flatten)]
+        body: Body,
+        skipped: Vec<serde_json::Value>,
+        failed: Vec<serde_json::Value>,
+    }
+    let (mut out, simulated) = (Out::new(), source.kind == "simulator");
+    if as_json {
+        let (mut skipped, mut failed) = (Vec::new(), Vec::new());
+        for ((unread, what), at) in &notes.0 {
+            let what = what.replace(',', "").replace(' ', "_");
+            match unread {
+                Unread::Skipped(reason, text) => skipped.push(serde_json::json!({ "what": what, "reason": reason, "text": text, "count": at.len() })),
+                Unread::Failed(text) => failed.push(serde_json::json!({ "what": what, "text": text, "at": at })),
+            }
+        }
+        out.json(&Envelope {
+            schema: SCHEMA,
+            complete: notes.is_complete(),
+            source,
+            simulated,
+            body: view.json(),
+            skipped,
+            failed,
+        })?;
+    } else {
+        if simulated {
+            out.line(Tone::Warning, "These devices are simulated.")?;
+            writeln!(out)?;
+        }
+        view.text(&mut out)?;
+        notes.write(&mut out)?;
+    }
+    out.flush()
+}
+
+/// Text from a file, made safe.
+fn plain(text: &str) -> String {
+    safe(text.as_bytes())
+}
+
+fn gbps(mbps: u32) -> String {
+    format!("{} Gb/s", (f64::from(mbps) / 100.0).round() / 10.0)
+}
+
+/// Labelled lines under a heading.
+#[derive(Default)]
+struct Sheet(Vec<Vec<comfy_table::Cell>>);
+
+impl Sheet {
+    fn add(&mut self, label: impl ToString, tone: Tone, text: impl AsRef<str>) {
+        self.0
+            .push(vec![cell(format!("  {}", label.to_string())), tone.cell(plain(text.as_ref()))]);
+    }
+
+    fn add_unread(&mut self, label: impl ToString, unread: &Unread) {
+        self.add(
+            label,
+            if matches!(unread, Unread::Failed(_)) { Tone::Failed } else { Tone::Skipped },
+            unread.to_string(),
+        );
+    }
+
+    fn write(self, out: &mut Out, heading: &str) -> io::Result<()> {
+        out.line(Tone::Heading, plain(heading))?;
+        out.table(&[Column::Short(""), Column::Text("")], self.0)
+    }
+}
