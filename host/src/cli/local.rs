@@ -224,8 +224,7 @@ pub fn selftest(global: &Global, args: &SelftestArgs) -> Result<Exit> {
     for (name, port) in ports {
         let connection = match source {
             Source::Demo => demo::connect(name),
-            _ => verbs::connect(&Path::new(ADAPTERS).join(name), name, port.number, patience)
-                .map_err(Error::Usage)?,
+            _ => verbs::connect(name, port.number, patience).map_err(Error::Usage)?,
         };
         report.0.push(Tested {
             device: name.clone(),

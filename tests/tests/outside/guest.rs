@@ -37,18 +37,18 @@ fn boot() -> HashMap<String, Run> {
         .exits(0);
     let machine = "600 qemu-system-x86_64 -M q35 -accel tcg -m 768 -nic none -display none -no-reboot -initrd initramfs
         -serial file:console -serial file:steps
-        -device pcie-root-port,id=slot,chassis=1,x-speed=16,x-width=16 -device virtio-rng-pci,bus=slot";
+        -device pcie-root-port,id=port1,chassis=1,x-speed=16,x-width=16 -device virtio-rng-pci,bus=port1";
     let mut qemu = scratch.command("timeout");
     qemu.args(machine.split_whitespace())
         .arg("-kernel")
         .arg(guest.join("vmlinuz"))
         .args(["-append", "console=ttyS0 panic=-1 quiet"]);
-    let status = run(&mut qemu).status;
+    let Run { status, stderr, .. } = run(&mut qemu);
     let steps =
         fs::read_to_string(scratch.path().join("steps")).unwrap_or_default().replace('\r', "");
     assert!(
         status == Some(0) && steps.contains("@@step no-library"),
-        "{}\n{steps}",
+        "{stderr}{}\n{steps}",
         scratch.read("console")
     );
     let step = |text: &str| {
@@ -99,7 +99,7 @@ outside_tests! {
     fn the_umad_transport_gets_a_reply_a_status_and_a_timeout_from_the_kernel() {
         assert!(step("reply").exits(0).stdout.starts_with("cafe0000"));
         step("status").exits(3).says("0x000c").says("after 1 sent");
-        step("timeout").exits(3).says("no reply").says("after 2 sent");
+        step("timeout").exits(3).says("no answer").says("after 2 sent");
     }
 
     fn an_ordinary_user_can_list_the_adapters() {

@@ -240,7 +240,9 @@ fn a_dump_as_people_save_it_reads_like_a_clean_one() {
             from_text(&clean, "--json").stdout
         );
     }
-    from_text(clean.replace("Made-up", "\x1b[31m"), "01:00.0").shows("\\x1b[31m").never("\x1b");
+    from_text(clean.replace("Made-up", "\x1b[31mred\u{202e}"), "01:00.0")
+        .shows("red\\u{202e}")
+        .never("\x1b");
 }
 
 #[test]

@@ -41,7 +41,7 @@ impl Tree {
             .flat_map(|line| line.trim_end_with(|c| c == '\r').split_str("\r"))
             .zip(1..)
         {
-            let line = line.to_str_lossy();
+            let line = anstream::adapter::strip_str(&line.to_str_lossy()).to_string();
             let line = line.trim_start_matches(|c: char| c == '>' || c.is_whitespace()).trim_end();
             let (first, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
             if let Some(address) = first.parse().ok().filter(|_| first.len() >= "00:00.0".len()) {

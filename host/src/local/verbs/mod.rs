@@ -4,18 +4,18 @@ mod abi;
 mod calls;
 
 use std::net::SocketAddr;
-use std::path::Path;
+
 use std::sync::atomic::Ordering::SeqCst;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use madcap_core::policy::atomics::{Operation, Support};
 use madcap_core::wire::PortNumber;
-use nix::ifaddrs::getifaddrs;
-use zerocopy::{FromZeros, transmute};
+use nix::ifaddrs::{InterfaceAddress, getifaddrs};
+use zerocopy::{FromZeros, IntoBytes, transmute};
 
 use super::selftest::{Loopback, Memory, Obstacle, Request};
-use super::sysfs::read;
+
 use abi::*;
 use calls::{Connection, Pair, Verbs};
 
@@ -27,14 +27,13 @@ struct Connected {
 
 /// The error is one that keeps any adapter from being tested.
 pub fn connect(
-    folder: &Path,
     name: &str,
     port: PortNumber,
     patience: Duration,
 ) -> Result<Result<Box<dyn Loopback>, Obstacle>, String> {
     Ok(Verbs::open(name)?
         .map_err(Obstacle::Failed)
-        .and_then(|verbs| connect_with(verbs, folder, port.0, patience)))
+        .and_then(|verbs| connect_with(verbs, port.0, patience)))
 }
 
 impl From<String> for Obstacle {
@@ -45,7 +44,6 @@ impl From<String> for Obstacle {
 
 fn connect_with(
     verbs: Verbs,
-    folder: &Path,
     number: u8,
     patience: Duration,
 ) -> Result<Box<dyn Loopback>, Obstacle> {
@@ -60,6 +58,11 @@ fn connect_with(
     let no_address =
         || Obstacle::Unsupported("no_address", "its network interface has no IP address".into());
     let is_iwarp = verbs.is_iwarp;
+    let address = if is_iwarp {
+        Some(own_address(verbs.gid(number, 0)?).ok_or_else(no_address)?)
+    } else {
+        None
+    };
 
     let mut attributes = QueuePairAttributes::new_zeroed();
     (attributes.port_num, attributes.qp_access_flags, attributes.path_mtu) =
@@ -88,16 +91,21 @@ fn connect_with(
             pair.modify(index, &mut attributes, mask)?;
         }
     }
-    let address =
-        is_iwarp.then(|| own_address(folder, number).ok_or_else(no_address)).transpose()?;
+
     let _connection =
         address.map(|address| Connection::make(address, pair.numbers, patience)).transpose()?;
     Ok(Box::new(Connected { _connection, pair, support }))
 }
 
-/// An address of the network interface behind the port, IPv4 if it has one.
-fn own_address(folder: &Path, port: u8) -> Option<SocketAddr> {
-    let interface = read(&folder.join(format!("ports/{port}/gid_attrs/ndevs/0")))?;
+/// An address of the network interface behind an iWARP port, IPv4 if it has one. Such a port's
+/// GID starts with that interface's hardware address.
+fn own_address(gid: [u64; 2]) -> Option<SocketAddr> {
+    let has_gid = |it: &InterfaceAddress| {
+        it.address
+            .and_then(|it| it.as_link_addr()?.addr())
+            .is_some_and(|it| gid.as_bytes().starts_with(&it))
+    };
+    let interface = getifaddrs().ok()?.find(has_gid)?.interface_name;
     let addresses =
         getifaddrs().ok()?.filter(|it| it.interface_name == interface).filter_map(|it| {
             let address = it.address?;

@@ -226,7 +226,7 @@ impl LocalView for Adapters<'_> {
             let parts = [
                 Some(adapter.name.clone()),
                 adapter.model.clone(),
-                adapter.board.clone(),
+                adapter.board.clone().filter(|board| Some(board) != adapter.model.as_ref()),
                 adapter.pci.as_ref().ok().map(|it| format!("at {it}")),
             ];
             self.sheet(adapter)
