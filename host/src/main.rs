@@ -5,6 +5,7 @@
 
 mod cli;
 mod collect;
+mod compat;
 mod error;
 mod local;
 mod number;

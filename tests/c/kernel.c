@@ -84,7 +84,7 @@ static int add_agent(struct file *file, __u32 *id, __u32 qpn, __u8 class, __u8 v
 {
 	int is_smp = class == 0x01 || class == 0x81;
 
-	if (qpn != !is_smp || version != (class == 0x21 ? 2 : 1) || claims_requests)
+	if (qpn != !is_smp || version != (class == 0x03 || class == 0x21 ? 2 : 1) || claims_requests)
 		return FAIL(EINVAL);
 	/* Ids need not start at 0. */
 	*id = 7 + file->agents++;

@@ -5,8 +5,9 @@
 
 use super::{Decision, Skip};
 use crate::wire::{
-    ClassPortInfo, Counter, CounterAttribute, CounterSet, Lid, NodeInfo, NodeType, PerformanceMask,
-    PerformanceMask2, PortCounters, PortInfo, PortNumber, PortState, SwitchInfo,
+    ClassPortInfo, Counter, CounterAttribute, CounterGroup, CounterSet, FecMode, Lid, NodeInfo,
+    NodeType, PerformanceMask, PerformanceMask2, PortCounters, PortInfo, PortInfoExtended,
+    PortNumber, PortState, SwitchInfo,
 };
 
 /// Whose counters the operator wants.
@@ -130,5 +131,24 @@ impl Plan {
     /// Whether [`PortNumber::ALL`] may stand for every port at once.
     pub const fn all_port_select(self) -> Decision {
         Decision::run_if(self.all_port_select, Skip::NotAdvertised)
+    }
+}
+
+/// Whether the agent ever has the RS-FEC form of the extended speeds counters.
+pub fn has_rs_fec_counters(agent: &ClassPortInfo) -> Decision {
+    Decision::run_if(
+        PerformanceMask(agent.capability_mask()).contains(PerformanceMask::RS_FEC_COUNTERS),
+        Skip::NotAdvertised,
+    )
+}
+
+/// The form that such an agent uses for a port with this error correction.
+pub fn extended_speeds_group(port: &PortInfoExtended) -> CounterGroup {
+    let is_rs_fec =
+        [FecMode::REED_SOLOMON, FecMode::REED_SOLOMON_544].contains(&port.fec_mode_active());
+    if is_rs_fec && port.capability_mask() & 1 != 0 {
+        CounterGroup::EXTENDED_SPEEDS_RS_FEC
+    } else {
+        CounterGroup::EXTENDED_SPEEDS
     }
 }

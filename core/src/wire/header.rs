@@ -106,7 +106,11 @@ attribute_ids! {
         PORT_INFO_EXTENDED = 0x0033, PortInfoExtended;
         VENDOR_PORT_INFO = 0xFF90, VendorPortInfo;
     }
+    Class::ADMINISTRATION => {
+        PATH_RECORD = 0x0035, PathRecord;
+    }
     Class::PERFORMANCE => {
+        SAMPLES_CONTROL = 0x0010, SamplesControl;
         PORT_COUNTERS = 0x0012, PortCounters;
         PORT_COUNTERS_EXTENDED = 0x001D, PortCountersExtended;
     }

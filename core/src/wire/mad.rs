@@ -78,6 +78,16 @@ impl Mad {
         let _ = data.write_to_prefix(&mut self.data);
     }
 
+    /// The bytes from which [`data`](Self::data) reads.
+    pub fn payload(&self) -> &[u8] {
+        &self.data
+    }
+
+    /// The same, to be changed.
+    pub fn payload_mut(&mut self) -> &mut [u8] {
+        &mut self.data
+    }
+
     /// Sets the data to zeros. An SMP's paths are kept.
     pub fn clear_data(&mut self) {
         if self.header.class().is_subnet() {

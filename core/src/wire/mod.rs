@@ -16,6 +16,7 @@ mod class_port_info;
 mod congestion;
 mod congestion_log;
 mod counter;
+mod counter_groups;
 mod counters;
 mod field;
 mod header;
@@ -23,6 +24,7 @@ mod id;
 mod mad;
 mod node;
 mod notice;
+mod path_record;
 mod port;
 mod port_codes;
 mod port_set;
@@ -66,4 +68,6 @@ pub use tables::{
     GuidBlock, LinearBlock, MulticastBlock, PKeyBlock, SlToVlTable, VlArbitrationBlock, VlWeight,
 };
 
+pub use counter_groups::{CounterGroup, GroupCounter, SamplesControl};
 pub(crate) use field::Scalar;
+pub use path_record::PathRecord;

@@ -178,7 +178,11 @@ impl Fabric {
             faults.retain(|fault| {
                 !fault.hits_all_traffic() || std::mem::discriminant(&fault.effect) != kind
             });
-            faults.push(Fault { filter: Filter::default(), effect, remaining: None });
+            faults.push(Fault {
+                filter: Filter::default(),
+                effect: effect.clone(),
+                remaining: None,
+            });
         }
         Ok(())
     }

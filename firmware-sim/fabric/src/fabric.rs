@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use madcap_core::agent::{Arrival, Change};
-use madcap_core::wire::{CapabilityMask, Guid, Lid, Mad, Method, PortInfo, PortState};
+use madcap_core::wire::{CapabilityMask, Guid, Layout, Lid, Mad, Method, PortInfo, PortState};
 use madcap_topology::End;
 use rustc_hash::FxHashMap;
 use zerocopy::FromZeros;
@@ -97,6 +97,11 @@ impl Fabric {
     /// The state of a port, as the host's own driver would know it.
     pub fn port_state(&self, port: End) -> PortState {
         self.info(port).state()
+    }
+
+    /// The addresses and masks of a port, as the host's own driver would know them.
+    pub fn port_info(&self, port: End) -> PortInfo {
+        self.info(self.governing(port)).without_keys()
     }
 
     /// When [`poll`](Self::poll) next has something to do. It may be in the past.

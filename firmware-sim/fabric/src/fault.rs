@@ -23,12 +23,14 @@ pub struct Filter {
     pub port: Option<PortNumber>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     /// The packet is lost with this probability.
     Loss(f64),
     Delay(Duration),
     Status(Status),
+    /// The request is answered with this data, whether the node has the attribute or not.
+    Reply(Vec<u8>),
     /// Requests to queue pair 1 are sent on to this one, at this LID or else the node's own.
     Redirect {
         queue_pair: u32,
@@ -51,7 +53,7 @@ impl Fault {
         if let Some(remaining) = &mut self.remaining {
             *remaining = remaining.checked_sub(1)?;
         }
-        Some(self.effect)
+        Some(self.effect.clone())
     }
 }
 

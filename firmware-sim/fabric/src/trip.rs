@@ -174,6 +174,16 @@ impl Fabric {
                 mad.clear_data();
                 mad.header.answer(status);
             }
+            Some(Effect::Reply(data)) => {
+                mad.clear_data();
+                let room = if mad.header.class().is_subnet() { 64 } else { usize::MAX };
+                mad.payload_mut()
+                    .iter_mut()
+                    .take(room)
+                    .zip(data)
+                    .for_each(|(place, byte)| *place = byte);
+                mad.header.answer(Status::OK);
+            }
             Some(Effect::Redirect { queue_pair, lid }) => {
                 mad.set_data(&redirect_to(lid.unwrap_or(own_lid), queue_pair));
                 mad.header.answer(Status::REDIRECT);

@@ -16,6 +16,10 @@ use crate::number;
 use crate::snapshot::{Node, Subject, Target};
 
 const AFTER_HELP: &str = "\
+These take the flags of infiniband-diags, as `madcap NAME` or through a link of that name:
+  ibnetdiscover, iblinkinfo, ibroute, dump_fts, smpquery, perfquery, ibqueryerrors, ibccquery,
+  ibccconfig, ibstat, vstat
+
 Exit status: 0 complete; 1 a test failed; 2 bad usage or input, or no port; 3 something did not answer.
 
 Without an adapter, start with: madcap --sim demo scan";
@@ -52,6 +56,11 @@ pub enum Command {
     Pci(Pci),
     /// Run RDMA and atomic operations in loopback, each only if the adapter supports it
     Selftest(SelftestArgs),
+    /// Link madcap into a folder under the names of the infiniband-diags tools
+    InstallLinks {
+        /// Where to put the links. It is made if need be, and nothing in it is overwritten
+        folder: PathBuf,
+    },
     #[command(hide = true)]
     Probe(Probe),
     /// Run the simulator for other programs
@@ -59,7 +68,7 @@ pub enum Command {
     Sim(Sim),
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Global {
     /// Send from this adapter [default: the first with an Active InfiniBand port]
     #[arg(short = 'C', long = "ca", value_name = "DEVICE", global = true, help_heading = "Source")]

@@ -11,7 +11,7 @@ use madcap_topology::FileError;
 use super::args::Global;
 use super::{Exit, tell};
 use crate::error::{Error, Result};
-use crate::local::adapter::Adapter;
+use crate::local::adapter::{Adapter, Scope};
 use crate::local::pci::{Address, Tree};
 use crate::local::{PortError, demo, list, selftest, verbs};
 use crate::render::local::{self, Adapters, Functions, LocalView, Origin, Selftest, Tested};
@@ -36,14 +36,14 @@ pub struct SelftestArgs {
     require: bool,
 }
 
-enum Source<'a> {
+pub enum Source<'a> {
     Host,
     Copy(&'a Path),
     Demo,
 }
 
 impl<'a> Source<'a> {
-    fn of(global: &'a Global) -> Result<Self> {
+    pub fn of(global: &'a Global) -> Result<Self> {
         match (&global.sim, &global.from) {
             (None, None) => Ok(Self::Host),
             (None, Some(path)) => Ok(Self::Copy(path)),
@@ -70,7 +70,7 @@ impl<'a> Source<'a> {
     }
 
     /// The adapters that `-C` and `-P` allow. No other's files are opened.
-    fn adapters(&self, global: &Global) -> Result<(Vec<Adapter>, Tree)> {
+    pub fn adapters(&self, global: &Global, counters: bool) -> Result<(Vec<Adapter>, Tree)> {
         let folders = match self {
             Self::Demo => demo::adapters().into_iter().map(|adapter| adapter.name.into()).collect(),
             Self::Host => list(ADAPTERS.as_ref())
@@ -87,8 +87,9 @@ impl<'a> Source<'a> {
         let (mut adapters, mut tree) = (Vec::new(), Tree::default());
         match self {
             Self::Demo => (adapters, tree) = (demo::adapters(), demo::tree()),
-            _ => adapters
-                .extend(wanted.map(|folder| Adapter::read(folder, global.device_port, &mut tree))),
+            _ => adapters.extend(wanted.map(|folder| {
+                Adapter::read(folder, Scope { only_port: global.device_port, counters }, &mut tree)
+            })),
         }
         if let Self::Copy(path) = self {
             // A copy that followed the links keeps the bridges only here.
@@ -143,7 +144,7 @@ fn adapter_folders(copy: &Path) -> Result<Vec<PathBuf>> {
 
 pub fn adapter(global: &Global) -> Result<Exit> {
     let source = Source::of(global)?;
-    let (adapters, tree) = source.adapters(global)?;
+    let (adapters, tree) = source.adapters(global, true)?;
     source.show(global, &Adapters { adapters: &adapters, tree: &tree })
 }
 
@@ -153,7 +154,7 @@ pub fn pci(global: &Global, args: &Pci) -> Result<Exit> {
     match (&source, address) {
         (_, None) if global.device.is_some() => {
             let adapters;
-            (adapters, tree) = source.adapters(global)?;
+            (adapters, tree) = source.adapters(global, false)?;
             address =
                 Some(adapters[0].pci.clone().map_err(|_| {
                     Error::Usage(format!("{} has no PCI device", adapters[0].name))
@@ -195,7 +196,7 @@ pub fn selftest(global: &Global, args: &SelftestArgs) -> Result<Exit> {
     if matches!(source, Source::Copy(_)) {
         return Err(Error::Usage("selftest needs an adapter, and --from reads files".into()));
     }
-    let (adapters, _) = source.adapters(global)?;
+    let (adapters, _) = source.adapters(global, false)?;
     let mut ports: Vec<_> = adapters
         .iter()
         .flat_map(|adapter| adapter.ports.iter().flatten().map(|port| (&adapter.name, port)))

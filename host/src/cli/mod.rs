@@ -3,23 +3,25 @@
 mod args;
 mod commands;
 mod congestion;
-mod local;
+pub mod local;
 mod probe;
 mod serve;
-mod source;
+pub mod source;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
 
+use crate::compat;
 use crate::error::Error;
 use crate::render::safe;
+pub use args::Global;
 use args::{Cli, Command, Sim};
 
 /// The exit statuses.
 #[derive(Clone, Copy)]
-enum Exit {
+pub enum Exit {
     Complete = 0,
     Findings = 1,
     BadInput = 2,
@@ -27,6 +29,9 @@ enum Exit {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(status) = compat::run_if_named() {
+        return status;
+    }
     let Cli { command, global } = Cli::parse();
     let outcome = match &command {
         Command::Scan(args) => commands::scan(&global, args),
@@ -39,6 +44,7 @@ pub fn main() -> ExitCode {
         Command::Adapter => local::adapter(&global),
         Command::Pci(args) => local::pci(&global, args),
         Command::Selftest(args) => local::selftest(&global, args),
+        Command::InstallLinks { folder } => compat::install_links(folder).map(|()| Exit::Complete),
         Command::Probe(args) => probe::probe(&global, args),
         Command::Sim(Sim::Serve(args)) => serve::serve(&global, args),
     };

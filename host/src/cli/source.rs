@@ -42,6 +42,49 @@ pub fn gather<T>(
     plan: Plan<'_>,
     more: impl FnOnce(&Survey<'_>, Selection) -> Result<T>,
 ) -> Result<Gathered<T>> {
+    let names = global.node_name_map.as_deref().map(NameMap::load).transpose()?.unwrap_or_default();
+    let link = match open(global, &names, plan.writes, |_| ())? {
+        Opened::File(snapshot) => {
+            let selection = select_in_file(&snapshot, plan)?;
+            return Ok(Gathered { snapshot, selection, more: None });
+        }
+        Opened::Live(link) => link,
+    };
+    let survey = link.survey(&names);
+    let selection = match plan.target {
+        Some(target) => survey.session().run(survey.examine(target, plan.port, plan.wants))??,
+        None => survey.session().run(survey.walk(plan.wants))?.map(|()| Selection::FABRIC)?,
+    };
+    let more = Some(more(&survey, selection)?);
+    Ok(Gathered { snapshot: survey.finish(), selection, more })
+}
+
+#[expect(clippy::large_enum_variant, reason = "there is only ever one")]
+pub enum Opened {
+    File(Snapshot),
+    Live(Live),
+}
+
+/// A way into a fabric, real or simulated.
+pub struct Live {
+    session: Session,
+    keys: Keys,
+    source: Source,
+}
+
+impl Live {
+    pub fn survey<'a>(&'a self, names: &'a NameMap) -> Survey<'a> {
+        Survey::new(&self.session, &self.keys, names, self.source.clone())
+    }
+}
+
+/// Opens the source that the options name. `adjust` may change how requests are sent.
+pub fn open(
+    global: &Global,
+    names: &NameMap,
+    writes: bool,
+    adjust: impl FnOnce(&mut Config),
+) -> Result<Opened> {
     let names_a_port = global.device.is_some() || global.device_port.is_some();
     if [names_a_port, global.sim.is_some(), global.from.is_some()]
         .into_iter()
@@ -51,12 +94,10 @@ pub fn gather<T>(
     {
         return Err(Error::Usage("choose one source: a port (-C, -P), --sim or --from".into()));
     }
-    let names = global.node_name_map.as_deref().map(NameMap::load).transpose()?.unwrap_or_default();
     if let Some(path) = &global.from {
         let mut snapshot = snapshot::load(path)?;
         snapshot.nodes_mut().for_each(|node| names.apply(node));
-        let selection = select_in_file(&snapshot, plan)?;
-        return Ok(Gathered { snapshot, selection, more: None });
+        return Ok(Opened::File(snapshot));
     }
 
     let mut keys = Keys::new(key(&global.m_key, "M_Key")?, global.m_key_file.as_deref())?;
@@ -66,21 +107,19 @@ pub fn gather<T>(
             "keys differ by port, and no `neighbors` file lies beside the key file; protected nodes may stay silent",
         );
     }
-    let (mut transport, source) = connect(global, plan.writes)?;
+    let (mut transport, source) = connect(global, writes)?;
     if global.trace {
         transport = Box::new(Traced(transport));
     }
     let mut config = Config::default();
     config.timeout = global.timeout.unwrap_or(config.timeout);
     config.retries = global.retries.unwrap_or(config.retries);
-    let session = Session::new(transport, config, progress(!global.trace));
-    let survey = Survey::new(&session, &keys, &names, source);
-    let selection = match plan.target {
-        Some(target) => session.run(survey.examine(target, plan.port, plan.wants))??,
-        None => session.run(survey.walk(plan.wants))?.map(|()| Selection::FABRIC)?,
-    };
-    let more = Some(more(&survey, selection)?);
-    Ok(Gathered { snapshot: survey.finish(), selection, more })
+    adjust(&mut config);
+    Ok(Opened::Live(Live {
+        session: Session::new(transport, config, progress(!global.trace)),
+        keys,
+        source,
+    }))
 }
 
 fn select_in_file(snapshot: &Snapshot, plan: Plan<'_>) -> Result<Selection> {

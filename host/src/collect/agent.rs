@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use madcap_core::requester::Address;
 use madcap_core::wire::{
-    Attribute, AttributeId, Block, Class, CounterAttribute, CounterSet, DirectedRoute, Key, Layout,
-    Lid, Mad, Method, PortNumber,
+    Attribute, AttributeId, Block, Class, CounterAttribute, CounterSet, DirectedRoute, Guid, Key,
+    Layout, Lid, Mad, Method, PathRecord, PortNumber,
 };
 
 use super::Session;
@@ -20,13 +20,15 @@ const TIMEOUTS_BEFORE_GIVING_UP: u8 = 6;
 pub enum Path {
     Directed(DirectedRoute),
     Lid(Lid),
+    /// By LID to a switch, and from there by a directed route.
+    Combined(Lid, DirectedRoute),
 }
 
 impl Path {
     pub fn route(self) -> Option<DirectedRoute> {
         match self {
             Self::Directed(route) => Some(route),
-            Self::Lid(_) => None,
+            Self::Lid(_) | Self::Combined(..) => None,
         }
     }
 }
@@ -81,6 +83,7 @@ impl<'s> Sma<'s> {
         let address = match path {
             Path::Directed(_) => Address::DIRECTED,
             Path::Lid(lid) => Address::new(Class::SUBNET, lid),
+            Path::Combined(lid, _) => Address::new(Class::SUBNET_DIRECTED, lid),
         };
         Self { contact: Contact::new(session, address), path, key }
     }
@@ -105,10 +108,15 @@ impl<'s> Sma<'s> {
 
     pub async fn get_with_keys(&self, attribute: AttributeId, modifier: u32) -> Reading<Mad> {
         let mut mad = Box::new(match &self.path {
-            Path::Directed(route) => Mad::directed(route, Method::GET, attribute, modifier),
+            Path::Directed(route) | Path::Combined(_, route) => {
+                Mad::directed(route, Method::GET, attribute, modifier)
+            }
             Path::Lid(_) => Mad::request(Class::SUBNET, Method::GET, attribute, modifier),
         });
         mad.smp_mut().subnet.set_m_key(self.key);
+        if matches!(self.path, Path::Combined(..)) {
+            mad.smp_mut().subnet.set_dr_slid(self.contact.session.port().addresses.lid);
+        }
         self.contact.ask(Class::SUBNET, mad).await
     }
 }
@@ -139,6 +147,11 @@ impl<'s> Pma<'s> {
         counters: CounterSet,
     ) -> Reading<()> {
         self.ask(Method::SET, A::request(port, counters)).await.map(drop)
+    }
+
+    /// Sends a request that the caller has made.
+    pub async fn send(&self, mad: Mad) -> Reading<Mad> {
+        self.0.ask(Class::PERFORMANCE, Box::new(mad)).await
     }
 
     async fn ask<A: Attribute>(&self, method: Method, data: A) -> Reading<A> {
@@ -175,6 +188,11 @@ impl<'s> Cca<'s> {
         self.ask(mad).await.map(drop)
     }
 
+    /// The reply as it came, keys and all.
+    pub async fn get_with_keys(&self, attribute: AttributeId, modifier: u32) -> Reading<Mad> {
+        self.ask(self.request(Method::GET, attribute, modifier)).await
+    }
+
     fn request(&self, method: Method, attribute: AttributeId, modifier: u32) -> Box<Mad> {
         let mut mad = Box::new(Mad::request(Class::CONGESTION, method, attribute, modifier));
         mad.set_cc_key(self.key);
@@ -184,4 +202,14 @@ impl<'s> Cca<'s> {
     async fn ask(&self, mad: Box<Mad>) -> Reading<Mad> {
         self.contact.ask(Class::CONGESTION, mad).await
     }
+}
+
+/// Asks the subnet administrator at `manager` for the way to a port.
+pub async fn path_to(session: &Session, manager: Lid, port: Guid) -> Reading<PathRecord> {
+    const DEFAULT_PREFIX: u64 = 0xFE80 << 48;
+    let own = session.port();
+    let prefix = Some(own.addresses.prefix).filter(|&prefix| prefix != 0).unwrap_or(DEFAULT_PREFIX);
+    let request = Box::new(PathRecord::request(prefix, own.guid.unwrap_or_default(), port));
+    let contact = Contact::new(session, Address::new(Class::ADMINISTRATION, manager));
+    Ok(PathRecord::of(&contact.ask(Class::ADMINISTRATION, request).await?))
 }

@@ -61,7 +61,7 @@ impl Survey<'_> {
 
     /// Nothing else may be sent until this has succeeded. ibsim, for one, takes the class's other
     /// attributes for subnet attributes, and is corrupted by a Set of them.
-    pub(super) async fn congestion_agent(&self, lid: Lid) -> Reading<(Cca<'_>, ClassPortInfo)> {
+    pub async fn congestion_agent(&self, lid: Lid) -> Reading<(Cca<'_>, ClassPortInfo)> {
         let cca = Cca::new(self.session, lid, self.keys.cc);
         let agent: ClassPortInfo = optional(&cca, 0).await?;
         if (agent.base_version(), agent.class_version())
@@ -73,7 +73,7 @@ impl Survey<'_> {
     }
 
     /// Whether this element of a block of port settings arrives as it was sent.
-    pub(super) fn is_intact(&self, element: usize) -> Reading<()> {
+    pub fn is_intact(&self, element: usize) -> Reading<()> {
         (size_of::<PortCongestion>() * (element + 1) <= self.session.intact_data())
             .then_some(())
             .ok_or(Gap::GARBLED)

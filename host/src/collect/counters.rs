@@ -7,8 +7,8 @@ use futures_util::{StreamExt, stream};
 use madcap_core::policy::performance::{self, Plan, Scope};
 use madcap_core::requester::Address;
 use madcap_core::wire::{
-    Class, ClassPortInfo, Counter, CounterSet, Layout, Mad, PortCounters, PortCountersExtended,
-    PortNumber,
+    Class, ClassPortInfo, Counter, CounterSet, Layout, Lid, Mad, PortCounters,
+    PortCountersExtended, PortNumber,
 };
 
 use super::agent::Pma;
@@ -22,19 +22,25 @@ impl Survey<'_> {
     /// Decides, without a packet, which agents to ask, and reads the ClassPortInfo of those.
     pub async fn read_performance_agents(&self, selection: Selection, scope: Scope) {
         let lid_of = self.agent_lids();
-        let read = async |at: PortId| {
+        let each = |at| self.read_performance_agent(at, scope, &lid_of);
+        stream::iter(self.agents(selection)).for_each_concurrent(NODES_AT_ONCE, each).await;
+    }
+
+    pub(super) async fn read_performance_agent(
+        &self,
+        at: PortId,
+        scope: Scope,
+        lid_of: &impl Fn(PortId) -> Reading<Lid>,
+    ) {
+        let agent = async {
             self.look(at, |node| decided(performance::node_agent(node.info?.node_type(), scope)))?;
-            let lid = lid_of(at)?;
-            let pma = Pma::new(self.session, Address::new(Class::PERFORMANCE, lid));
+            let pma = Pma::new(self.session, Address::new(Class::PERFORMANCE, lid_of(at)?));
             let info = pma.get::<ClassPortInfo>().await.map_err(Gap::unless_refused)?;
             self.performance_agents.borrow_mut().insert(at, pma.address());
-            Ok(info)
-        };
-        let each = async |at: PortId| {
-            let agent = read(at).await.map(Box::new);
-            self.note(at, |node| node.port_mut(at.port).performance_agent = agent);
-        };
-        stream::iter(self.agents(selection)).for_each_concurrent(NODES_AT_ONCE, each).await;
+            Ok(Box::new(info))
+        }
+        .await;
+        self.note(at, |node| node.port_mut(at.port).performance_agent = agent);
     }
 
     /// Takes one sample from each selected port. The agents must have been read.
@@ -99,7 +105,12 @@ impl Survey<'_> {
     }
 
     /// Reads each counter from the widest attribute that has it.
-    async fn sample(&self, pma: &Pma<'_>, plan: Plan, port: PortNumber) -> Reading<Counters> {
+    pub(super) async fn sample(
+        &self,
+        pma: &Pma<'_>,
+        plan: Plan,
+        port: PortNumber,
+    ) -> Reading<Counters> {
         let read_narrow =
             async || pma.counters::<PortCounters>(port).await.map_err(Gap::unless_refused);
         // Those of the wide counters that do not arrive whole are read narrow.

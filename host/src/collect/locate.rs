@@ -6,7 +6,7 @@ use futures_util::{StreamExt, stream};
 use madcap_core::policy::unicast;
 use madcap_core::wire::{DirectedRoute, Guid, Lid, LinearBlock, PortNumber};
 
-use super::agent::Path;
+use super::agent::{Path, Sma};
 use super::{NODES_AT_ONCE, PortDetail, Survey, Wants};
 use crate::error::{Error, Result};
 use crate::snapshot::{Gaps, Node, PortId, Selection, Snapshot, Target, decided};
@@ -207,5 +207,39 @@ impl Survey<'_> {
         visits
             .for_each_concurrent(NODES_AT_ONCE, |(&at, ports)| self.visit(at, Some(ports), wants))
             .await;
+    }
+}
+
+impl Survey<'_> {
+    /// The agent at the end of `path`, of which nothing need be known.
+    pub fn agent_at(&self, path: Path) -> Sma<'_> {
+        Sma::new(self.session, path, self.keys.of(None))
+    }
+
+    /// Adds the owners of these LIDs, with their names. One that does not answer is left out.
+    pub async fn identify(&self, lids: Vec<Lid>) {
+        let each = async |lid| {
+            if let Ok(at) = self.reach(Path::Lid(lid), self.keys.of(None)).await {
+                self.visit(
+                    self.governing(at),
+                    Some(&[]),
+                    Wants { ports: PortDetail::Governing, ..Wants::NAME },
+                )
+                .await;
+            }
+        };
+        stream::iter(lids).for_each_concurrent(NODES_AT_ONCE, each).await;
+    }
+
+    /// The LID of the port with this GUID, found by discovery.
+    pub async fn discover_lid(&self, guid: Guid) -> Result<Option<Lid>> {
+        let search = self.scratch();
+        let target = Target::Guid(guid);
+        let selection = search
+            .examine(&target, None, Wants { ports: PortDetail::Governing, ..Wants::NAME })
+            .await?;
+        let snapshot = search.snapshot();
+        let ports = selection.agents(&snapshot).map(|it| it.1);
+        Ok(ports.min_by_key(|port| port.guid != Some(guid)).and_then(|port| port.lid))
     }
 }

@@ -8,6 +8,7 @@ mod congestion;
 mod congestion_set;
 mod counters;
 mod detour;
+mod exceptions;
 mod keys;
 mod locate;
 mod query;
@@ -18,8 +19,10 @@ mod survey;
 mod visit;
 mod walk;
 
+pub use agent::{Cca, Path, Pma, path_to};
 pub use congestion::CongestionDetail;
 pub use congestion_set::{AdapterEdit, Edit, Rewritten, SwitchEdit};
+pub use exceptions::{Checked, Exceptions};
 pub use keys::Keys;
 pub use routes::Tables;
 pub use session::Session;

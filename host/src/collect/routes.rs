@@ -76,11 +76,13 @@ async fn read_unicast(
     let plan = decided(unicast::plan(&info?, wanted))?;
     let lids = plan.lids();
     let ports = vec![PortNumber::NO_ROUTE.0; usize::from(lids.end().0 - lids.start().0) + 1];
-    let mut table = UnicastTable { first: *lids.start(), ports, unknown: Vec::new() };
+    let mut table =
+        UnicastTable { first: *lids.start(), ports, unknown: Vec::new(), lid_zero: None };
     let mut blocks = std::pin::pin!(fetch::<LinearBlock>(sma, plan.blocks()));
     while let Some((_, first, block)) = blocks.next().await {
         match block {
             Ok(block) => {
+                table.lid_zero = table.lid_zero.or(block.get(0).filter(|_| first == Lid(0)));
                 for (lid, port) in
                     (first.0..=u16::MAX).zip(block.entries()).filter(|it| lids.contains(&Lid(it.0)))
                 {

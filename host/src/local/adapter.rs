@@ -48,6 +48,8 @@ pub struct Adapter {
     pub description: Option<String>,
     pub node_guid: Option<Guid>,
     pub system_guid: Option<Guid>,
+    pub node_type: Option<u8>,
+    pub revision: Option<String>,
     pub ports: Known<Vec<Port>>,
     pub pci: Known<Address>,
 }
@@ -60,7 +62,27 @@ pub struct Port {
     pub rate: Known<PortRate>,
     pub guid: Option<Guid>,
     pub lid: Option<Lid>,
+    /// For the front ends, which print them even when they mean nothing.
+    pub registers: Registers,
     pub counters: Known<Vec<(Counter, Known<u64>)>>,
+}
+
+#[derive(Default)]
+pub struct Registers {
+    pub rate: Option<String>,
+    pub link_layer: Option<String>,
+    pub lid: Option<u32>,
+    pub lmc: Option<u8>,
+    pub manager: Option<u32>,
+    pub capability_mask: Option<u32>,
+    pub guid: Option<Guid>,
+}
+
+/// What to read of an adapter. Each counter costs its firmware a request.
+#[derive(Clone, Copy)]
+pub struct Scope {
+    pub only_port: Option<PortNumber>,
+    pub counters: bool,
 }
 
 #[derive(Clone)]
@@ -72,7 +94,7 @@ pub struct PortRate {
 
 impl Adapter {
     /// Reads the adapter in `folder` and nothing of any other, and adds its way to the root to `tree`.
-    pub fn read(folder: &Path, only_port: Option<PortNumber>, tree: &mut Tree) -> Self {
+    pub fn read(folder: &Path, scope: Scope, tree: &mut Tree) -> Self {
         let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let text = |file: &str| read(&folder.join(file)).filter(|text| !text.is_empty());
         let guid = |file| number::parse_bare_guid(&text(file)?).filter(|guid| guid.0 != 0);
@@ -90,15 +112,18 @@ impl Adapter {
                 .into_iter()
                 .filter_map(|name| name.parse().ok())
                 .map(PortNumber);
-            let wanted = numbers.filter(|&number| only_port.is_none_or(|only| only == number));
+            let wanted =
+                numbers.filter(|&number| scope.only_port.is_none_or(|only| only == number));
             wanted
                 .map(|number| {
-                    Port::read(&folder.join(format!("ports/{number}")), number, is_omni_path)
+                    Port::read(&folder.join(format!("ports/{number}")), number, is_omni_path, scope)
                 })
                 .collect()
         });
         Self {
             model: text("hca_type"),
+            node_type: text("node_type").and_then(|text| state_code(&text)),
+            revision: text("hw_rev"),
             board: text("board_id"),
             firmware: text("fw_ver"),
             description: text("node_desc"),
@@ -117,8 +142,9 @@ impl Adapter {
 }
 
 impl Port {
-    fn read(folder: &Path, number: PortNumber, is_omni_path: bool) -> Self {
+    fn read(folder: &Path, number: PortNumber, is_omni_path: bool, scope: Scope) -> Self {
         let file = |name: &str| try_read(&folder.join(name)).map_err(Unread::from);
+        let number_in = |name| number::parse(&file(name).ok()?);
         let link_layer =
             if is_omni_path { Some(OMNI_PATH.into()) } else { file("link_layer").ok() };
         let state = file("state")
@@ -136,12 +162,20 @@ impl Port {
                 PortRate::parse(&text, !is_ethernet && !is_omni_path).ok_or_else(|| nonsense(&text))
             }),
             guid: port_guid(folder).filter(|_| !is_ethernet),
-            lid: file("lid")
-                .ok()
-                .and_then(|text| number::parse(&text))
+            lid: number_in("lid")
+                .and_then(|lid: u32| lid.try_into().ok())
                 .map(Lid)
                 .filter(|lid| lid.is_unicast()),
-            counters: counters(folder),
+            counters: if scope.counters { counters(folder) } else { Ok(Vec::new()) },
+            registers: Registers {
+                rate: file("rate").ok(),
+                link_layer: file("link_layer").ok(),
+                lid: number_in("lid"),
+                lmc: number_in("lid_mask_count").map(|lmc: u32| lmc as u8),
+                manager: number_in("sm_lid"),
+                capability_mask: number_in("cap_mask"),
+                guid: read(&folder.join("gids/0")).map(|_| port_guid(folder).unwrap_or_default()),
+            },
             link_layer,
             state,
         }

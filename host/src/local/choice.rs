@@ -29,6 +29,7 @@ pub struct Choice {
     pub guid: Option<Guid>,
     pub is_active: bool,
     pub is_ibsim: bool,
+    pub addresses: super::Addresses,
     pub p_keys: PKeyTable,
     /// The ports that would have done as well.
     pub alternatives: Vec<String>,
@@ -138,6 +139,7 @@ fn choice(host: &Host, chosen: &Candidate<'_>) -> Result<Choice, PortError> {
         gsi: endpoint(chosen.gsi)?,
         guid: chosen.gsi.guid,
         is_active: chosen.is_active(),
+        addresses: host.addresses(chosen.gsi),
         is_ibsim: host.is_ibsim(&chosen.gsi.device),
         p_keys: PKeyTable(host.p_keys(chosen.gsi)),
         alternatives: Vec::new(),

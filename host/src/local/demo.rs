@@ -10,7 +10,7 @@ use madcap_core::policy::atomics::Support;
 use madcap_core::wire::{Counter, Guid, Lid, PhysicalState, PortNumber, PortState};
 
 use super::Unread;
-use super::adapter::{Adapter, Port, PortRate};
+use super::adapter::{Adapter, Port, PortRate, Registers};
 use super::pci::{Address, Device, Tree};
 use super::selftest::{Loopback, Memory, Obstacle, Request};
 
@@ -34,12 +34,22 @@ pub fn adapters() -> Vec<Adapter> {
     let adapter = |((name, address, rate, story), index): ((&str, &str, &str, &str), u16)| {
         let (guid, is_software) =
             (Guid(0x0200_0005_0000_0000 | u64::from(index) << 4), address.is_empty());
+        let layer = if is_software { "Ethernet" } else { "InfiniBand" };
         let count = |&counter: &Counter| {
             (counter, Ok(if counter.is_error() { 0 } else { 1_000_000 * u64::from(index) }))
         };
         let port = Port {
             number: PortNumber(1),
-            link_layer: Some(if is_software { "Ethernet" } else { "InfiniBand" }.into()),
+            registers: Registers {
+                rate: Some(rate.into()),
+                link_layer: Some(layer.into()),
+                lid: Some(if is_software { 0 } else { index.into() }),
+                lmc: Some(0),
+                manager: Some((!is_software).into()),
+                capability_mask: Some(0x0001_0048),
+                guid: Some(guid),
+            },
+            link_layer: Some(layer.into()),
             state: Ok(PortState::ACTIVE),
             physical_state: Some(PhysicalState::LINK_UP),
             rate: PortRate::parse(rate, !is_software).ok_or(Unread::NO_FILE),
@@ -55,6 +65,8 @@ pub fn adapters() -> Vec<Adapter> {
             name: name.into(),
             model: Some("simulated".into()),
             board: None,
+            node_type: Some(if is_software { 4 } else { 1 }),
+            revision: Some("0x0".into()),
             firmware: Some("1.0.0".into()),
             description: Some(story.into()),
             node_guid: Some(guid),

@@ -14,5 +14,5 @@ pub mod verbs;
 pub use choice::{Choice, Endpoint, PKeyTable, Wish, choose, choose_any_link_layer};
 pub use descriptor::Descriptor;
 pub use error::PortError;
-pub use sysfs::{Host, list};
+pub use sysfs::{Addresses, Host, list};
 pub use unread::{Known, Tagged, Unread};

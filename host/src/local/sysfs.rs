@@ -5,7 +5,9 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
-use madcap_core::wire::{CapabilityMask, Guid, PKey, PhysicalState, PortNumber, PortState};
+use madcap_core::wire::{
+    CapabilityMask, Guid, Lid, PKey, PhysicalState, PortInfo, PortNumber, PortState,
+};
 use nix::fcntl::OFlag;
 
 use super::Descriptor;
@@ -26,6 +28,20 @@ pub struct Port {
     /// Whether it can send SMPs. A virtual function or a multi-plane adapter cannot.
     pub has_smi: bool,
     pub guid: Option<Guid>,
+}
+
+/// What a subnet manager has told a port. Each is 0 until it has.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Addresses {
+    pub lid: Lid,
+    pub manager: Lid,
+    pub prefix: u64,
+}
+
+impl Addresses {
+    pub fn of(info: &PortInfo) -> Self {
+        Self { lid: info.lid(), manager: info.master_sm_lid(), prefix: info.gid_prefix() }
+    }
 }
 
 impl fmt::Display for Port {
@@ -74,6 +90,13 @@ impl Host {
             has_smi: !mask.is_some_and(|mask| mask.contains(CapabilityMask::SM_DISABLED)),
             guid: port_guid(&folder),
         }
+    }
+
+    pub fn addresses(&self, port: &Port) -> Addresses {
+        let file = |name| read(&self.port_folder(&port.device, port.number).join(name));
+        let lid = |name| Lid(file(name).and_then(|text| number::parse(&text)).unwrap_or(0));
+        let prefix = file("gids/0").and_then(|gid| number::parse_bare_guid(gid.get(..19)?));
+        Addresses { lid: lid("lid"), manager: lid("sm_lid"), prefix: prefix.unwrap_or_default().0 }
     }
 
     /// The port's P_Key table, as index and key.

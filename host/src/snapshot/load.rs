@@ -105,6 +105,7 @@ fn from_topology(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
         let kind = Kind::new(listed.node_type, listed.device_id).unwrap_or(Kind::Adapter);
         let mut node = Node::new(listed.guid, kind, listed.port_count, Gap::NOT_IN_FILE);
         node.description = Ok(listed.description.clone());
+        node.has_enhanced_port0 = listed.enhanced_port0;
         (node.vendor_id, node.device_id, node.system_guid) =
             (listed.vendor_id, listed.device_id, listed.system_guid);
         for listed in &listed.ports {

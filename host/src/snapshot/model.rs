@@ -97,6 +97,9 @@ pub struct Node {
     /// The name that `--node-name-map` gives it.
     #[serde(skip)]
     pub alias: Option<String>,
+    /// What a topology file says, which has no SwitchInfo.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub has_enhanced_port0: Option<bool>,
     #[serde(with = "stored")]
     pub route: Option<DirectedRoute>,
     #[serde(with = "stored")]
@@ -221,6 +224,7 @@ impl Node {
             system_guid: None,
             description: Err(gap),
             alias: None,
+            has_enhanced_port0: None,
             route: None,
             info: Err(gap),
             switch: (kind == Kind::Switch).then(|| Box::new(switch)),

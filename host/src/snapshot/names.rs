@@ -39,6 +39,10 @@ impl NameMap {
         Ok(Self(names))
     }
 
+    pub fn of(&self, guid: Guid) -> Option<&str> {
+        self.0.get(&guid).map(String::as_str)
+    }
+
     pub fn apply(&self, node: &mut Node) {
         node.alias = self.0.get(&node.guid).cloned();
     }

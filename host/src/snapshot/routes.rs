@@ -71,6 +71,9 @@ pub struct UnicastTable {
     #[serde(with = "stored")]
     pub ports: Vec<u8>,
     pub unknown: Vec<Unknown>,
+    /// The entry of LID 0, which routes nothing. Only `ibroute -a` shows it.
+    #[serde(skip)]
+    pub lid_zero: Option<PortNumber>,
 }
 
 impl UnicastTable {

@@ -14,6 +14,7 @@ pub use trace::Traced;
 pub use umad::Umad;
 
 use crate::error::Result;
+use crate::local::Addresses;
 
 pub trait Transport {
     /// The port that MADs leave by.
@@ -35,6 +36,7 @@ pub struct LocalPort {
     pub number: PortNumber,
     pub guid: Option<Guid>,
     pub is_active: bool,
+    pub addresses: Addresses,
     /// How many bytes of each reply arrive whole. `ibsim-run` garbles the last 32.
     pub intact_bytes: usize,
 }

@@ -9,6 +9,7 @@ use madcap_fabric::{Fabric, Packet};
 
 use super::{LocalPort, Received, Transport};
 use crate::error::Result;
+use crate::local::Addresses;
 
 pub struct Simulator {
     fabric: Fabric,
@@ -29,6 +30,7 @@ impl Transport for Simulator {
     fn port(&self) -> LocalPort {
         let port = self.fabric.attachment();
         LocalPort {
+            addresses: Addresses::of(&self.fabric.port_info(port)),
             number: port.port,
             intact_bytes: Mad::SIZE,
             guid: Some(self.fabric.port_guid(port)),

@@ -8,6 +8,7 @@ mod counters;
 mod eeprom;
 mod faults;
 mod files;
+mod front_ends;
 mod gates;
 mod keys;
 mod links;

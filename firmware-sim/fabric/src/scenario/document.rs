@@ -132,6 +132,7 @@ pub struct FaultRule {
     pub loss: Option<f64>,
     pub delay: Option<Named<Duration>>,
     pub status: Option<u16>,
+    pub reply: Option<String>,
     pub redirect_qp: Option<u32>,
     pub redirect_lid: Option<u16>,
 }

@@ -153,7 +153,14 @@ impl Source<'_> {
 }
 
 fn fault(rule: &FaultRule) -> Result<Fault, &'static str> {
+    let reply = rule.reply.as_ref().map(|text| {
+        hex::decode(text.split_whitespace().collect::<String>())
+            .ok()
+            .filter(|data| data.len() <= 192)
+            .ok_or("reply is up to 192 bytes in hexadecimal")
+    });
     let effects = [
+        reply.transpose()?.map(Effect::Reply),
         rule.silent.then_some(Effect::Loss(1.0)),
         rule.loss.map(Effect::Loss),
         rule.delay.map(|delay| Effect::Delay(delay.0)),
@@ -163,7 +170,9 @@ fn fault(rule: &FaultRule) -> Result<Fault, &'static str> {
     ];
     let mut effects = effects.into_iter().flatten();
     let (Some(effect), None) = (effects.next(), effects.next()) else {
-        return Err("a fault needs exactly one of silent, loss, delay, status and redirect_qp");
+        return Err(
+            "a fault needs exactly one of silent, loss, delay, status, reply and redirect_qp",
+        );
     };
     if rule.loss.is_some_and(|loss| !(0.0..=1.0).contains(&loss)) {
         return Err("loss is a share from 0 to 1, so 5% is 0.05");

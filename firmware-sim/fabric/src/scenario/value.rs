@@ -115,6 +115,7 @@ from_name! {
         [Class::PERFORMANCE, Class::SUBNET, Class::CONGESTION]
             .into_iter()
             .find_map(|class| Some((class, AttributeId::from_name(class, name)?)))
+            .or_else(|| Some((Class::PERFORMANCE, AttributeId(name.parse().ok()?))))
     };
     Capability, "a capability bit, such as IsMulticastFDBTopSupported or AllPortSelect", |name| {
         (CapabilityMask::from_name(name).map(Capability::Port))

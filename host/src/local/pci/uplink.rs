@@ -92,7 +92,7 @@ impl Tree {
             Ok(express) => express.is_some_and(|it| it.flags.port_type().faces_down()),
             Err(_) => {
                 device.header().is_some_and(|it| it.layout == 1)
-                    && self.ancestors(device).count() % 2 == 0
+                    && self.ancestors(device).count().is_multiple_of(2)
             }
         }
     }

@@ -245,8 +245,8 @@ impl Connection {
         let milliseconds = c_int::try_from(patience.as_millis()).unwrap_or(c_int::MAX);
         let next = |owner: &mut Owner, wanted: c_int| {
             // SAFETY: the channel is live, and its descriptor with it.
-            let mut waiting =
-                [PollFd::new(unsafe { BorrowedFd::borrow_raw((*channel).fd) }, PollFlags::POLLIN)];
+            let descriptor = unsafe { BorrowedFd::borrow_raw((*channel).fd) };
+            let mut waiting = [PollFd::new(descriptor, PollFlags::POLLIN)];
             if poll(&mut waiting, PollTimeout::try_from(milliseconds).unwrap_or(PollTimeout::MAX))
                 != Ok(1)
             {

@@ -78,7 +78,7 @@ fn connect_with(
             .filter_map(|index| Some((index, verbs.gid(number, index).ok()?)));
         // Later entries stand for the addresses that an administrator has given.
         (path.sgid_index, path.dgid) =
-            gids.filter(|gid| gid.1[1] != 0).last().ok_or_else(no_address)?;
+            gids.filter(|gid| gid.1[1] != 0).max().ok_or_else(no_address)?;
         (path.is_global, path.hop_limit) = (1, 64);
     }
 

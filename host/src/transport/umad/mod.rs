@@ -19,7 +19,7 @@ use crate::local::{Choice, PKeyTable};
 use file::{BUFFER_SIZE, UmadFile};
 
 const SUBNET_CLASSES: &[Class] = &[Class::SUBNET, Class::SUBNET_DIRECTED];
-const GENERAL_CLASSES: &[Class] = &[Class::PERFORMANCE, Class::CONGESTION];
+const GENERAL_CLASSES: &[Class] = &[Class::PERFORMANCE, Class::CONGESTION, Class::ADMINISTRATION];
 
 pub struct Umad {
     /// One file, or one for SMPs and one for the rest.
@@ -60,6 +60,7 @@ impl Umad {
                 number: choice.smi.number,
                 guid: choice.guid,
                 is_active: choice.is_active,
+                addresses: choice.addresses,
                 intact_bytes: if choice.is_ibsim { 224 } else { Mad::SIZE },
             },
             p_keys: choice.p_keys,

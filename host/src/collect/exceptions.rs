@@ -1,0 +1,144 @@
+//! Reading counters by exception: a node's ports only if its sum over them gives a reason.
+
+use std::cell::RefCell;
+
+use futures_util::{StreamExt, stream};
+use madcap_core::policy::performance::{Plan, Scope};
+use madcap_core::wire::{
+    Counter, CounterGroup, CounterSet, Guid, Mad, Method, PortCounters, PortCountersExtended,
+    PortNumber,
+};
+use rustc_hash::FxHashMap;
+
+use super::{NODES_AT_ONCE, Pma, REQUESTS_PER_NODE, Survey};
+use crate::snapshot::{Counters, Gap, PortId, Reading, Selection, decided};
+
+/// The counters that have a group of details, and the select mask of all those.
+const DETAILS: [(Counter, CounterGroup, u64); 2] = [
+    (Counter::RcvErrors, CounterGroup::RCV_ERROR_DETAILS, 0x3F),
+    (Counter::XmitDiscards, CounterGroup::XMIT_DISCARD_DETAILS, 0xF),
+];
+
+pub struct Exceptions<'a> {
+    /// The counters of a sample that call for a closer look. With none, every port is read.
+    pub notable: Option<&'a dyn Fn(&Counters) -> CounterSet>,
+    pub details: bool,
+    /// What to clear, once it has been read.
+    pub clear: CounterSet,
+}
+
+/// What was found out about a node, besides its ports' counters, which go into the snapshot.
+#[derive(Default)]
+pub struct Checked {
+    /// The sum over its ports, if its agent offers one.
+    pub sum: Option<Reading<Counters>>,
+    pub details: Vec<(PortNumber, Counter, CounterGroup, Reading<Mad>)>,
+    pub not_cleared: Vec<(PortNumber, Gap)>,
+}
+
+impl Survey<'_> {
+    pub async fn read_exceptions(
+        &self,
+        nodes: Vec<Guid>,
+        wanted: &Exceptions<'_>,
+    ) -> FxHashMap<Guid, Checked> {
+        let (all, lid_of) = (RefCell::new(FxHashMap::default()), self.agent_lids());
+        let each = async |guid| {
+            let agents = self.agents(Selection { node: Some(guid), port: None });
+            for &at in &agents {
+                self.read_performance_agent(at, Scope::Everything, &lid_of).await;
+            }
+            let checked = RefCell::new(Checked::default());
+            if let Some(&first) = agents.first() {
+                self.check(first, wanted, &checked).await;
+            }
+            all.borrow_mut().insert(guid, checked.into_inner());
+        };
+        stream::iter(nodes).for_each_concurrent(NODES_AT_ONCE, each).await;
+        all.into_inner()
+    }
+
+    async fn check(&self, first: PortId, wanted: &Exceptions<'_>, checked: &RefCell<Checked>) {
+        let agent = self.pma(first);
+        let summing = agent.as_ref().ok().filter(|(_, plan)| plan.all_port_select().is_run());
+        let mut needs_ports = true;
+        if let Some(((pma, plan), notable)) = summing.zip(wanted.notable) {
+            let sum = self.sample_with_details(pma, *plan, PortNumber::ALL, wanted, checked).await;
+            needs_ports = !sum.as_ref().is_ok_and(|sum| notable(sum).is_empty());
+            checked.borrow_mut().sum = Some(sum);
+        }
+        let clear = async |pma: &Pma<'_>, plan, port| {
+            let outcome = clear(pma, plan, port, wanted).await;
+            checked.borrow_mut().not_cleared.extend(outcome.err().map(|gap| (port, gap)));
+        };
+        let each = async |at: PortId| {
+            let sample = async {
+                self.look(at, |node| node.has_counters(at.port))?;
+                let own;
+                let (pma, plan) = if self.governing(at) == first {
+                    agent.as_ref()
+                } else {
+                    own = self.pma(at);
+                    own.as_ref()
+                }
+                .map_err(|&gap| gap)?;
+                let sample = self.sample_with_details(pma, *plan, at.port, wanted, checked).await?;
+                clear(pma, *plan, at.port).await;
+                Ok(Box::new(sample))
+            }
+            .await;
+            self.note(at, |node| node.port_mut(at.port).counters = sample);
+        };
+        if needs_ports {
+            let ports: Vec<PortId> = self
+                .look(first, |node| node.ports.iter().map(|port| node.id(port.number)).collect());
+            stream::iter(ports).for_each_concurrent(REQUESTS_PER_NODE, each).await;
+        } else if let Some((pma, plan)) = summing {
+            clear(pma, *plan, PortNumber::ALL).await;
+        }
+    }
+
+    async fn sample_with_details(
+        &self,
+        pma: &Pma<'_>,
+        plan: Plan,
+        port: PortNumber,
+        wanted: &Exceptions<'_>,
+        checked: &RefCell<Checked>,
+    ) -> Reading<Counters> {
+        let sample = self.sample(pma, plan, port).await?;
+        let notable = wanted
+            .notable
+            .filter(|_| wanted.details)
+            .map(|notable| notable(&sample))
+            .unwrap_or_default();
+        for (counter, group, _) in DETAILS.into_iter().filter(|it| notable.contains(it.0)) {
+            let reply = pma.send(group.request(Method::GET, port, 0)).await;
+            checked.borrow_mut().details.push((port, counter, group, reply));
+        }
+        Ok(sample)
+    }
+}
+
+async fn clear(
+    pma: &Pma<'_>,
+    plan: Plan,
+    port: PortNumber,
+    wanted: &Exceptions<'_>,
+) -> Reading<()> {
+    let (narrow, wide) =
+        (plan.narrow() & wanted.clear, decided(plan.wide()).unwrap_or_default() & wanted.clear);
+    if !narrow.is_empty() {
+        pma.clear::<PortCounters>(port, narrow).await?;
+    }
+    if !wide.is_empty() {
+        pma.clear::<PortCountersExtended>(port, wide).await?;
+    }
+    for (_, group, all) in
+        DETAILS.into_iter().filter(|it| wanted.details && wanted.clear.contains(it.0))
+    {
+        // These are optional, so a refusal leaves nothing uncleared.
+        let _ = pma.send(group.request(Method::SET, port, all)).await;
+    }
+    Ok(())
+}

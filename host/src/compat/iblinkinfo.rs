@@ -1,0 +1,131 @@
+//! `iblinkinfo`.
+
+use std::io::{self, Write};
+
+use madcap_core::wire::{PortNumber, PortState};
+
+use super::discovery::{Order, WANTS};
+use super::ibnetdiscover::{ADAPTER, SWITCH, words};
+use super::options::{Call, DIFF, DIFF_CHECK, Flag, LOAD_CACHE, NAME_MAP, NOT_SUPPORTED, WINDOW};
+use super::port_text::{NO_FAR_END, far_end, guid, lid, link_state, name};
+use super::remote::World;
+use super::{Outcome, Stop, Tool, warn};
+use crate::snapshot::{Kind, Node, Snapshot, SourceKind};
+
+pub const TOOL: Tool = Tool {
+    name: "iblinkinfo",
+    arguments: "",
+    flags: &[
+        NAME_MAP,
+        Flag("switch", 'S', "GUID", "only the node with this port GUID"),
+        Flag("port-guid", 'G', "GUID", "the same"),
+        Flag("Direct", 'D', "ROUTE", "only the node at the end of this route"),
+        Flag("all", 'a', "", "that node's surroundings too"),
+        Flag("hops", 'n', "N", "go no further than this"),
+        Flag("down", 'd', "", "only ports that are down"),
+        Flag("line", 'l', "", "all about a link on one line"),
+        Flag("additional", 'p', "", "add HOQLife and VLStallCount"),
+        LOAD_CACHE,
+        DIFF,
+        DIFF_CHECK,
+        Flag("filterdownports", ' ', "FILE", NOT_SUPPORTED),
+        WINDOW,
+        Flag("switches-only", ' ', "", "only switches"),
+        Flag("cas-only", ' ', "", "only adapters"),
+    ],
+    lacks: "DdGKL",
+    run,
+};
+
+fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
+    let opened = call.open(false).map_err(|_| Stop::Quit(1, "cannot open the port".into()))?;
+    let world = World::new(&opened, call);
+    if world.known().source.kind == SourceKind::TopologyFile {
+        return Err(Stop::Quit(1, "a topology file has no port states; use a snapshot".into()));
+    }
+    let only = call
+        .last_of(&["switches-only", "cas-only"])
+        .map(|it| if it.0 == "cas-only" { &ADAPTER } else { &SWITCH });
+    let is_wanted = |node: &&Node| only.is_none_or(|kind| words(node) == kind);
+    let start = match world.named_node(call) {
+        Some(Ok(guid)) if !call.has("all") => {
+            let snapshot = world.known();
+            Some(snapshot.node(guid))
+                .filter(is_wanted)
+                .map_or(Ok(()), |node| print(out, call, &snapshot, &Order::default(), node))?;
+            return Ok(0);
+        }
+        Some(Err(cause)) if !call.has("all") => {
+            return Err(Stop::Quit(call.has("Direct").into(), cause));
+        }
+        start => start.and_then(|found| found.map_err(warn).ok()),
+    };
+    // What was examined on the way to `start` may have been reached by LID, so this starts anew.
+    let world = World::new(&opened, call);
+    world.discover(WANTS).map_err(|cause| Stop::Quit(1, format!("discover failed: {cause}")))?;
+    let snapshot = world.known();
+    let start = start
+        .and_then(|guid| snapshot.find(guid))
+        .and_then(|node| Some(node.id(node.ports.first()?.number)));
+    let hops = call.number("hops")?.filter(|&hops| hops > 0).or(start.map(|_| 1));
+    let order = Order::of(&snapshot, start, hops, false);
+    order
+        .nodes(&snapshot)
+        .filter(is_wanted)
+        .try_for_each(|node| print(out, call, &snapshot, &order, node))?;
+    Ok(0)
+}
+
+fn print(
+    out: &mut dyn Write,
+    call: &Call,
+    snapshot: &Snapshot,
+    order: &Order,
+    node: &Node,
+) -> io::Result<()> {
+    let (is_line, only_down, has_settings) =
+        (call.has("line"), call.has("down"), call.has("additional"));
+    let ports = node.ports.iter().filter(|port| {
+        port.number != PortNumber::MANAGEMENT && order.has_port(node.id(port.number))
+    });
+    let ports = ports
+        .filter_map(|port| Some((port, port.info.ok()?)))
+        .filter(|(_, info)| !only_down || info.state() == PortState::DOWN);
+    for (index, (port, info)) in ports.enumerate() {
+        let own = guid(node, port);
+        match node.kind {
+            _ if is_line || index > 0 => {}
+            Kind::Switch => writeln!(out, "Switch: {own:#018x} {}:", name(node))?,
+            Kind::Router => writeln!(out, "Router: {}:", name(node))?,
+            _ => writeln!(out, "CA: {}:", name(node))?,
+        }
+        match (is_line, node.is_switch()) {
+            (true, _) => write!(out, "{own:#018x} \"{:>30}\" ", name(node))?,
+            (false, true) => write!(out, "      ")?,
+            (false, false) => write!(out, "      {own:#018x} ")?,
+        }
+        let is_down = info.state() == PortState::DOWN;
+        write!(
+            out,
+            "{:6} {:4}[  ] =={}",
+            lid(node, port).0,
+            port.number.0,
+            link_state(call, node, port, &info)
+        )?;
+        if has_settings && !is_down {
+            write!(out, " (HOQ:{} VL_Stall:{})", info.hoq_life(), info.vl_stall_count())?;
+        }
+        let far = far_end(call, snapshot, node, port, is_line)
+            .filter(|_| order.has_link(node.id(port.number)));
+        writeln!(
+            out,
+            "==>  {}",
+            far.as_deref().unwrap_or(if is_down {
+                NO_FAR_END
+            } else {
+                "    \"Port not available\""
+            })
+        )?;
+    }
+    Ok(())
+}

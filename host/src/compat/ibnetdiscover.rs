@@ -1,0 +1,268 @@
+//! `ibnetdiscover`.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+
+use madcap_core::policy::{Speed, Width};
+use madcap_core::wire::PortNumber;
+
+use super::discovery::{Order, WANTS};
+use super::options::{Call, DIFF, DIFF_CHECK, Flag, LOAD_CACHE, NAME_MAP, NOT_SUPPORTED, WINDOW};
+use super::port_text::{self, description, guid, lid, name};
+use super::remote::{Destination, World};
+use super::{OrFail, Outcome, Stop, Tool, fields};
+
+use crate::snapshot::{Kind, Node, Port, Snapshot};
+
+pub const TOOL: Tool = Tool {
+    name: "ibnetdiscover",
+    arguments: "[FILE to write]",
+    flags: &[
+        Flag("full", 'f', "", "add each port's speed, width and VL codes"),
+        Flag("show", 's', "", "list each node as it is met"),
+        Flag("list", 'l', "", "list all nodes"),
+        Flag("grouping", 'g', "", NOT_SUPPORTED),
+        Flag("Hca_list", 'H', "", "list the adapters"),
+        Flag("Switch_list", 'S', "", "list the switches"),
+        Flag("Router_list", 'R', "", "list the routers"),
+        NAME_MAP,
+        Flag("cache", ' ', "FILE", NOT_SUPPORTED),
+        LOAD_CACHE,
+        DIFF,
+        DIFF_CHECK,
+        Flag("ports", 'p', "", "list every port"),
+        Flag("max_hops", 'm', "", "report the longest route, and the MADs sent"),
+        WINDOW,
+    ],
+    lacks: "DGKLs",
+    run,
+};
+
+/// The words for one kind of node.
+#[derive(PartialEq)]
+pub struct Words {
+    pub code: u64,
+    letter: char,
+    short: &'static str,
+    record: &'static str,
+    guid_key: &'static str,
+    listed: &'static str,
+}
+
+pub const ADAPTER: Words =
+    Words { code: 1, letter: 'H', short: "CA", record: "Ca", guid_key: "ca", listed: "Ca" };
+pub const SWITCH: Words = Words {
+    code: 2,
+    letter: 'S',
+    short: "SW",
+    record: "Switch",
+    guid_key: "switch",
+    listed: "Switch",
+};
+pub const ROUTER: Words =
+    Words { code: 3, letter: 'R', short: "RT", record: "Rt", guid_key: "rt", listed: "Router" };
+
+pub fn words(node: &Node) -> &'static Words {
+    match node.kind {
+        Kind::Switch => &SWITCH,
+        Kind::Router => &ROUTER,
+        Kind::Adapter | Kind::Aggregation => &ADAPTER,
+    }
+}
+
+fn run(call: &Call, stdout: &mut dyn Write) -> Outcome<u8> {
+    let opened = call.open(false).map_err(|_| Stop::Failed("discover failed\n".into()))?;
+    let world = World::new(&opened, call);
+    world.discover(WANTS).or_fail("discover failed\n")?;
+    let snapshot = &*world.known();
+    let order = Order::of(snapshot, None, None, call.has("show"));
+    sightings(stdout, snapshot, &order)?;
+    // Only now, so that a discovery that fails leaves the old file as it was.
+    let create =
+        |path: &String| File::create(path).or_fail(format!("can't open file {path} for writing"));
+    let mut file = call.arguments.first().map(create).transpose()?.map(BufWriter::new);
+    if call.has("ports") {
+        order.nodes(snapshot).try_for_each(|node| port_report(stdout, call, snapshot, node))?;
+        return Ok(0);
+    }
+    let out = file.as_mut().map_or(stdout, |file| file);
+    let of_kind =
+        |kind: &'static Words| order.nodes(snapshot).filter(move |node| words(node) == kind);
+    let listed: &[&Words] =
+        match call.last_of(&["list", "Hca_list", "Switch_list", "Router_list"]).map(|it| it.0) {
+            Some("list") => &[&ADAPTER, &SWITCH, &ROUTER],
+            Some("Hca_list") => &[&ADAPTER],
+            Some("Switch_list") => &[&SWITCH],
+            Some(_) => &[&ROUTER],
+            None => &[],
+        };
+    for node in listed.iter().copied().flat_map(of_kind) {
+        let (device, vendor) = (node.device_id.unwrap_or(0), node.vendor_id.unwrap_or(0));
+        writeln!(
+            out,
+            "{}\t : {} ports {} devid {device:#x} vendid {vendor:#x} \"{}\"",
+            words(node).listed,
+            node.guid,
+            node.port_count,
+            name(node)
+        )?;
+    }
+    if listed.is_empty() {
+        let sent =
+            world.survey().map_or(snapshot.stats, |survey| survey.session().stats()).mads_sent;
+        heading(out, snapshot, call.has("max_hops").then_some((order.farthest, sent)))?;
+        [&SWITCH, &ADAPTER, &ROUTER]
+            .into_iter()
+            .flat_map(of_kind)
+            .try_for_each(|node| record(out, call, snapshot, node))?;
+    }
+    out.flush()?;
+    Ok(0)
+}
+
+fn sightings(out: &mut dyn Write, snapshot: &Snapshot, order: &Order) -> io::Result<()> {
+    for it in &order.sightings {
+        let node = snapshot.node(it.at.guid);
+        let (lid, lmc) =
+            node.port(it.at.port).filter(|_| it.has_lid).map_or((0, 0), |port| lid(node, port));
+        writeln!(
+            out,
+            "{} -> {} {} {{{:016x}}} portnum {} lid {lid}-{} \"{}\"",
+            Destination::discovered(it.route),
+            if it.is_new { "new" } else { "known" },
+            fields::styled("type", words(node).code),
+            node.guid.0,
+            node.governing(it.at.port),
+            u32::from(lid) + (1 << lmc) - 1,
+            if it.has_name { description(node) } else { String::new() }
+        )?;
+    }
+    Ok(())
+}
+
+fn heading(out: &mut dyn Write, snapshot: &Snapshot, work: Option<(u8, u64)>) -> io::Result<()> {
+    writeln!(
+        out,
+        "#\n# Topology file: generated on {}\n#",
+        jiff::Zoned::now().strftime("%a %b %e %H:%M:%S %Y")
+    )?;
+    if let Some((hops, mads)) = work {
+        writeln!(out, "# Reported max hops discovered: {hops}\n# Total MADs used: {mads}")?;
+    }
+    let Some((node, port)) =
+        snapshot.local.and_then(|at| Some((snapshot.node(at.guid), snapshot.port(at)?)))
+    else {
+        return Ok(());
+    };
+    writeln!(out, "# Initiated from node {:016x} port {:016x}", node.guid.0, guid(node, port))
+}
+
+fn id(node: &Node) -> String {
+    format!("\"{}-{:016x}\"", words(node).letter, node.guid.0)
+}
+
+fn rate(call: &Call, node: &Node, port: &Port) -> (String, String) {
+    let rate = port_text::rate(call, node, port);
+    let width = rate.map(|it| it.width).filter(|it| !matches!(it, Width::Unknown(_)));
+    let speed = rate.map(|it| it.speed).filter(|it| !matches!(it, Speed::Unknown(_)));
+    (
+        width.map_or("??".into(), |it| it.to_string()),
+        speed.map_or("???".into(), |it| it.to_string()),
+    )
+}
+
+fn record(out: &mut dyn Write, call: &Call, snapshot: &Snapshot, node: &Node) -> io::Result<()> {
+    writeln!(out)?;
+    let ids = [
+        ("vendid", node.vendor_id.map(u64::from)),
+        ("devid", node.device_id.map(u64::from)),
+        ("sysimgguid", node.system_guid.map(|it| it.0)),
+    ];
+    ids.iter().try_for_each(|(key, value)| {
+        value.map_or(Ok(()), |value| writeln!(out, "{key}={value:#x}"))
+    })?;
+    let Words { guid_key, record, .. } = words(node);
+    write!(out, "{guid_key}guid={:#x}", node.guid.0)?;
+    let start = format!("{record}\t{} {}\t\t#", node.port_count, id(node));
+    match node.port(PortNumber::MANAGEMENT).filter(|_| node.is_switch()) {
+        Some(port) => {
+            write!(out, "({:x})\n{start} \"{}\"", guid(node, port), name(node))?;
+            let ((lid, lmc), is_enhanced) = (
+                lid(node, port),
+                node.switch_info()
+                    .ok()
+                    .flatten()
+                    .map(|it| it.enhanced_port0())
+                    .or(node.has_enhanced_port0),
+            );
+            writeln!(
+                out,
+                " {} port 0 lid {lid} lmc {lmc}",
+                if is_enhanced == Some(true) { "enhanced" } else { "base" }
+            )?;
+        }
+        None => writeln!(out, "\n{start} \"{}\"", description(node))?,
+    }
+    for (port, link) in
+        node.ports.iter().filter_map(|port| Some((port, snapshot.link(node, port)?)))
+    {
+        let (far, far_port) = link.ends[1];
+        write!(out, "[{}]", port.number)?;
+        if !node.is_switch() {
+            write!(out, "({:x}) ", guid(node, port))?;
+        }
+        write!(out, "\t{}[{}]", id(far), far_port.number)?;
+        if !far.is_switch() {
+            write!(out, "{}({:x}) ", if node.is_switch() { "" } else { " " }, guid(far, far_port))?;
+        }
+        write!(out, "\t\t#")?;
+        if !node.is_switch() {
+            let (lid, lmc) = lid(node, port);
+            write!(out, " lid {lid} lmc {lmc}")?;
+        }
+        let (width, speed) = rate(call, node, port);
+        write!(out, " \"{}\" lid {} {width}{speed}", name(far), lid(far, far_port).0)?;
+        if let Some(info) = port.info.ok().filter(|_| call.has("full")) {
+            write!(
+                out,
+                " s={} w={} v={}",
+                info.speed_active().0,
+                info.width_active().0,
+                info.vl_cap().0
+            )?;
+        }
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+fn port_report(
+    out: &mut dyn Write,
+    call: &Call,
+    snapshot: &Snapshot,
+    node: &Node,
+) -> io::Result<()> {
+    let end = |node: &Node, port: &Port| {
+        format!(
+            "{} {:5} {:2} {:#018x}",
+            words(node).short,
+            lid(node, port).0,
+            port.number.0,
+            guid(node, port)
+        )
+    };
+    let is_known = |port: &&Port| {
+        port.number != PortNumber::MANAGEMENT && (port.info.is_ok() || port.peer.is_ok())
+    };
+    for port in node.ports.iter().rev().filter(is_known) {
+        let (width, speed) = rate(call, node, port);
+        write!(out, "{} {width} {speed}", end(node, port))?;
+        match snapshot.link(node, port).map(|link| link.ends[1]) {
+            Some((far, far_port)) => {
+                writeln!(out, " - {} ( '{}' - '{}' )", end(far, far_port), name(node), name(far))?
+            }
+            None => writeln!(out, "{:36}'{}'", "", name(node))?,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,347 @@
+//! `ibqueryerrors`.
+
+use std::fmt::Write as _;
+use std::io::{self, Write};
+use std::path::Path;
+
+use madcap_core::policy::performance::Plan;
+use madcap_core::wire::{Counter, CounterSet, Guid, Layout, PortCounters, PortNumber};
+use rustc_hash::FxHashMap;
+
+use super::discovery::{Order, WANTS};
+use super::ibnetdiscover::{ADAPTER, ROUTER, SWITCH, words};
+use super::options::{Call, Flag, LOAD_CACHE, NAME_MAP, WINDOW, argument, settings};
+use super::port_text::{NO_FAR_END, far_end, guid, lid, link_state, name};
+use super::remote::World;
+use super::{FAILED, Outcome, Stop, Tool, warn};
+use crate::collect::{Checked, Exceptions};
+use crate::snapshot::{Counters, Gap, Node, Port, Snapshot};
+
+const THRESHOLD_FILE: &str = "/etc/infiniband-diags/error_thresholds";
+
+pub const TOOL: Tool = Tool {
+    name: "ibqueryerrors",
+    arguments: "",
+    flags: &[
+        Flag("suppress", 's', "NAME,...", "leave these counters out"),
+        Flag("suppress-common", 'c', "", "leave PortRcvSwitchRelayErrors out"),
+        NAME_MAP,
+        Flag("port-guid", 'G', "GUID", "only the node with this port GUID"),
+        Flag("guid", 'S', "GUID", "the same"),
+        Flag("Direct", 'D', "ROUTE", "only the node at the end of this route"),
+        Flag("skip-sl", ' ', "", "do not ask for service levels, which madcap never does"),
+        Flag("report-port", 'r', "", "describe each port's link"),
+        Flag("threshold-file", ' ', "FILE", "report only counters above these values"),
+        Flag("GNDN", 'R', "", "does nothing, as in the stock tool"),
+        Flag("data", ' ', "", "add the traffic of ports that have errors"),
+        Flag("switch", ' ', "", "only switches"),
+        Flag("ca", ' ', "", "only adapters"),
+        Flag("router", ' ', "", "only routers"),
+        Flag("details", ' ', "", "add the causes of discards and receive errors"),
+        Flag("counters", ' ', "", "show the traffic of every port instead"),
+        Flag("clear-errors", 'k', "", "clear the error counters afterwards"),
+        Flag("clear-counts", 'K', "", "clear the traffic counters afterwards"),
+        LOAD_CACHE,
+        WINDOW,
+    ],
+    lacks: "DGKLs",
+    run,
+};
+
+/// What counts as an error.
+struct Rules {
+    /// In the file's order. `None` without a file.
+    thresholds: Option<Vec<(Counter, u64)>>,
+    suppressed: Vec<&'static str>,
+}
+
+#[derive(Default)]
+struct Report {
+    nodes: usize,
+    bad_nodes: usize,
+    ports: usize,
+    bad_ports: usize,
+    failures: usize,
+}
+
+fn errors() -> CounterSet {
+    let counters = Counter::ALL.iter().copied();
+    counters
+        .filter(|&it| (it.is_error() && it != Counter::Qp1Dropped) || it == Counter::XmitWait)
+        .collect()
+}
+
+fn traffic() -> CounterSet {
+    Counter::ALL.iter().copied().filter(|&it| !it.is_error() && it != Counter::XmitWait).collect()
+}
+
+impl Rules {
+    fn new(call: &Call) -> Outcome<Self> {
+        let path = call
+            .value("threshold-file")
+            .or(Some(THRESHOLD_FILE).filter(|path| Path::new(path).exists()));
+        let lines = path.and_then(|path| settings(path.as_ref()).map_err(warn).ok());
+        let known = |(name, value): (String, String)| {
+            let counter = errors().iter().find(|counter| counter.name() == name).or_else(|| {
+                warn(format!("{name:?} in the threshold file is not an error counter"));
+                None
+            })?;
+            Some(argument(&value, "a threshold").map(|value| (counter, value)))
+        };
+        let thresholds =
+            lines.map(|lines| lines.into_iter().filter_map(known).collect()).transpose()?;
+        let names = call.all().filter_map(|(flag, value)| match flag {
+            "suppress" => Some(value),
+            "suppress-common" => Some(Counter::RcvRelayErrors.name()),
+            _ => None,
+        });
+        let field = |name| {
+            PortCounters::FIELDS
+                .iter()
+                .map(|field| field.name())
+                .find(|&it| it == name && it != "QP1Dropped")
+        };
+        Ok(Self {
+            thresholds,
+            suppressed: names.flat_map(|list| list.split(',')).filter_map(field).collect(),
+        })
+    }
+
+    fn notable(&self, counters: &Counters) -> CounterSet {
+        let threshold = |counter| {
+            self.thresholds.iter().flatten().rfind(|it| it.0 == counter).map_or(0, |it| it.1)
+        };
+        let is_over = |&it: &Counter| {
+            !self.suppressed.contains(&it.name())
+                && counters.get(it).is_ok_and(|value| value > threshold(it))
+        };
+        errors().iter().filter(is_over).collect()
+    }
+}
+
+fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
+    let rules = Rules::new(call)?;
+    let sets = [("clear-errors", errors()), ("clear-counts", traffic())];
+    let clear =
+        sets.into_iter().filter(|it| call.has(it.0)).fold(CounterSet::EMPTY, |all, it| all | it.1);
+    let opened = call.open(!clear.is_empty())?;
+    let world = World::new(&opened, call);
+    let mut nodes: Vec<Guid> = match world.named_node(call) {
+        Some(Err(cause)) if call.has("Direct") => return Err(Stop::Quit(0, cause)),
+        Some(found) => found.map_err(warn).into_iter().collect(),
+        None => {
+            world
+                .discover(WANTS)
+                .map_err(|cause| Stop::Quit(FAILED, format!("discover failed: {cause}")))?;
+            Order::of(&world.known(), None, None, false).nodes.into_iter().map(|it| it.0).collect()
+        }
+    };
+    let kinds: Vec<_> = [("switch", &SWITCH), ("ca", &ADAPTER), ("router", &ROUTER)]
+        .into_iter()
+        .filter(|it| call.has(it.0))
+        .collect();
+    nodes.retain(|&guid| {
+        kinds.is_empty() || kinds.iter().any(|kind| kind.1 == words(world.known().node(guid)))
+    });
+
+    let notable = |counters: &Counters| rules.notable(counters);
+    let wanted = Exceptions {
+        notable: (!call.has("counters")).then_some(&notable),
+        details: call.has("details"),
+        clear,
+    };
+    let mut checked = match world.survey() {
+        Ok(survey) => survey.session().run(survey.read_exceptions(nodes.clone(), &wanted))?,
+        Err(cause) if !clear.is_empty() || wanted.details => return Err(Stop::Quit(FAILED, cause)),
+        Err(_) => FxHashMap::default(),
+    };
+    let (snapshot, mut report) = (world.known(), Report::default());
+    for guid in nodes {
+        report.node(
+            out,
+            call,
+            &rules,
+            &snapshot,
+            snapshot.node(guid),
+            &checked.remove(&guid).unwrap_or_default(),
+        )?;
+    }
+    report.summary(out, &rules)?;
+    Ok((report.bad_ports > 0).into())
+}
+
+/// ` [Name == 1234 (1.205K)]`, in powers of 1024 and with the stock tool's single precision.
+fn with_unit(counter: Counter, value: u64) -> String {
+    let is_data = matches!(counter, Counter::XmitData | Counter::RcvData);
+    let mut power = value.checked_ilog2().unwrap_or(0) / 10;
+    let amount = value as f32 * if is_data { 4.0 } else { 1.0 };
+    let scaled = |power: u32| amount / 1024_f32.powi(power as i32);
+    power += u32::from(is_data && scaled(power) > 1024.0);
+    let prefix = ["", "K", "M", "G", "T", "P", "E"].get(power as usize).unwrap_or(&"");
+    format!(
+        " [{} == {value} ({:5.3}{prefix}{})]",
+        counter.name(),
+        scaled(power),
+        if is_data { "B" } else { "" }
+    )
+}
+
+fn traffic_text(counters: &Counters, with_zeros: bool) -> String {
+    let values =
+        traffic().iter().filter_map(|counter| Some((counter, counters.get(counter).ok()?)));
+    values
+        .filter(|it| with_zeros || it.1 > 0)
+        .map(|(counter, value)| with_unit(counter, value))
+        .collect()
+}
+
+impl Report {
+    fn fail(&mut self, node: &Node, port: PortNumber, gap: Gap) {
+        self.failures += 1;
+        warn(format!("the counters of \"{}\" port {port} {gap}", name(node)));
+    }
+
+    fn node(
+        &mut self,
+        out: &mut dyn Write,
+        call: &Call,
+        rules: &Rules,
+        snapshot: &Snapshot,
+        node: &Node,
+        checked: &Checked,
+    ) -> io::Result<()> {
+        self.nodes += 1;
+        let Some(first) = node.ports.first() else { return Ok(()) };
+        let agent = first.performance_agent.as_deref();
+        self.failures += usize::from(agent.is_err());
+        let has_wide_errors = agent.is_ok_and(|agent| Plan::new(agent).narrow_only().is_empty());
+        for (port, gap) in &checked.not_cleared {
+            warn(format!("clearing \"{}\" port {port} {gap}", name(node)));
+        }
+        for (port, gap) in
+            checked.details.iter().filter_map(|it| Some((it.0, it.3.as_ref().err()?)))
+        {
+            self.fail(node, port, *gap);
+        }
+        let text = |port: PortNumber, counters: &Counters| {
+            let mut text = String::new();
+            for (counter, value) in
+                rules.notable(counters).iter().filter_map(|it| Some((it, counters.get(it).ok()?)))
+            {
+                text += &if has_wide_errors {
+                    with_unit(counter, value)
+                } else {
+                    format!(" [{} == {value}]", counter.name())
+                };
+                let details = checked.details.iter().filter(|it| (it.0, it.1) == (port, counter));
+                for detail in details
+                    .flat_map(|(.., group, reply)| reply.iter().flat_map(|it| group.counters(it)))
+                    .filter(|it| it.value > 0)
+                {
+                    let _ = write!(text, " [{} == {}]", detail.name, detail.value);
+                }
+            }
+            (!text.is_empty()).then(|| {
+                if call.has("data") { text + &traffic_text(counters, false) } else { text }
+            })
+        };
+        let is_traffic = call.has("counters");
+        let mut heading = Some(match (is_traffic, node.is_switch()) {
+            (true, _) => format!("Data Counters for {:#x} \"{}\"", node.guid.0, name(node)),
+            (false, true) => format!("Errors for {:#x} \"{}\"", guid(node, first), name(node)),
+            (false, false) => format!("Errors for \"{}\"", name(node)),
+        });
+        let mut start =
+            |out: &mut dyn Write| heading.take().map_or(Ok(()), |line| writeln!(out, "{line}"));
+
+        match checked.sum.as_ref().map(|sum| sum.as_ref().map(|sum| text(PortNumber::ALL, sum))) {
+            Some(Ok(None)) => {
+                self.ports += usize::from(node.port_count);
+                return Ok(());
+            }
+            Some(Ok(Some(text))) => {
+                start(out)?;
+                if node.is_switch() {
+                    writeln!(out, "   GUID {:#x} port ALL:{text}", guid(node, first))?;
+                }
+            }
+            Some(Err(&gap)) => self.fail(node, PortNumber::ALL, gap),
+            None => {}
+        }
+        for port in node.ports.iter().filter(|port| {
+            port.number != PortNumber::MANAGEMENT || node.has_counters(port.number).is_ok()
+        }) {
+            self.ports += 1;
+            let counters = match port.counters.as_deref() {
+                Ok(counters) => counters,
+                Err(&gap) => {
+                    self.fail(node, port.number, gap);
+                    continue;
+                }
+            };
+            counters
+                .failure()
+                .into_iter()
+                .for_each(|failure| self.fail(node, port.number, failure.into()));
+            let line = if is_traffic {
+                Some((node.guid.0, traffic_text(counters, true)))
+            } else {
+                text(port.number, counters).map(|text| (guid(node, port), text))
+            };
+            if let Some((guid, text)) = line {
+                start(out)?;
+                writeln!(out, "   GUID {guid:#x} port {}:{text}", port.number)?;
+                link_info(out, call, snapshot, node, port)?;
+                self.bad_ports += usize::from(!is_traffic);
+            }
+        }
+        self.bad_nodes += usize::from(heading.is_none() && !is_traffic);
+        Ok(())
+    }
+
+    fn summary(&self, out: &mut dyn Write, rules: &Rules) -> io::Result<()> {
+        writeln!(
+            out,
+            "\n## Summary: {} nodes checked, {} bad nodes found",
+            self.nodes, self.bad_nodes
+        )?;
+        writeln!(
+            out,
+            "##          {} ports checked, {} ports have errors beyond threshold",
+            self.ports, self.bad_ports
+        )?;
+        let listed = |all: &Vec<(Counter, u64)>| {
+            all.iter().fold(String::from("Thresholds: "), |text, it| {
+                format!("{text}[{} = {}]", it.0.name(), it.1)
+            })
+        };
+        writeln!(out, "## {}", rules.thresholds.as_ref().map_or("(null)".into(), listed))?;
+        if self.failures > 0 {
+            writeln!(out, "##          {} PMA query failures", self.failures)?;
+        }
+        writeln!(
+            out,
+            "## Suppressed:{}",
+            rules.suppressed.iter().map(|name| format!(" {name}")).collect::<String>()
+        )
+    }
+}
+
+fn link_info(
+    out: &mut dyn Write,
+    call: &Call,
+    snapshot: &Snapshot,
+    node: &Node,
+    port: &Port,
+) -> io::Result<()> {
+    let Some(info) = port.info.ok().filter(|_| call.has("report-port")) else { return Ok(()) };
+    let (state, far) =
+        (link_state(call, node, port, &info), far_end(call, snapshot, node, port, true));
+    writeln!(
+        out,
+        "       Link info: {:6}{:4}[  ] =={state}==>  {}",
+        lid(node, port).0,
+        port.number.0,
+        far.as_deref().unwrap_or(NO_FAR_END)
+    )
+}

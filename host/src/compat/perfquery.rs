@@ -1,0 +1,382 @@
+//! `perfquery`.
+
+use std::io::Write;
+
+use madcap_core::policy::performance::{self, Plan};
+use madcap_core::policy::{Capabilities, Decision};
+use madcap_core::wire::{
+    Attribute, Class, ClassPortInfo, Counter, CounterAttribute, CounterGroup, CounterSet, Mad,
+    Method, NodeInfo, PerformanceMask, PortCounters, PortCountersExtended, PortInfo, PortNumber,
+    SamplesControl, SwitchInfo,
+};
+
+use super::fields::{dump, hexadecimal, line};
+use super::options::{Call, Flag, argument};
+use super::remote::{Asked, Destination, World};
+use super::{OrFail, Outcome, Stop, Tool, warn};
+use crate::collect::Pma;
+use crate::snapshot::{Counters, Reading};
+
+pub const TOOL: Tool = Tool {
+    name: "perfquery",
+    arguments: "[DESTINATION [PORTS [RESET_MASK]]]",
+    flags: &[
+        Flag("extended", 'x', "", "the 64-bit counters"),
+        Flag("xmtsl", 'X', "", "data sent, by service level"),
+        Flag("rcvsl", 'S', "", "data received, by service level"),
+        Flag("xmtdisc", 'D', "", "discards, by cause"),
+        Flag("rcverr", 'E', "", "receive errors, by cause"),
+        Flag("extended_speeds", 'T', "", "error correction, by lane"),
+        Flag("oprcvcounters", ' ', "", "what was received with one opcode"),
+        Flag("flowctlcounters", ' ', "", "flow control packets"),
+        Flag("vloppackets", ' ', "", "packets of one opcode, by virtual lane"),
+        Flag("vlopdata", ' ', "", "data of one opcode, by virtual lane"),
+        Flag("vlxmitflowctlerrors", ' ', "", "flow control errors, by virtual lane"),
+        Flag("vlxmitcounters", ' ', "", "ticks of waiting, by virtual lane"),
+        Flag("swportvlcong", ' ', "", "a switch port's congestion, by virtual lane"),
+        Flag("rcvcc", ' ', "", "congestion notices received"),
+        Flag("slrcvfecn", ' ', "", "forward notices, by service level"),
+        Flag("slrcvbecn", ' ', "", "backward notices, by service level"),
+        Flag("xmitcc", ' ', "", "time spent congested"),
+        Flag("vlxmittimecc", ' ', "", "the same, by virtual lane"),
+        Flag("smplctl", 'c', "", "the sampling settings"),
+        Flag("all_ports", 'a', "", "add the ports up"),
+        Flag("loop_ports", 'l', "", "show each port"),
+        Flag("reset_after_read", 'r', "", "clear the counters afterwards"),
+        Flag("Reset_only", 'R', "", "only clear them"),
+    ],
+    lacks: "DK",
+    run,
+};
+
+/// Of several that are given, the first in this order counts.
+const GROUPS: [(&str, CounterGroup); 17] = [
+    ("xmtsl", CounterGroup::XMIT_DATA_SL),
+    ("rcvsl", CounterGroup::RCV_DATA_SL),
+    ("xmtdisc", CounterGroup::XMIT_DISCARD_DETAILS),
+    ("rcverr", CounterGroup::RCV_ERROR_DETAILS),
+    ("extended_speeds", CounterGroup::EXTENDED_SPEEDS),
+    ("oprcvcounters", CounterGroup::OP_RCV),
+    ("flowctlcounters", CounterGroup::FLOW_CONTROL),
+    ("vloppackets", CounterGroup::VL_OP_PACKETS),
+    ("vlopdata", CounterGroup::VL_OP_DATA),
+    ("vlxmitflowctlerrors", CounterGroup::VL_FLOW_CONTROL_ERRORS),
+    ("vlxmitcounters", CounterGroup::VL_XMIT_WAIT),
+    ("swportvlcong", CounterGroup::VL_CONGESTION),
+    ("rcvcc", CounterGroup::RCV_CONGESTION),
+    ("slrcvfecn", CounterGroup::SL_RCV_FECN),
+    ("slrcvbecn", CounterGroup::SL_RCV_BECN),
+    ("xmitcc", CounterGroup::XMIT_CONGESTION),
+    ("vlxmittimecc", CounterGroup::VL_XMIT_TIME_CONGESTED),
+];
+
+const NARROW: &str = "PortSelect CounterSelect:x SymbolErrorCounter LinkErrorRecoveryCounter LinkDownedCounter PortRcvErrors
+    PortRcvRemotePhysicalErrors PortRcvSwitchRelayErrors PortXmitDiscards PortXmitConstraintErrors PortRcvConstraintErrors
+    CounterSelect2:x LocalLinkIntegrityErrors ExcessiveBufferOverrunErrors QP1Dropped VL15Dropped PortXmitData PortRcvData
+    PortXmitPkts PortRcvPkts PortXmitWait";
+const WIDE: &str = "PortSelect CounterSelect:x PortXmitData PortRcvData PortXmitPkts PortRcvPkts";
+const WIDE_BY_KIND: &str =
+    "PortUnicastXmitPkts PortUnicastRcvPkts PortMulticastXmitPkts PortMulticastRcvPkts";
+const WIDE_ERRORS: &str = "CounterSelect2:x SymbolErrorCounter LinkErrorRecoveryCounter LinkDownedCounter PortRcvErrors
+    PortRcvRemotePhysicalErrors PortRcvSwitchRelayErrors PortXmitDiscards PortXmitConstraintErrors PortRcvConstraintErrors
+    LocalLinkIntegrityErrors ExcessiveBufferOverrunErrors VL15Dropped PortXmitWait QP1Dropped";
+const SAMPLES: &str =
+    "OpCode:x PortSelect Tick:x CounterWidth CounterMask0:x CounterMasks1to9:x CounterMasks10to14:x
+    SampleMechanisms SampleStatus OptionMask:x VendorMask:x SampleStart SampleInterval Tag:x";
+
+struct Query<'a> {
+    world: &'a World<'a>,
+    to: Destination,
+    /// A file has none.
+    pma: Asked<Pma<'a>>,
+    agent: ClassPortInfo,
+    plan: Plan,
+    is_wide: bool,
+}
+
+fn port_list(text: &str) -> Outcome<Vec<PortNumber>> {
+    let port = |text| argument(text, "a port");
+    let numbers: Vec<u8> = match text.split_once('-').filter(|_| !text.contains(',')) {
+        Some((first, last)) if port(first)? >= port(last)? => {
+            return Err(Stop::Failed("max port must be greater than min port in range".into()));
+        }
+        Some((first, last)) => (port(first)?..=port(last)?).collect(),
+        None => text
+            .split(',')
+            .filter(|part| !part.is_empty() || !text.contains(|c| c != ','))
+            .map(port)
+            .collect::<Outcome<_>>()?,
+    };
+    Ok(numbers.into_iter().map(PortNumber).collect())
+}
+
+fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
+    let (adds_up, loops) = (call.has("all_ports"), call.has("loop_ports"));
+    let (reads, clears) =
+        (!call.has("Reset_only"), call.has("Reset_only") || call.has("reset_after_read"));
+    let mut ports = call
+        .arguments
+        .get(1)
+        .map_or(Ok(vec![if adds_up { PortNumber::ALL } else { PortNumber(0) }]), |text| {
+            port_list(text)
+        })?;
+    let mask: Option<u64> =
+        call.arguments.get(2).map(|text| argument(text, "a mask")).transpose()?;
+    let opened = call.open(clears)?;
+    let world = World::new(&opened, call);
+    let to = match call.arguments.first() {
+        Some(text) => world.destination(call, text, "destination port")?,
+        None => world
+            .own()
+            .map(|(to, port)| {
+                ports = vec![port];
+                to
+            })
+            .or_fail("can't resolve self port")?,
+    };
+    let query = Query::new(&world, to, call.has("extended"))?;
+    let (first, can_add_up) = (ports[0], query.plan.all_port_select().is_run());
+    if first == PortNumber::ALL && !can_add_up && !adds_up {
+        return Err(Stop::Failed("AllPortSelect not supported".into()));
+    }
+    if let Some(&(_, group)) = GROUPS.iter().find(|group| call.has(group.0)) {
+        if reads {
+            query.group(out, group, first)?;
+        }
+        if clears {
+            let request = group.request(
+                Method::SET,
+                first,
+                mask.filter(|&mask| mask != 0).unwrap_or(u64::MAX),
+            );
+            query.send(request).or_fail(format!("cannot reset {}", group.name()))?;
+        }
+        return Ok(0);
+    }
+    if call.has("smplctl") {
+        return query.samples(out, first).map(|()| 0);
+    }
+    let emulates = first == PortNumber::ALL && !can_add_up;
+    if emulates || (loops && (adds_up || first == PortNumber::ALL)) {
+        ports = query.all_ports()?;
+    }
+    if reads && adds_up && !loops && (emulates || ports.len() > 1) {
+        query.show(out, &ports, PortNumber::ALL)?;
+    } else if reads {
+        ports.iter().try_for_each(|&port| query.show(out, &[port], port))?;
+    }
+    ports.iter().filter(|_| clears).try_for_each(|&port| query.clear(port, mask))?;
+    Ok(0)
+}
+
+impl<'a> Query<'a> {
+    fn new(world: &'a World<'a>, to: Destination, is_wide: bool) -> Outcome<Self> {
+        let pma = world.performance_agent(to);
+        let agent = match &pma {
+            Ok(pma) => world.wait(pma.get()),
+            Err(_) => world
+                .find(&to.target())
+                .map(|(_, port)| port.performance_agent.clone().map(|agent| *agent)),
+        };
+        let agent: ClassPortInfo = agent
+            .and_then(|agent| agent.map_err(|gap| format!("{to} {gap}")))
+            .or_fail("classportinfo query")?;
+        Ok(Self { world, to, pma, agent, plan: Plan::new(&agent), is_wide })
+    }
+
+    fn send(&self, request: Mad) -> Asked<Mad> {
+        self.world
+            .wait(self.pma.as_ref()?.send(request))?
+            .map_err(|gap| format!("{} {gap}", self.to))
+    }
+
+    fn exchange<A: Attribute>(&self, method: Method, data: &A) -> Asked<A> {
+        let mut request = Mad::request(Class::PERFORMANCE, method, A::ID, 0);
+        request.set_data(data);
+        Ok(self.send(request)?.data())
+    }
+
+    fn counters<A: CounterAttribute>(&self, port: PortNumber) -> Asked<A> {
+        let mut attribute = A::request(port, CounterSet::EMPTY);
+        if self.pma.is_ok() {
+            return self.exchange(Method::GET, &attribute);
+        }
+        let (node, _) = self.world.find(&self.to.target())?;
+        let saved: Reading<&Counters> = node
+            .port(port)
+            .ok_or("the file does not have that port")?
+            .counters
+            .as_deref()
+            .map_err(|&gap| gap);
+        let saved =
+            saved.and_then(|it| it.gap().map_or(Ok(it), Err)).map_err(|gap| gap.to_string())?;
+        if self.is_wide {
+            self.plan.wide().into_result().map_err(|reason| reason.to_string())?;
+        }
+        saved.read().iter().for_each(|counter| {
+            attribute.set_counter(counter, saved.get(counter).unwrap_or_default())
+        });
+        Ok(attribute)
+    }
+
+    fn all_ports(&self) -> Outcome<Vec<PortNumber>> {
+        const FAILURE: &str = "smp query nodeinfo failed";
+        let node: NodeInfo = self.world.get(self.to, 0).or_fail(FAILURE)?;
+        let switch: Option<SwitchInfo> =
+            node.is_switch().then(|| self.world.get(self.to, 0)).transpose().or_fail(FAILURE)?;
+        let has_counters = |&port: &PortNumber| {
+            performance::port_agent(Decision::Run(()), &node, switch.as_ref(), port).is_run()
+        };
+        Ok((0..=node.port_count()).map(PortNumber).filter(has_counters).collect())
+    }
+
+    /// The sum over `ports`, each counter stopping at its limit.
+    fn sum<A: CounterAttribute>(
+        &self,
+        ports: &[PortNumber],
+        mend: impl Fn(&mut A, PortNumber) -> Asked<()>,
+    ) -> Asked<A> {
+        let mut sum: Option<A> = None;
+        for &port in ports {
+            let mut next = self.counters::<A>(port)?;
+            mend(&mut next, port)?;
+            for (counter, earlier) in
+                Counter::ALL.iter().filter_map(|&counter| Some((counter, sum?.counter(counter)?)))
+            {
+                next.set_counter(
+                    counter,
+                    next.counter(counter).unwrap_or(0).saturating_add(earlier),
+                );
+            }
+            sum = Some(next);
+        }
+        sum.ok_or("the node has no ports".into())
+    }
+
+    fn show(&self, out: &mut dyn Write, ports: &[PortNumber], shown_as: PortNumber) -> Outcome<()> {
+        let (to, mask) = (self.to, self.agent.capability_mask());
+        if !self.is_wide {
+            let mend = |it: &mut PortCounters, _| {
+                if !self.plan.narrow().contains(Counter::XmitWait) {
+                    it.set_xmit_wait(0);
+                }
+                Ok(())
+            };
+            let mut counters = self.sum(ports, mend).or_fail("perfquery")?;
+            if ports != [shown_as] {
+                counters.set_port_select(shown_as);
+            }
+            writeln!(out, "# Port counters: {to} port {shown_as} (CapMask: 0x{mask:02X})")?;
+            return Ok(dump(out, &counters, NARROW)?);
+        }
+        if !self.plan.wide().is_run() {
+            warn(format!("{to} does not advertise extended counters"));
+        }
+        let has_errors = self.plan.narrow_only().is_empty();
+        // `ibsim-run` garbles the last three, so those are read at 32 bits or less.
+        let mend = |it: &mut PortCountersExtended, port| {
+            if has_errors && self.world.intact_data() < size_of_val(it) {
+                let narrow: PortCounters = self.counters(port)?;
+                [Counter::Vl15Dropped, Counter::XmitWait, Counter::Qp1Dropped]
+                    .into_iter()
+                    .for_each(|counter| {
+                        it.set_counter(counter, narrow.counter(counter).unwrap_or(0))
+                    });
+            }
+            Ok(())
+        };
+        let mut counters = self.sum(ports, mend).or_fail("perfextquery")?;
+        if ports != [shown_as] {
+            counters.set_port_select(shown_as);
+        }
+        writeln!(
+            out,
+            "# Port extended counters: {to} port {shown_as} (CapMask: 0x{mask:02X} CapMask2: 0x{:07X})",
+            self.agent.capability_mask2()
+        )?;
+        let parts = [
+            (true, WIDE),
+            (PerformanceMask(mask).contains(PerformanceMask::EXTENDED_WIDTH), WIDE_BY_KIND),
+            (has_errors, WIDE_ERRORS),
+        ];
+        Ok(parts.iter().filter(|part| part.0).try_for_each(|part| dump(out, &counters, part.1))?)
+    }
+
+    /// The low 16 bits of a mask are CounterSelect, and the rest CounterSelect2. 0 stands for all.
+    fn clear(&self, port: PortNumber, mask: Option<u64>) -> Outcome<()> {
+        let mask = mask.filter(|&mask| mask != 0);
+        if self.is_wide {
+            let mut request = PortCountersExtended::request(
+                port,
+                self.plan.wide().into_result().unwrap_or(self.plan.counters()),
+            );
+            if let Some(mask) = mask {
+                request.set_counter_select(mask as u16);
+                request.set_counter_select2((mask >> 16) as u32);
+            }
+            return self.exchange(Method::SET, &request).map(drop).or_fail("perf ext reset");
+        }
+        let mut request = PortCounters::request(port, self.plan.narrow());
+        if let Some(mask) = mask {
+            request.set_counter_select(mask as u16);
+            request.set_counter_select2((mask >> 16) as u8);
+        }
+        self.exchange(Method::SET, &request).map(drop).or_fail("perf reset")
+    }
+
+    fn group(&self, out: &mut dyn Write, mut group: CounterGroup, port: PortNumber) -> Outcome<()> {
+        if group == CounterGroup::EXTENDED_SPEEDS
+            && performance::has_rs_fec_counters(&self.agent).is_run()
+        {
+            let node: NodeInfo = self.world.get(self.to, 0).or_fail("node info query failed")?;
+            let governing: PortInfo = self
+                .world
+                .get(self.to, node.governing_port(port).0.into())
+                .or_fail("port info query failed")?;
+            if Capabilities::of(&governing).port_info_extended().is_run() {
+                group = performance::extended_speeds_group(
+                    &self
+                        .world
+                        .get(self.to, port.0.into())
+                        .or_fail("smp query portinfo extended failed")?,
+                );
+            }
+        }
+        let name = format!(
+            "{}{}",
+            group.name(),
+            if group == CounterGroup::EXTENDED_SPEEDS_RS_FEC { " with RS-FEC Active" } else { "" }
+        );
+        let reply = self
+            .send(group.request(Method::GET, port, 0))
+            .or_fail(format!("cannot query {name}"))?;
+        writeln!(out, "# {name} counters: {} port {port}", self.to)?;
+        let (selected, select) = group.selection(&reply);
+        line(out, "PortSelect", selected)?;
+        line(out, "CounterSelect", hexadecimal(select, group.select_width()))?;
+        for counter in group.counters(&reply) {
+            line(
+                out,
+                &format!(
+                    "{}{}",
+                    counter.name,
+                    counter.index.map(|index| index.to_string()).unwrap_or_default()
+                ),
+                counter.value,
+            )?;
+        }
+        Ok(())
+    }
+
+    fn samples(&self, out: &mut dyn Write, port: PortNumber) -> Outcome<()> {
+        let mut request = SamplesControl::default();
+        request.set_port_select(port);
+        let control = self.exchange(Method::GET, &request).or_fail("sampctlquery")?;
+        writeln!(out, "# PortSamplesControl: {} port {port}", self.to)?;
+        dump(out, &control, SAMPLES)?;
+        for (index, code) in control.counter_selects().enumerate() {
+            line(out, &format!("CounterSelect{index}"), hexadecimal(code.into(), 16))?;
+        }
+        Ok(dump(out, &control, "SamplesOnlyOptionMask:x")?)
+    }
+}

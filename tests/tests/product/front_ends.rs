@@ -1,0 +1,223 @@
+//! Where the front ends differ from the stock tools on purpose, and what needs no stock tool.
+
+use madcap_core::pci::PortType;
+use madcap_tests::{Scratch, madcap, run};
+
+use crate::pci::{function, sysfs};
+use crate::tree;
+
+#[test]
+fn links_are_made_once_and_nothing_is_overwritten() {
+    let scratch = Scratch::default();
+    scratch.write("bin/ibstat", "mine");
+    scratch.madcap("install-links bin").exits(2).says("ibstat").shows("bin/ibroute");
+    assert_eq!(scratch.read("bin/ibstat"), "mine");
+    for _ in 0..2 {
+        assert_eq!(scratch.madcap("install-links new/bin").exits(0).stdout.lines().count(), 11);
+    }
+    let linked = run(scratch
+        .command("bin/ibroute")
+        .args(["--sim", "demo", "-n", "-D", "0,1"])
+        .env("PATH", ""))
+    .exits(0)
+    .shows("valid lids dumped");
+    assert_eq!(linked.stdout, madcap("--sim demo ibroute -n -D 0,1").stdout);
+}
+
+#[test]
+fn a_flag_that_is_not_supported_is_refused_by_name() {
+    for (line, flag) in [
+        ("ibnetdiscover -g", "--grouping"),
+        ("iblinkinfo --diff x", "--diff"),
+        ("ibqueryerrors --load x", "--load-cache"),
+        ("vstat -v", "--verbose"),
+    ] {
+        madcap(&format!("--sim demo {line}")).exits(2).says(&format!("{flag} is not supported"));
+        assert!(include_str!("../../../docs/infiniband-diags.md").contains(flag));
+    }
+}
+
+#[test]
+fn a_top_of_64_lists_lid_64_and_a_failed_block_lists_nothing() {
+    let scenario = "topology = 'fat-tree:72'\nnodes = [{ node = 'leaf-1', linear_fdb_top = 64 }]\n";
+    Scratch::with_scenario(scenario)
+        .sim("ibroute -n -D 0,1")
+        .exits(0)
+        .shows("0x0040 ")
+        .shows("64 valid lids");
+    let failing = Scratch::with_scenario(&format!(
+        "{scenario}faults = [{{ node = 'leaf-1', attribute = 'LinearForwardingTable', modifier = 0, silent = true }}]"
+    ));
+    failing
+        .sim("ibroute -n -D 0,1")
+        .exits(255)
+        .says("LIDs 0x1 to 0x3f")
+        .shows("1 valid lids")
+        .never("0x0001");
+    failing.sim("dump_fts -n").exits(255).shows("1 valid lids");
+}
+
+#[test]
+fn an_illegal_top_is_warned_of_and_reported_with_the_capacity() {
+    let scratch = tree("nodes = [{ node = 'leaf-1', multicast_fdb_top = 0x1234 }]");
+    scratch
+        .sim("ibroute -Mv -D 0,1")
+        .exits(0)
+        .says("illegal top mlid 1234")
+        .shows("capability is 4096 top is 0x1234");
+}
+
+#[test]
+fn a_silent_node_is_named_and_the_status_stays_0() {
+    let scratch = tree("faults = [{ node = 'host-5', silent = true }]");
+    for tool in ["ibnetdiscover", "iblinkinfo", "dump_fts", "ibqueryerrors"] {
+        let run = scratch.sim(&format!("{tool} --trace")).exits(0).says("port 5: silent");
+        assert!(run.sent().iter().all(|mad| mad.method == "Get"));
+    }
+}
+
+#[test]
+fn a_guid_is_found_by_discovery_where_no_administrator_answers() {
+    tree("").sim("smpquery -G nd 0x0200000200010002").exits(0).shows("leaf-2").says("by discovery");
+}
+
+#[test]
+fn counters_that_the_stock_library_misplaces_or_the_preload_garbles_are_right() {
+    let scratch = tree("nodes = [{ node = 'host-2', advertise = ['IsAdditionalPortCountersExtendedSupported', 'IsQP1DropSupported'] }]
+        ports = [{ node = 'host-2', counters = { QP1Dropped = 70001, VL15Dropped = 2, PortXmitWait = 5000000000 } }]
+        faults = [{ node = 'host-2', attribute = 'PortInfoExtended', reply = '0000 0001 0000 0000 0000 0000 00e0 00a1 00a2 00b1 00b2' }]");
+    let fields = |line, names: &[&str]| {
+        let run = scratch.sim(line).exits(0);
+        names.iter().map(|name| run.fields(name).concat()).collect::<Vec<_>>()
+    };
+    let counters = ["QP1Dropped", "VL15Dropped", "PortXmitWait"];
+    assert_eq!(fields("perfquery 2 1", &counters), ["65535", "2", "4294967295"]);
+    assert_eq!(fields("perfquery -x 2 1", &counters), ["70001", "2", "5000000000"]);
+    let modes =
+        ["HDRFECModeSupported", "HDRFECModeEnabled", "NDRFECModeSupported", "NDRFECModeEnabled"];
+    assert_eq!(fields("smpquery pie 2 1", &modes), ["0x00a1", "0x00a2", "0x00b1", "0x00b2"]);
+}
+
+#[test]
+fn details_have_the_names_of_their_own_attribute() {
+    let scratch = tree(
+        "ports = [{ node = 'host-2', counters = { PortXmitDiscards = 3 } }]\nfaults = [{ node = 'host-2', attribute = 0x16, reply = '0001 0000 0003' }]",
+    );
+    scratch
+        .sim("ibqueryerrors --details")
+        .exits(1)
+        .shows("[PortXmitDiscards == 3] [PortInactiveDiscards == 3]");
+}
+
+#[test]
+fn congestion_ports_count_from_0_and_follow_the_block_rule() {
+    let scratch = Scratch::default();
+    let query = |args| scratch.madcap(&format!("ibccquery --sim demo -G SP {args}")).exits(0);
+    let guid = |name: &str| {
+        madcap(&format!("--sim demo caps {name} --json")).json()["nodes"][0]["guid"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
+    let whole = query(guid("leaf-xdr")).says("assuming 48");
+    assert_eq!(whole.fields("Port"), (0..=72).map(|port| port.to_string()).collect::<Vec<_>>());
+    assert!(whole.fields("Valid").iter().all(|&valid| valid == "0"));
+    assert_eq!(
+        query(format!("{} 0", guid("leaf-hdr"))).says("EnhancedPort0CC").fields("Valid"),
+        ["<not read>"]
+    );
+
+    let write = format!("ibccconfig --sim demo --trace -G SP {} 33 1 0 5 0 0", guid("leaf-hdr"));
+    scratch.madcap(&write).exits(2).says("--cc-block").never("> Set");
+    let sent = scratch.madcap(&format!("{write} --cc-block 48")).exits(0).sent();
+    assert_eq!(
+        sent.iter().filter(|mad| mad.method == "Set").map(|mad| mad.modifier).collect::<Vec<_>>(),
+        [0]
+    );
+}
+
+#[test]
+fn a_snapshot_gives_the_same_text_as_the_fabric() {
+    let scratch = Scratch::default();
+    scratch.madcap("--sim demo scan --routes --cc -o saved.json").exits(0);
+    let lines = [
+        "ibnetdiscover -p",
+        "iblinkinfo",
+        "dump_fts",
+        "dump_fts -M",
+        "ibroute -D 0,1",
+        "smpquery -D pi 0,1 3",
+        "perfquery 1 1",
+        "ibccquery CS 1",
+    ];
+    for line in lines {
+        let [live, saved] = ["--sim demo", "--from saved.json"]
+            .map(|source| scratch.madcap(&format!("{line} {source}")).exits(0).stdout);
+        assert_eq!(live, saved, "{line}");
+    }
+    scratch.madcap("ibqueryerrors --from saved.json").exits(1).shows("SymbolErrorCounter");
+    scratch
+        .madcap("smpquery pkeys 1 --from saved.json")
+        .exits(255)
+        .says("the file does not have it");
+    scratch.madcap("perfquery -R 1 1 --from saved.json").exits(255).says("needs a fabric");
+    let text = scratch.madcap("ibnetdiscover --sim demo").shows("4xXDR").stdout;
+    scratch.write("saved.txt", &text);
+    let body = |text: &str| {
+        text.split_once("\n\n")
+            .unwrap()
+            .1
+            .lines()
+            .map(String::from)
+            .collect::<std::collections::BTreeSet<_>>()
+    };
+    assert_eq!(
+        body(&scratch.madcap("ibnetdiscover --from saved.txt").exits(0).stdout),
+        body(&text)
+    );
+}
+
+#[test]
+fn vstat_has_the_right_uplink_at_every_speed_and_width() {
+    let speeds = [
+        (1, "2.5", "2.5"),
+        (2, "5.0", "5"),
+        (3, "8.0", "8"),
+        (4, "16.0", "16"),
+        (5, "32.0", "32"),
+        (6, "64.0", "64"),
+    ];
+    let mut spaces: Vec<_> = speeds
+        .into_iter()
+        .zip([1, 8, 4, 16, 32, 2])
+        .map(|((code, now, best), width)| {
+            (
+                function(PortType::ENDPOINT, 0, (code, 32), (code, width)),
+                format!("PCI_E, SPEED={now} Gbps, WIDTH=x{width}, CAPS={best}*x32"),
+            )
+        })
+        .collect();
+    spaces.push((madcap_tests::config_space(0), "PCI, CAPS=33 MHz".into()));
+    for (space, expected) in spaces {
+        let scratch = Scratch::default();
+        let folder = sysfs(&scratch, &[("0000:01:00.0", space)]);
+        scratch.write("sys/class/infiniband/mlx4_0/fw_ver", "2.9.1000\n");
+        std::os::unix::fs::symlink(
+            format!("../../../{folder}"),
+            scratch.path().join("sys/class/infiniband/mlx4_0/device"),
+        )
+        .unwrap();
+        assert!(
+            scratch
+                .madcap("vstat --from sys")
+                .exits(0)
+                .stdout
+                .contains(&format!("\n\tuplink={{BUS={expected}}}\n")),
+            "{expected}"
+        );
+    }
+    madcap("--sim demo vstat")
+        .exits(0)
+        .shows("uplink={BUS=PCI_X, CAPS=133 MHz}")
+        .shows("port_state=PORT_ACTIVE (4)");
+}
