@@ -116,10 +116,9 @@ pub fn settings(path: &Path) -> Result<Vec<(String, String)>, String> {
     let text = read_file(path).map_err(|error| error.to_string())?;
     let lines = text.lines().flat_map(|line| line.split_str("\r")).map(|line| line.to_str_lossy());
     let pair = |line: &str| {
-        line.split('#')
-            .next()?
-            .split_once('=')
-            .map(|(name, value)| (name.trim().into(), value.trim().into()))
+        line.split('#').next()?.split_once('=').map(|(name, value)| {
+            (name.trim().into(), value.trim().trim_matches(['"', '\'']).into())
+        })
     };
     Ok(lines.filter_map(|line| pair(&line)).collect())
 }

@@ -210,10 +210,8 @@ impl Pair {
             _ => {
                 let (_, text) = call!(self.verbs.owner, ibv_wc_status_str(completion.status => c_int) -> *const c_char);
                 // SAFETY: it returns a static string for any status.
-                Err(format!(
-                    "it completed with: {}",
-                    unsafe { CStr::from_ptr(text) }.to_string_lossy()
-                ))
+                let text = unsafe { CStr::from_ptr(text) };
+                Err(format!("it completed with: {}", text.to_string_lossy()))
             }
         }
     }
