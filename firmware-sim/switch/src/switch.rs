@@ -173,12 +173,11 @@ impl<C: Chip, E: I2c, L: OutputPin, const TRAPS: usize> Switch<C, E, L, TRAPS> {
     fn settle(&mut self) {
         let settings = Settings::of(&self.chip);
         if settings != self.stored {
-            match eeprom::save(&mut self.eeprom, settings) {
-                Some(()) => {
-                    self.stored = settings;
-                    log!(info, "identity and keys saved to the EEPROM");
-                }
-                None => log!(error, "cannot write the EEPROM; the next change tries again"),
+            if eeprom::save(&mut self.eeprom, settings).is_some() {
+                self.stored = settings;
+                log!(info, "identity and keys saved to the EEPROM");
+            } else {
+                log!(error, "cannot write the EEPROM; the next change tries again");
             }
         }
         let lid = self.chip.port_info(PORT).lid();

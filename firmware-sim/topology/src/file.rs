@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -47,12 +47,14 @@ impl fmt::Display for FileError {
 /// Reads a text file without its byte order mark, and as UTF-8 if the mark says UTF-16.
 /// Any other bytes are kept as they are, since a node's description may hold any.
 pub fn read_file(path: &Path) -> Result<Vec<u8>, FileError> {
+    File::open(path).and_then(decode_text).map_err(|error| FileError::new(path, error))
+}
+
+/// Like [`read_file`], for text that is already open.
+pub fn decode_text(source: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut decoder = DecodeReaderBytesBuilder::new();
-    decoder.utf8_passthru(true).strip_bom(true);
-    File::open(path)
-        .and_then(|file| decoder.build(file).read_to_end(&mut bytes))
-        .map_err(|error| FileError::new(path, error))?;
+    decoder.utf8_passthru(true).strip_bom(true).build(source).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

@@ -93,7 +93,7 @@ pub struct Global {
     #[arg(long, global = true, help_heading = "Output")]
     pub trace: bool,
 
-    /// Wait this long for each reply; a bare number is in milliseconds [default: 200ms]
+    /// Wait this long for each reply; a bare number is in milliseconds [default: 200ms; 5s in selftest]
     #[arg(long, value_name = "TIME", value_parser = |text: &str| time(text, "ms"), global = true, help_heading = "Requests")]
     pub timeout: Option<Duration>,
     /// Try again this often after a timeout [default: 3]

@@ -13,7 +13,7 @@ use super::{Exit, tell};
 use crate::error::{Error, Result};
 use crate::local::adapter::{Adapter, Scope};
 use crate::local::pci::{Address, Tree};
-use crate::local::{PortError, demo, list, selftest, verbs};
+use crate::local::{PortError, Unread, demo, list, selftest, verbs};
 use crate::render::local::{self, Adapters, Functions, LocalView, Origin, Selftest, Tested};
 
 const ADAPTERS: &str = "/sys/class/infiniband";
@@ -145,11 +145,15 @@ fn adapter_folders(copy: &Path) -> Result<Vec<PathBuf>> {
 pub fn adapter(global: &Global) -> Result<Exit> {
     let source = Source::of(global)?;
     let (adapters, tree) = source.adapters(global, true)?;
-    source.show(global, &Adapters { adapters: &adapters, tree: &tree })
+    let is_partial = global.device.is_some() || global.device_port.is_some();
+    source.show(global, &Adapters { adapters: &adapters, tree: &tree, is_partial })
 }
 
 pub fn pci(global: &Global, args: &Pci) -> Result<Exit> {
     let source = Source::of(global)?;
+    if global.device_port.is_some() || (global.device.is_some() && args.address.is_some()) {
+        return Err(Error::Usage("`pci` takes an address or -C, and no -P".into()));
+    }
     let (mut tree, mut faults, mut address) = (Tree::default(), Vec::new(), args.address);
     match (&source, address) {
         (_, None) if global.device.is_some() => {
@@ -168,7 +172,7 @@ pub fn pci(global: &Global, args: &Pci) -> Result<Exit> {
             tree.add_child(&folder);
         }
         (Source::Copy(path), _) if path.is_dir() => {
-            tree.add_all(&below(path, FUNCTIONS).unwrap_or_else(|| path.into()));
+            tree.add_nested(&below(path, FUNCTIONS).unwrap_or_else(|| path.into()));
             tree.add_folder(path);
         }
         (Source::Copy(path), _) => (tree, faults) = Tree::load_dump(path)?,
@@ -178,7 +182,7 @@ pub fn pci(global: &Global, args: &Pci) -> Result<Exit> {
         .devices()
         .filter(|device| tree.lacks_addresses || address.is_none_or(|only| only == device.address));
     let uplinks: Vec<_> = devices.map(|device| tree.uplink(device)).collect();
-    if uplinks.is_empty() && faults.is_empty() {
+    if uplinks.is_empty() && (faults.is_empty() || address.is_some()) {
         return Err(Error::Usage(address.map_or("no PCI function was found".into(), |it| {
             format!("there is no PCI function {it}")
         })));
@@ -197,23 +201,32 @@ pub fn selftest(global: &Global, args: &SelftestArgs) -> Result<Exit> {
         return Err(Error::Usage("selftest needs an adapter, and --from reads files".into()));
     }
     let (adapters, _) = source.adapters(global, false)?;
+    let mut has_unread = false;
+    for adapter in &adapters {
+        if let Err(Unread::Failed(cause)) = &adapter.ports {
+            tell(&format!(
+                "{} is not tested, since its ports cannot be read: {cause}",
+                adapter.name
+            ));
+            has_unread = true;
+        }
+    }
     let mut ports: Vec<_> = adapters
         .iter()
         .flat_map(|adapter| adapter.ports.iter().flatten().map(|port| (&adapter.name, port)))
         .collect();
+    let others = ports.len().saturating_sub(1);
     if !args.all {
-        let others = ports.len().saturating_sub(1);
-        ports =
-            Vec::from_iter(ports.iter().copied().find(|it| it.1.state == Ok(PortState::ACTIVE)));
-        let (name, port) = ports
-            .first()
-            .ok_or(Error::Usage("no port is Active, and queue pairs need one to connect".into()))?;
-        if others > 0 {
-            tell(&format!(
-                "testing {name} port {}; -C and -P choose another, and --all tests each",
-                port.number
-            ));
-        }
+        // Where none is Active, the first is taken, and its tests are skipped for that reason.
+        let active = ports.iter().find(|it| it.1.state == Ok(PortState::ACTIVE));
+        ports = Vec::from_iter(active.or(ports.first()).copied());
+    }
+    let (name, port) = ports.first().ok_or(Error::Usage("there is no port to test".into()))?;
+    if others > 0 && !args.all {
+        tell(&format!(
+            "testing {name} port {}; -C and -P choose another, and --all tests each",
+            port.number
+        ));
     }
     let patience = global.timeout.unwrap_or(PATIENCE);
     let trace = |request| {
@@ -235,5 +248,9 @@ pub fn selftest(global: &Global, args: &SelftestArgs) -> Result<Exit> {
     }
     let exit = source.show(global, &report)?;
     let [_, failed, skipped] = report.totals();
-    Ok(if failed > 0 || (args.require && skipped > 0) { Exit::Findings } else { exit })
+    Ok(match failed > 0 || (args.require && skipped > 0) {
+        true => Exit::Findings,
+        false if has_unread && args.all => Exit::Incomplete,
+        false => exit,
+    })
 }

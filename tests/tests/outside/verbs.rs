@@ -30,7 +30,7 @@ outside_tests! {
             Device = "ibv_device": transport_type, name;
             Context = "ibv_context": poll_cq "ops.poll_cq", post_send "ops.post_send";
             DeviceAttributes = "ibv_device_attr": atomic_cap;
-            PortAttributes = "ibv_port_attr": state, active_mtu, gid_tbl_len, lid, link_layer;
+            PortAttributes = "ibv_port_attr": state, active_mtu, gid_tbl_len, lid, link_layer, flags;
             MemoryRegion = "ibv_mr": lkey, rkey;
             QueuePair = "ibv_qp": qp_num;
             QueuePairWish = "ibv_qp_init_attr": send_cq, recv_cq, cap, qp_type;
@@ -58,6 +58,7 @@ outside_tests! {
         let constants = [
             (QPT_RC, "IBV_QPT_RC"), (QPS_INIT, "IBV_QPS_INIT"), (QPS_RTR, "IBV_QPS_RTR"), (QPS_RTS, "IBV_QPS_RTS"),
             (PORT_ACTIVE, "IBV_PORT_ACTIVE"), (LINK_LAYER_ETHERNET.into(), "IBV_LINK_LAYER_ETHERNET"),
+            (PORT_NEEDS_GRH.into(), "IBV_QPF_GRH_REQUIRED"),
             (TRANSPORT_IWARP, "IBV_TRANSPORT_IWARP"), (SEND_SIGNALED as i32, "IBV_SEND_SIGNALED"),
             (WR_RDMA_WRITE, "IBV_WR_RDMA_WRITE"), (WR_RDMA_READ, "IBV_WR_RDMA_READ"),
             (WR_ATOMIC_CMP_AND_SWP, "IBV_WR_ATOMIC_CMP_AND_SWP"), (WR_ATOMIC_FETCH_AND_ADD, "IBV_WR_ATOMIC_FETCH_AND_ADD"),

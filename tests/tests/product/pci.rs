@@ -271,3 +271,43 @@ fn the_demo_has_each_verdict_and_says_that_it_is_simulated() {
         .shows("save power")
         .shows("unknown");
 }
+
+/// `space` with some bits set in its PCI Express capability.
+fn with_bits(mut space: Vec<u8>, offset: usize, bits: u8) -> Vec<u8> {
+    space[0x40 + offset] |= bits;
+    space
+}
+
+#[test]
+fn an_empty_slot_has_no_link_whatever_width_it_shows() {
+    let reports_active = with_bits(function(PortType::ROOT_PORT, 1, (4, 16), (1, 16)), 0x0E, 0x10);
+    from_text(dump("00:01.0", &reports_active), "00:01.0")
+        .exits(0)
+        .shows("it shows no link")
+        .never("2.5 GT/s");
+}
+
+#[test]
+fn a_target_speed_explains_a_slow_link_but_not_lost_lanes() {
+    let held = |width| {
+        let port = with_bits(function(PortType::ROOT_PORT, 1, (4, 16), (3, width)), 0x30, 3);
+        let card = function(PortType::ENDPOINT, 0, (4, 16), (3, width));
+        from_text(text_of(&[("00:01.0", port), ("01:00.0", card)]), "01:00.0").shows("degraded")
+    };
+    held(16).shows("target speed");
+    held(4).never("target speed");
+}
+
+#[test]
+fn a_dump_with_paths_and_a_copy_of_the_device_tree_give_every_function() {
+    let chain = behind_a_switch((4, 16));
+    let with_paths = text_of(&chain).replace("0000:01:00.0", "0000:00:01.0/01:00.0");
+    assert_eq!(items(&from_text(with_paths, "--json").exits(0).json()["functions"]).len(), 4);
+    let scratch = Scratch::default();
+    sysfs(&scratch, &chain);
+    for folder in ["sys/devices", "sys/devices/pci0000:00"] {
+        let listed = scratch.madcap(&format!("pci --json --from {folder}")).exits(0).json();
+        assert_eq!(items(&listed["functions"]).len(), 4);
+    }
+    from_text(dump("03:00.0", &chain[3].1[..128]), "").exits(2).says("cut short at offset 0x80");
+}

@@ -4,13 +4,19 @@ use std::fs;
 use std::path::Path;
 
 use bstr::ByteSlice;
-use madcap_topology::{FileError, read_file};
+use madcap_topology::{FileError, decode_text};
 
 use super::{Address, Device, Tree};
 use crate::local::Unread;
 
-/// A header, that of a CardBus bridge, the standard space and the extended space.
-const WHOLE_SIZES: [usize; 4] = [64, 128, 256, 4096];
+/// Whether `space` is a header, the standard space or the extended space.
+fn is_whole(space: &[u8]) -> bool {
+    const CARDBUS_LAYOUT: u8 = 2;
+    match space.len() {
+        128 => space[0x0E] & 0x7F == CARDBUS_LAYOUT,
+        size => [64, 256, 4096].contains(&size),
+    }
+}
 
 /// A function's lines so far.
 struct Entry {
@@ -24,15 +30,12 @@ struct Entry {
 impl Tree {
     /// Also returns what is wrong with single functions, which does not hide the others.
     pub fn load_dump(path: &Path) -> Result<(Self, Vec<FileError>), FileError> {
-        let text = read_file(path)?;
+        let bytes = fs::read(path).map_err(|error| FileError::new(path, error))?;
+        let text = decode_text(&bytes[..]).map_err(|error| FileError::new(path, error))?;
         let (mut tree, mut faults) = (Self::default(), Vec::new());
         // Every header has a byte of all zeros or all ones, and no text has.
         if text.iter().take(64).any(|byte| [0x00, 0xFF].contains(byte)) {
-            tree.add_raw(
-                path,
-                &fs::read(path).map_err(|error| FileError::new(path, error))?,
-                &mut faults,
-            );
+            tree.add_raw(path, &bytes, &mut faults);
             return Ok((tree, faults));
         }
         let mut entries: Vec<Entry> = Vec::new();
@@ -44,7 +47,7 @@ impl Tree {
             let line = anstream::adapter::strip_str(&line.to_str_lossy()).to_string();
             let line = line.trim_start_matches(|c: char| c == '>' || c.is_whitespace()).trim_end();
             let (first, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-            if let Some(address) = first.parse().ok().filter(|_| first.len() >= "00:00.0".len()) {
+            if let Some(address) = address(first) {
                 entries.push(Entry {
                     address,
                     name: rest.trim().into(),
@@ -89,8 +92,7 @@ impl Tree {
                 format!("{address} is listed twice; only the first is shown"),
             ));
         }
-        let cut =
-            (!WHOLE_SIZES.contains(&bytes.len())).then(|| (last_line, cut_short(bytes.len())));
+        let cut = (!is_whole(&bytes)).then(|| (last_line, cut_short(bytes.len())));
         let fault = fault.or(cut);
         let because = fault.as_ref().map_or(Unread::SHORT_DUMP, |(line, cause)| {
             Unread::Failed(format!("line {line}: {cause}"))
@@ -106,7 +108,7 @@ impl Tree {
         let named = |name: Option<&std::ffi::OsStr>| name?.to_str()?.parse().ok();
         let address = named(path.file_name()).or_else(|| named(path.parent()?.file_name()));
         let fault = match bytes.len() {
-            size if WHOLE_SIZES.contains(&size) => None,
+            _ if is_whole(bytes) => None,
             4097.. => Some(
                 "this is neither text nor a configuration space, which ends at offset 0x1000"
                     .into(),
@@ -127,6 +129,13 @@ impl Tree {
 
 fn cut_short(size: usize) -> String {
     format!("the dump is cut short at offset {size:#x}")
+}
+
+/// The address that starts a function's first line. `lspci -PP` puts those of its bridges before it.
+fn address(word: &str) -> Option<Address> {
+    let parse = |part: &str| part.parse::<Address>().ok().filter(|_| part.len() >= "00:00.0".len());
+    let (top, own) = (parse(word.split('/').next()?)?, parse(word.rsplit('/').next()?)?);
+    Some(Address { domain: top.domain, ..own })
 }
 
 /// The offset that starts a line of bytes, as in `1f0:`.

@@ -38,7 +38,10 @@ pub struct Tree {
 
 impl Device {
     pub fn new(address: Address, space: &[u8], short_because: Unread) -> Self {
-        let function = Function::read(space).map_err(|error| Unread::Failed(error.to_string()));
+        let function = Function::read(space).map_err(|error| match (error, &short_because) {
+            (Error::OutOfReach(_), Unread::Failed(_)) => short_because.clone(),
+            _ => Unread::Failed(error.to_string()),
+        });
         Self {
             address,
             name: None,

@@ -18,6 +18,18 @@ impl Tree {
         }
     }
 
+    /// Like [`add_all`](Self::add_all), for a folder such as `/sys/devices`, where the functions
+    /// behind a bridge lie inside its folder.
+    pub fn add_nested(&mut self, folder: &Path) {
+        for name in list(folder) {
+            let inner = folder.join(&name);
+            self.add_folder(&inner);
+            if !inner.is_symlink() && (name.starts_with("pci") || address_of(&inner).is_some()) {
+                self.add_nested(&inner);
+            }
+        }
+    }
+
     /// Adds the function that `folder` is or lies in, and all that it is judged by. Others are
     /// left alone, since reading a function wakes it.
     pub fn add_folder(&mut self, folder: &Path) -> Option<Address> {

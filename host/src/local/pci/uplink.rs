@@ -16,6 +16,8 @@ pub struct Hop<'a> {
     pub other: Option<(&'a Device, End)>,
     pub faces_down: bool,
     pub verdict: Verdict,
+    /// An empty slot may still show a speed and a width.
+    pub is_down: bool,
 }
 
 pub enum Bus {
@@ -91,7 +93,8 @@ impl Tree {
         match device.express() {
             Ok(express) => express.is_some_and(|it| it.flags.port_type().faces_down()),
             Err(_) => {
-                device.header().is_some_and(|it| it.layout == 1)
+                let has_child = || self.devices().any(|child| child.parent == Some(device.address));
+                device.header().map_or_else(has_child, |it| it.layout == 1)
                     && self.ancestors(device).count().is_multiple_of(2)
             }
         }
@@ -107,8 +110,18 @@ impl Tree {
             self.parent(device)
         };
         let other = other.and_then(|other| Some((other, other.end()?)));
-        let verdict = pcie::judge(&end, other.as_ref().map(|other| &other.1));
-        Some(Hop { device, end, other, faces_down, verdict })
+        let is_inactive =
+            |it: Express| it.link_capabilities.reports_active() && !it.link_status.is_active();
+        let is_down = end.running.width == 0
+            || (faces_down
+                && other.is_none()
+                && device.express().ok().flatten().is_some_and(is_inactive));
+        let verdict = if is_down {
+            Verdict::Unknown
+        } else {
+            pcie::judge(&end, other.as_ref().map(|other| &other.1))
+        };
+        Some(Hop { device, end, other, faces_down, verdict, is_down })
     }
 
     fn bus(&self, device: &Device) -> Known<Bus> {
@@ -147,7 +160,10 @@ impl Hop<'_> {
         let Verdict::Degraded { expected, .. } = self.verdict else { return None };
         let port = if self.faces_down { self.device } else { self.other?.0 };
         let target = port.express().ok()??.second?.link_control.target_speed();
-        (target == self.end.running.speed && target < expected.speed).then_some(target)
+        // A target speed does not explain lost lanes.
+        let running = self.end.running;
+        (target == running.speed && target < expected.speed && running.width >= expected.width)
+            .then_some(target)
     }
 }
 

@@ -15,6 +15,7 @@ pub const QPS_RTR: c_int = 2;
 pub const QPS_RTS: c_int = 3;
 pub const PORT_ACTIVE: c_int = 4;
 pub const LINK_LAYER_ETHERNET: u8 = 2;
+pub const PORT_NEEDS_GRH: u8 = 1;
 pub const TRANSPORT_IWARP: c_int = 1;
 pub const SEND_SIGNALED: u32 = 2;
 pub const WR_RDMA_WRITE: c_int = 0;
@@ -71,8 +72,9 @@ pub struct PortAttributes {
     pub lid: u16,
     _link: [u8; 10],
     pub link_layer: u8,
+    pub flags: u8,
     /// More than the header has, since it grows at this end.
-    _rest: [u8; 33],
+    _rest: [u8; 32],
 }
 
 #[repr(C)]

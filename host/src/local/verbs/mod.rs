@@ -80,6 +80,9 @@ fn connect_with(
         (path.sgid_index, path.dgid) =
             gids.filter(|gid| gid.1[1] != 0).max().ok_or_else(no_address)?;
         (path.is_global, path.hop_limit) = (1, 64);
+    } else if port.flags & PORT_NEEDS_GRH != 0 {
+        // Virtual functions share a LID, and are told apart by their GIDs.
+        (path.is_global, path.hop_limit, path.dgid) = (1, 1, verbs.gid(number, 0)?);
     }
 
     let pair = verbs.into_pair(access)?;

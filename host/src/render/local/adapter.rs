@@ -2,13 +2,14 @@
 
 use std::io::{self, Write};
 
+use madcap_core::policy::pcie::Verdict;
 use madcap_core::wire::Counter;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{LocalView, Notes, Sheet, gbps, pci_json, uplink};
 use crate::local::adapter::{Adapter, Port};
-use crate::local::pci::{Tree, Uplink};
+use crate::local::pci::{Hop, Tree, Uplink};
 use crate::local::{Known, Tagged, Unread};
 use crate::render::out::{Out, Tone};
 use crate::render::text::{bytes, grouped};
@@ -16,6 +17,8 @@ use crate::render::text::{bytes, grouped};
 pub struct Adapters<'a> {
     pub adapters: &'a [Adapter],
     pub tree: &'a Tree,
+    /// Whether `-C` or `-P` left out ports that may share a link with these.
+    pub is_partial: bool,
 }
 
 /// Whether the path can carry the ports that are up.
@@ -58,14 +61,14 @@ impl<'a> Adapters<'a> {
             .filter(|_| uplink.path.len() > 1)
             .map(|hop| format!(" at {}", hop.device.address))
             .unwrap_or_default();
-        let (verdict, text) = match uplink.capacity() {
+        let (verdict, mut text) = match uplink.capacity() {
             Some((limit, _)) if limit < fastest => (
                 "no",
                 format!("the path cannot carry {ports}: it is limited to {}{at}", gbps(limit)),
             ),
             Some((limit, _)) if limit < needed => (
                 "one_port",
-                format!("the path's {}{at} cannot carry {ports}, but any one port", gbps(limit)),
+                format!("the path's {}{at} can carry any one port, but not {ports}", gbps(limit)),
             ),
             Some((limit, true)) => ("yes", format!("the path's {} can carry {ports}", gbps(limit))),
             Some((limit, false)) => (
@@ -74,6 +77,15 @@ impl<'a> Adapters<'a> {
             ),
             None => ("unknown", format!("it is unknown whether the path can carry {ports}")),
         };
+        let may_be_idle =
+            |hop: &Hop<'_>| matches!(hop.verdict, Verdict::Degraded { may_be_idle: true, .. });
+        match verdict {
+            "no" | "one_port" if uplink.narrowest().is_some_and(may_be_idle) => {
+                text += ", unless that link speeds up under load"
+            }
+            "yes" if self.is_partial => text += "; ports that -C or -P left out are not counted",
+            _ => {}
+        }
         Some(Fit { verdict, needed, capacity: uplink.capacity().map(|it| it.0), text })
     }
 

@@ -30,7 +30,7 @@ pub fn verdict(hop: &Hop<'_>) -> (Tone, String) {
             };
             (tone, format!("degraded: both ends can do {expected}{why}"))
         }
-        _ if hop.end.running.width == 0 => (Tone::Skipped, "unknown: it shows no link".into()),
+        _ if hop.is_down => (Tone::Skipped, "unknown: it shows no link".into()),
         _ if !hop.end.running.is_known() || !hop.end.capable.is_known() => {
             (Tone::Skipped, "unknown: a speed or width is not defined".into())
         }
@@ -41,7 +41,7 @@ pub fn verdict(hop: &Hop<'_>) -> (Tone, String) {
 /// The bus, with how it runs and what the function could do.
 pub fn bus(uplink: &Uplink<'_>) -> Result<[String; 3], Unread> {
     Ok(match (uplink.bus.as_ref().map_err(Clone::clone)?, &uplink.link) {
-        (Bus::Express, Some(hop)) if hop.end.running.width == 0 => {
+        (Bus::Express, Some(hop)) if hop.is_down => {
             ["PCIe".into(), String::new(), hop.end.capable.to_string()]
         }
         (Bus::Express, Some(hop)) => {
@@ -104,6 +104,7 @@ pub fn describe(sheet: &mut Sheet, tree: &Tree, uplink: &Uplink<'_>) {
             .end
             .running
             .usable_mbps()
+            .filter(|_| !hop.is_down)
             .map(|mbps| format!(" {}, {},", hop.end.running, gbps(mbps)))
             .unwrap_or_default();
         sheet.add("Hop", tone, format!("{own}{other}:{rate} {verdict}"));
