@@ -64,6 +64,9 @@ impl Survey<'_> {
         let mut needs_ports = true;
         if let Some(((pma, plan), notable)) = summing.zip(wanted.notable) {
             let sum = self.sample_with_details(pma, *plan, PortNumber::ALL, wanted, checked).await;
+            // Half a sum does not show that the other half is clean.
+            let sum =
+                sum.and_then(|sum| sum.failure().map_or(Ok(sum), |failure| Err(failure.into())));
             needs_ports = !sum.as_ref().is_ok_and(|sum| notable(sum).is_empty());
             checked.borrow_mut().sum = Some(sum);
         }
@@ -83,7 +86,13 @@ impl Survey<'_> {
                 }
                 .map_err(|&gap| gap)?;
                 let sample = self.sample_with_details(pma, *plan, at.port, wanted, checked).await?;
-                clear(pma, *plan, at.port).await;
+                match sample.failure() {
+                    None => clear(pma, *plan, at.port).await,
+                    Some(_) if wanted.clear.is_empty() => {}
+                    Some(failure) => {
+                        checked.borrow_mut().not_cleared.push((at.port, failure.into()))
+                    }
+                }
                 Ok(Box::new(sample))
             }
             .await;

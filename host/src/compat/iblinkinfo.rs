@@ -38,7 +38,10 @@ pub const TOOL: Tool = Tool {
 };
 
 fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
-    let opened = call.open(false).map_err(|_| Stop::Quit(1, "cannot open the port".into()))?;
+    let opened = call.open(false).map_err(|stop| match stop {
+        Stop::Failed(message) => Stop::Quit(1, message),
+        other => other,
+    })?;
     let world = World::new(&opened, call);
     if world.known().source.kind == SourceKind::TopologyFile {
         return Err(Stop::Quit(1, "a topology file has no port states; use a snapshot".into()));
@@ -67,7 +70,11 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     let start = start
         .and_then(|guid| snapshot.find(guid))
         .and_then(|node| Some(node.id(node.ports.first()?.number)));
-    let hops = call.number("hops")?.filter(|&hops| hops > 0).or(start.map(|_| 1));
+    let hops = call
+        .number::<u64>("hops")?
+        .filter(|&hops| hops > 0)
+        .map(|hops| hops.min(63) as u8)
+        .or(start.map(|_| 1));
     let order = Order::of(&snapshot, start, hops, false);
     order
         .nodes(&snapshot)

@@ -15,7 +15,7 @@ use super::port_text::{NO_FAR_END, far_end, guid, lid, link_state, name};
 use super::remote::World;
 use super::{FAILED, Outcome, Stop, Tool, warn};
 use crate::collect::{Checked, Exceptions};
-use crate::snapshot::{Counters, Gap, Node, Port, Snapshot};
+use crate::snapshot::{Counters, Gap, Node, Port, Snapshot, SourceKind};
 
 const THRESHOLD_FILE: &str = "/etc/infiniband-diags/error_thresholds";
 
@@ -153,6 +153,12 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     let mut checked = match world.survey() {
         Ok(survey) => survey.session().run(survey.read_exceptions(nodes.clone(), &wanted))?,
         Err(cause) if !clear.is_empty() || wanted.details => return Err(Stop::Quit(FAILED, cause)),
+        Err(_) if world.known().source.kind == SourceKind::TopologyFile => {
+            return Err(Stop::Quit(
+                FAILED,
+                "a topology file has no counters; use a snapshot".into(),
+            ));
+        }
         Err(_) => FxHashMap::default(),
     };
     let (snapshot, mut report) = (world.known(), Report::default());

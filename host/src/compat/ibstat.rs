@@ -47,7 +47,7 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     let only =
         call.arguments.get(1).map(|text| argument(text, "a port").map(PortNumber)).transpose()?;
     // An iWARP device has no subnet to manage, so libibumad leaves it out.
-    for adapter in read(call, call.arguments.first())?
+    for adapter in read(call, call.arguments.first().or(call.global.device.as_ref()))?
         .0
         .iter()
         .filter(|it| it.node_type.is_none_or(|code| code <= 3))

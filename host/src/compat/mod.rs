@@ -114,7 +114,13 @@ struct Before {
 
 /// Runs the tool that the program's name or its command names, if any does.
 pub fn run_if_named() -> Option<ExitCode> {
-    let arguments: Vec<OsString> = env::args_os().collect();
+    let mut arguments: Vec<OsString> = env::args_os().collect();
+    if let [_, first, second] = &mut arguments[..]
+        && first == "help"
+        && TOOLS.iter().any(|tool| second == tool.name)
+    {
+        *first = std::mem::replace(second, "--help".into());
+    }
     let (index, tool, global) = arguments.iter().enumerate().find_map(|(index, argument)| {
         let name = if index == 0 { Path::new(argument).file_name()? } else { argument };
         let tool = TOOLS.into_iter().find(|tool| name == tool.name)?;

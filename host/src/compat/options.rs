@@ -208,6 +208,9 @@ impl Call {
     }
 
     fn apply(&mut self, name: &str, value: &str) -> Outcome<()> {
+        if name == "cc-block" {
+            return self.block_size().map(drop);
+        }
         let global = &mut self.global;
         match name {
             "help" => return Err(Stop::Usage(String::new())),
@@ -243,6 +246,7 @@ impl Call {
                 global.cc_key =
                     Some(number::<u64>(value).ok_or(Stop::Failed("Bad CC_Key".into()))?.to_string())
             }
+
             "debug" | "trace" => global.trace = true,
             "sim" => global.sim = Some(value.into()),
             "from" => global.from = Some(value.into()),
@@ -289,6 +293,9 @@ impl Call {
                 config.subnet.initial = config.subnet.initial.min(window);
             }
         });
+        if let Some(path) = self.global.from.as_ref().or(self.global.sim.as_ref()) {
+            return opened.or_fail(format!("Failed to open '{}'", path.display()));
+        }
         let device = self.global.device.as_deref().unwrap_or("(null)");
         opened.or_fail(format!(
             "Failed to open '{device}' port '{}'",

@@ -156,7 +156,7 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     if call.has("smplctl") {
         return query.samples(out, first).map(|()| 0);
     }
-    let emulates = first == PortNumber::ALL && !can_add_up;
+    let emulates = first == PortNumber::ALL && (!can_add_up || query.pma.is_err());
     if emulates || (loops && (adds_up || first == PortNumber::ALL)) {
         ports = query.all_ports()?;
     }

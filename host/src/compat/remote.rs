@@ -84,7 +84,8 @@ impl<'a> World<'a> {
                 .ok_or(format!("{text:?} is not a unicast LID"))
         };
         let route = |text: &str| {
-            text.parse::<DirectedRoute>()
+            text.trim_end_matches(',')
+                .parse::<DirectedRoute>()
                 .map_err(|_| format!("{text:?} is not a directed route, such as 0,1,5"))
         };
         match addressing {

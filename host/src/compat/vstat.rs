@@ -8,7 +8,7 @@ use madcap_core::wire::Guid;
 
 use super::ibstat::{known, read};
 use super::options::{Call, Flag, NOT_SUPPORTED};
-use super::{Outcome, Tool, warn};
+use super::{Outcome, Stop, Tool, warn};
 use crate::local::adapter::Port;
 use crate::local::pci::{Bus, Uplink};
 
@@ -26,6 +26,9 @@ pub const TOOL: Tool = Tool {
 };
 
 fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
+    if let Some(argument) = call.arguments.first() {
+        return Err(Stop::Usage(format!("{argument:?} is not an option; -C names a device")));
+    }
     let (adapters, tree) = read(call, call.global.device.as_ref())?;
     for (index, adapter) in adapters.iter().enumerate() {
         writeln!(out, "\n\thca_idx={index}")?;

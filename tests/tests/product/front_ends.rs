@@ -221,3 +221,37 @@ fn vstat_has_the_right_uplink_at_every_speed_and_width() {
         .shows("uplink={BUS=PCI_X, CAPS=133 MHz}")
         .shows("port_state=PORT_ACTIVE (4)");
 }
+
+#[test]
+fn counters_that_were_not_read_are_neither_passed_nor_cleared() {
+    let fabric = |times| {
+        Scratch::with_scenario(&format!(
+            "topology = 'fat-tree:4'
+             ports = [{{ node = 'leaf-1', port = 2, counters = {{ SymbolErrorCounter = 50 }} }}]
+             faults = [{{ node = 'leaf-1', attribute = 'PortCounters', status = 0x1C{times} }}]"
+        ))
+    };
+    fabric(", times = 1")
+        .sim("ibqueryerrors -D 0,1 -k")
+        .exits(1)
+        .shows("port 2: [SymbolErrorCounter == 50]");
+    let refused = fabric("")
+        .sim("ibqueryerrors -D 0,1 -kK --trace")
+        .says("clearing")
+        .shows("PMA query failures");
+    assert!(refused.sent().iter().all(|mad| mad.method == "Get"));
+}
+
+#[test]
+fn a_file_gives_what_it_has_and_refuses_what_it_lacks() {
+    let scratch = Scratch::default();
+    scratch.madcap("--sim fat-tree:4 scan -o saved.json").exits(0);
+    let counters =
+        |source: &str| scratch.madcap(&format!("{source} perfquery -a 5")).exits(0).stdout;
+    assert_eq!(
+        counters("--from saved.json").lines().count(),
+        counters("--sim fat-tree:4").lines().count()
+    );
+    scratch.write("saved.txt", scratch.madcap("--sim fat-tree:4 ibnetdiscover").stdout);
+    scratch.madcap("--from saved.txt ibqueryerrors").exits(255).says("has no counters");
+}
