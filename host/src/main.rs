@@ -3,6 +3,7 @@
 //! Data flows one way: a [`transport`] carries MADs, [`collect`] asks the questions, a
 //! [`snapshot`] holds the answers, and [`render`] prints them.
 
+mod capture;
 mod cli;
 mod collect;
 mod compat;

@@ -219,6 +219,12 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
         self.expire(index)
     }
 
+    /// Ends the transaction of a request that is in flight, with no retry. Its header is enough.
+    pub fn cancel(&mut self, request: &[u8]) -> Option<Completion<M>> {
+        let index = self.in_flight_as(header(request)?)?;
+        self.complete(index, Err(Error::Cancelled))
+    }
+
     /// Retries what is overdue, and returns a transaction that has run out of retries.
     pub fn poll_expired(&mut self, now: Duration) -> Option<Completion<M>> {
         loop {

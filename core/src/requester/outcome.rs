@@ -35,6 +35,8 @@ pub enum Error {
     RedirectLoop,
     /// A redirect named a GID and no LID.
     RedirectByGid,
+    /// The caller [cancelled](super::Requester::cancel) it.
+    Cancelled,
 }
 
 impl fmt::Display for Error {
@@ -45,6 +47,7 @@ impl fmt::Display for Error {
             Self::Status(status) => write!(f, "status {status}"),
             Self::RedirectLoop => f.write_str("redirect loop"),
             Self::RedirectByGid => f.write_str("redirected to a GID without a LID"),
+            Self::Cancelled => f.write_str("cancelled"),
         }
     }
 }

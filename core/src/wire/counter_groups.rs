@@ -42,7 +42,9 @@ macro_rules! groups {
                 name: $name,
                 runs: &[$(Run { name: $run, offset: $offset, width: $width, count: $count }),*],
             };
-        )*}
+        )*
+            const ALL: &[Self] = &[$(Self::$constant),*];
+        }
     };
 }
 
@@ -108,6 +110,11 @@ groups! {
 const PORT_SELECT: Span = Span { offset: 8, width: 8 };
 
 impl CounterGroup {
+    /// The group with this id. `None` also where the layout depends on the link's FEC mode.
+    pub fn with_id(id: AttributeId) -> Option<Self> {
+        Self::ALL.iter().copied().find(|group| group.id == id && id != Self::EXTENDED_SPEEDS.id)
+    }
+
     /// The attribute's name.
     pub const fn name(self) -> &'static str {
         self.name

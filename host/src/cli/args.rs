@@ -10,8 +10,10 @@ use madcap_core::policy::performance::{self, Scope};
 use madcap_core::wire::{Lid, PortNumber};
 
 use super::congestion::Cc;
+use super::decode::Decode;
 use super::local::{Pci, SelftestArgs};
 use super::probe::Probe;
+use crate::capture;
 use crate::number;
 use crate::snapshot::{Node, Subject, Target};
 
@@ -50,6 +52,8 @@ pub enum Command {
     Caps(Caps),
     /// Show any subnet or performance attribute, field by field
     Query(Query),
+    /// Print the MADs in a capture or a hex dump, field by field
+    Decode(Decode),
     /// List this host's adapters, and whether their PCI paths can carry their ports
     Adapter,
     /// Show PCI functions, with each link beside what both its ends can do
@@ -79,7 +83,7 @@ pub struct Global {
     /// Use a simulated fabric: demo, fat-tree:HOSTS, a topology file or a .toml scenario
     #[arg(long, value_name = "SPEC", global = true, help_heading = "Source")]
     pub sim: Option<PathBuf>,
-    /// Read a snapshot or saved ibnetdiscover output; for adapter and pci, a copy of /sys or an lspci dump
+    /// Read a snapshot, a capture or saved ibnetdiscover output; for adapter and pci, a copy of /sys or an lspci dump
     #[arg(long, value_name = "PATH", global = true, help_heading = "Source")]
     pub from: Option<PathBuf>,
 
@@ -92,6 +96,9 @@ pub struct Global {
     /// List each MAD on standard error
     #[arg(long, global = true, help_heading = "Output")]
     pub trace: bool,
+    /// Save each MAD in a pcap file, without keys, for Wireshark or for --from
+    #[arg(long, value_name = "FILE", global = true, help_heading = "Output")]
+    pub record: Option<PathBuf>,
 
     /// Wait this long for each reply; a bare number is in milliseconds [default: 200ms; 5s in selftest]
     #[arg(long, value_name = "TIME", value_parser = |text: &str| time(text, "ms"), global = true, help_heading = "Requests")]
@@ -125,6 +132,13 @@ pub struct Global {
         help_heading = "Requests"
     )]
     pub cc_key: Option<String>,
+}
+
+impl Global {
+    /// Whether `--from` names a file that cannot be asked for more, as a capture can.
+    pub fn reads_a_snapshot(&self) -> bool {
+        self.from.as_deref().is_some_and(|path| !capture::is_capture(path))
+    }
 }
 
 #[derive(Args)]

@@ -64,7 +64,7 @@ pub fn counters(global: &Global, args: &args::Counters) -> Result<Exit> {
             "--clear needs a target, or --all-nodes for the whole fabric".into(),
         ));
     }
-    if global.from.is_some() && (args.clear || args.interval.is_some()) {
+    if global.reads_a_snapshot() && (args.clear || args.interval.is_some()) {
         return Err(Error::Usage(
             "--clear and --interval need a fabric, and --from reads a file".into(),
         ));

@@ -125,7 +125,7 @@ fn plan(aim: &Aim) -> Plan<'_> {
 }
 
 fn report(global: &Global, args: &Cc) -> Result<Exit> {
-    if global.from.is_some() && (args.log || args.cc_block.is_some()) {
+    if global.reads_a_snapshot() && (args.log || args.cc_block.is_some()) {
         return Err(Error::Usage(
             "--log and --cc-block need a fabric, and --from reads a file".into(),
         ));
@@ -142,7 +142,7 @@ fn report(global: &Global, args: &Cc) -> Result<Exit> {
 
 fn set(global: &Global, args: &Set, block_size: Option<BlockSize>) -> Result<Exit> {
     let edit = edit(args, block_size).map_err(|cause| Error::Usage(cause.into()))?;
-    if global.from.is_some() {
+    if global.reads_a_snapshot() {
         return Err(Error::Usage("`cc set` needs a fabric, and --from reads a file".into()));
     }
     let Gathered { snapshot, selection, more } =

@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod congestion;
+mod decode;
 pub mod local;
 mod probe;
 mod serve;
@@ -33,6 +34,7 @@ pub fn main() -> ExitCode {
         return status;
     }
     let Cli { command, global } = Cli::parse();
+    let without_mads = || source::record_nothing(&global);
     let outcome = match &command {
         Command::Scan(args) => commands::scan(&global, args),
         Command::Links(args) => commands::links(&global, args),
@@ -41,9 +43,10 @@ pub fn main() -> ExitCode {
         Command::Cc(args) => congestion::cc(&global, args),
         Command::Caps(args) => commands::caps(&global, args),
         Command::Query(args) => commands::query(&global, args),
-        Command::Adapter => local::adapter(&global),
-        Command::Pci(args) => local::pci(&global, args),
-        Command::Selftest(args) => local::selftest(&global, args),
+        Command::Decode(args) => decode::decode(&global, args),
+        Command::Adapter => without_mads().and_then(|()| local::adapter(&global)),
+        Command::Pci(args) => without_mads().and_then(|()| local::pci(&global, args)),
+        Command::Selftest(args) => without_mads().and_then(|()| local::selftest(&global, args)),
         Command::InstallLinks { folder } => compat::install_links(folder).map(|()| Exit::Complete),
         Command::Probe(args) => probe::probe(&global, args),
         Command::Sim(Sim::Serve(args)) => serve::serve(&global, args),

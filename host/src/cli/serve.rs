@@ -21,6 +21,11 @@ pub fn serve(global: &Global, args: &Serve) -> Result<Exit> {
             "`sim serve` takes its fabric as SPEC, and no other source".into(),
         ));
     }
+    if global.record.is_some() {
+        return Err(Error::Usage(
+            "--record saves what madcap itself asks; give it to a client of `sim serve`".into(),
+        ));
+    }
     let scenario = Scenario::load(&args.spec)?;
     let mut fabric = Fabric::new(if args.cold { scenario.cold() } else { scenario })?;
     for (node, image) in &args.firmware {

@@ -1,4 +1,4 @@
-//! Getting a snapshot from wherever the options point: a port, the simulator or a file.
+//! Getting a snapshot from wherever the options point: a port, the simulator, a capture or a file.
 
 use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant, SystemTime};
@@ -10,12 +10,13 @@ use madcap_fabric::{Fabric, Scenario};
 
 use super::args::Global;
 use super::tell;
+use crate::capture::{Capture, Opening, Writer};
 use crate::collect::{Keys, Session, Survey, Wants};
 use crate::error::{Error, Result};
 use crate::local::{self, Host, Wish};
 use crate::number;
 use crate::snapshot::{self, NameMap, Selection, Snapshot, Source, SourceKind, Target};
-use crate::transport::{Simulator, Traced, Transport, Umad};
+use crate::transport::{Recorder, Replay, Simulator, Traced, Transport, Umad};
 
 /// Work that ends sooner than this shows no progress line.
 const QUICK: Duration = Duration::from_millis(300);
@@ -94,32 +95,70 @@ pub fn open(
     {
         return Err(Error::Usage("choose one source: a port (-C, -P), --sim or --from".into()));
     }
-    if let Some(path) = &global.from {
+    if let Some(path) = global.from.as_ref().filter(|_| global.reads_a_snapshot()) {
         let mut snapshot = snapshot::load(path)?;
+        record_nothing(global)?;
         snapshot.nodes_mut().for_each(|node| names.apply(node));
         return Ok(Opened::File(snapshot));
     }
 
-    let mut keys = Keys::new(key(&global.m_key, "M_Key")?, global.m_key_file.as_deref())?;
+    let mut config = Config::default();
+    let Connection { mut transport, source, had_keys } = connect(global, writes, &mut config)?;
+    // A capture has no keys to check, but silence is explained as it was.
+    let m_key = key(&global.m_key, "M_Key")?.or(had_keys.then_some(Key::NONE));
+    let mut keys = Keys::new(m_key, global.m_key_file.as_deref())?;
     keys.cc = key(&global.cc_key, "CC_Key")?.unwrap_or_default();
     if keys.lack_neighbours() {
         tell(
             "keys differ by port, and no `neighbors` file lies beside the key file; protected nodes may stay silent",
         );
     }
-    let (mut transport, source) = connect(global, writes)?;
-    if global.trace {
-        transport = Box::new(Traced(transport));
-    }
-    let mut config = Config::default();
     config.timeout = global.timeout.unwrap_or(config.timeout);
     config.retries = global.retries.unwrap_or(config.retries);
     adjust(&mut config);
+    if let Some(writer) = create_capture(global)? {
+        let opening = Opening {
+            source: source.clone(),
+            port: transport.port().into(),
+            timeout_nanoseconds: config.timeout.as_nanos().try_into().unwrap_or(u64::MAX),
+            retries: config.retries,
+            has_keys: keys.are_in_use(),
+        };
+        transport = Box::new(Recorder::new(transport, writer, opening)?);
+    }
+    if global.trace {
+        transport = Box::new(Traced(transport));
+    }
     Ok(Opened::Live(Live {
         session: Session::new(transport, config, progress(!global.trace)),
         keys,
         source,
     }))
+}
+
+/// Serves `--record` for a command that sends no MADs.
+pub fn record_nothing(global: &Global) -> Result<()> {
+    if create_capture(global)?.is_some() {
+        tell("this sends no MADs, so the capture is empty");
+    }
+    Ok(())
+}
+
+fn create_capture(global: &Global) -> Result<Option<Writer>> {
+    let Some(path) = &global.record else { return Ok(None) };
+    let inputs = [&global.from, &global.sim, &global.node_name_map, &global.m_key_file];
+    if let Ok(output) = path.canonicalize()
+        && inputs
+            .into_iter()
+            .flatten()
+            .any(|input| input.canonicalize().is_ok_and(|it| it == output))
+    {
+        return Err(Error::Usage(format!(
+            "--record would overwrite {}, which is an input",
+            path.display()
+        )));
+    }
+    Ok(Some(Writer::create(path)?))
 }
 
 fn select_in_file(snapshot: &Snapshot, plan: Plan<'_>) -> Result<Selection> {
@@ -140,14 +179,41 @@ fn key(given: &Option<String>, name: &str) -> Result<Option<Key>> {
     given.map(|text| number::parse(text).map(Key).ok_or_else(invalid)).transpose()
 }
 
-fn connect(global: &Global, writes: bool) -> Result<(Box<dyn Transport>, Source)> {
+struct Connection {
+    transport: Box<dyn Transport>,
+    source: Source,
+    /// Whether the run that a capture comes from was given an M_Key.
+    had_keys: bool,
+}
+
+/// A capture also sets `config` to what it was made with.
+fn connect(global: &Global, writes: bool, config: &mut Config) -> Result<Connection> {
+    if let Some(path) = &global.from {
+        let capture = Capture::load(path)?;
+        let cut = capture.cut.clone();
+        let (replay, opening) = Replay::new(path, capture)?;
+        if let Some(cut) = cut {
+            tell(&format!("{}: {cut}", path.display()));
+        }
+        if writes {
+            tell("this replays a capture, and changes nothing");
+        }
+        config.timeout = Duration::from_nanos(opening.timeout_nanoseconds);
+        config.retries = opening.retries;
+        return Ok(Connection {
+            transport: Box::new(replay),
+            source: opening.source,
+            had_keys: opening.has_keys,
+        });
+    }
     if let Some(spec) = &global.sim {
         if spec.extension().is_some_and(|extension| extension == "json") {
             return Err(Error::Usage("a snapshot cannot be simulated; read it with --from".into()));
         }
         let source =
             Source { kind: SourceKind::Simulator, name: spec.display().to_string(), time: None };
-        return Ok((Box::new(Simulator::new(Fabric::new(Scenario::load(spec)?)?)), source));
+        let transport = Box::new(Simulator::new(Fabric::new(Scenario::load(spec)?)?));
+        return Ok(Connection { transport, source, had_keys: false });
     }
     let wish =
         Wish { device: global.device.as_deref(), port: global.device_port, is_for_writing: writes };
@@ -157,7 +223,8 @@ fn connect(global: &Global, writes: bool) -> Result<(Box<dyn Transport>, Source)
         tell(&format!("using {name}; -C and -P can choose {}", choice.alternatives.join(" or ")));
     }
     let time = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
-    Ok((Box::new(Umad::open(choice)?), Source { kind: SourceKind::Port, name, time }))
+    let source = Source { kind: SourceKind::Port, name, time };
+    Ok(Connection { transport: Box::new(Umad::open(choice)?), source, had_keys: false })
 }
 
 /// A line on the terminal that counts MADs, and goes away when the session ends.

@@ -161,9 +161,13 @@ impl Engine {
             Some(Received::Unanswered(bytes)) => {
                 self.requester.handle_unanswered(bytes).into_iter().for_each(|it| finish(it, &[]));
             }
+            Some(Received::NotRecorded(bytes)) => {
+                self.requester.cancel(bytes).into_iter().for_each(|it| finish(it, &[]));
+            }
             None => {
+                let now = self.transport.now();
                 (self.report)(sent);
-                while let Some(completion) = self.requester.poll_expired(self.transport.now()) {
+                while let Some(completion) = self.requester.poll_expired(now) {
                     finish(completion, &[]);
                 }
             }

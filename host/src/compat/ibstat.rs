@@ -9,6 +9,7 @@ use super::options::{Call, Flag, argument};
 use super::{FAILED, Outcome, Stop, Tool, fields};
 use crate::cli::Global;
 use crate::cli::local::Source;
+use crate::cli::source::record_nothing;
 use crate::error::Error;
 use crate::local::PortError;
 use crate::local::adapter::{Adapter, Port};
@@ -30,6 +31,7 @@ pub const TOOL: Tool = Tool {
 /// All adapters, or the one with `name`, in the order of the stock tools.
 pub fn read(call: &Call, name: Option<&String>) -> Outcome<(Vec<Adapter>, Tree)> {
     let global = Global { device: name.cloned(), device_port: None, ..call.global.clone() };
+    record_nothing(&global)?;
     let (mut adapters, tree) = match Source::of(&global)?.adapters(&global, false) {
         Err(Error::Port(PortError::NoDevice)) if name.is_none() => Default::default(),
         found => found?,

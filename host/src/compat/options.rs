@@ -52,6 +52,7 @@ const COMMON: &[Flag] = &[
 const OWN: &[Flag] = &[
     Flag("sim", ' ', "SPEC", "use a simulated fabric"),
     Flag("from", ' ', "PATH", "read a saved file, and send nothing"),
+    Flag("record", ' ', "FILE", "save each MAD in a pcap file"),
     Flag("trace", ' ', "", "list each MAD on standard error"),
 ];
 
@@ -250,6 +251,7 @@ impl Call {
             "debug" | "trace" => global.trace = true,
             "sim" => global.sim = Some(value.into()),
             "from" => global.from = Some(value.into()),
+            "record" => global.record = Some(value.into()),
             "node-name-map" => global.node_name_map = Some(value.into()),
             _ => {}
         }

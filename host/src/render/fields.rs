@@ -27,12 +27,25 @@ impl Value {
         Self { number: None, text: text.to_string() }
     }
 
-    fn both(number: impl Into<u64>, text: impl Display) -> Self {
+    pub fn both(number: impl Into<u64>, text: impl Display) -> Self {
         Self { number: Some(number.into()), text: text.to_string() }
     }
 }
 
 pub type Fields = Vec<(String, Reading<Value>)>;
+
+/// An object in wire order. A counter that the device lacks has no key.
+pub struct ByName(pub Fields);
+
+impl Serialize for ByName {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(
+            self.0
+                .iter()
+                .filter_map(|(name, value)| Some::<(_, &Value)>((name, value.as_ref().ok()?))),
+        )
+    }
+}
 
 pub fn decode(subject: Subject, answer: &Answer, data: &[u8], show_keys: bool) -> Fields {
     if let Some(entries) = table(subject, answer, data) {
@@ -69,16 +82,25 @@ pub fn decode(subject: Subject, answer: &Answer, data: &[u8], show_keys: bool) -
             Err(Skip::NotAdvertised.into())
         } else {
             // Data is cut short only where it did not arrive whole.
-            value(subject, field, data, show_keys).ok_or(Gap::GARBLED)
+            value(field, data, show_keys, subject.id == AttributeId::CLASS_PORT_INFO)
+                .ok_or(Gap::GARBLED)
         };
         (field.name().to_owned(), value)
     });
     named.collect()
 }
 
-fn value(subject: Subject, field: &Field, data: &[u8], show_keys: bool) -> Option<Value> {
+/// Each field of `layout`. Those that `data` is too short for are gaps.
+pub fn of_layout(layout: &[Field], data: &[u8], show_keys: bool) -> Fields {
+    let named = |field: &Field| {
+        (field.name().into(), value(field, data, show_keys, false).ok_or(Gap::NOT_IN_FILE))
+    };
+    layout.iter().map(named).collect()
+}
+
+fn value(field: &Field, data: &[u8], show_keys: bool, is_performance_mask: bool) -> Option<Value> {
     let (text, number) = (field.text(data)?, field.number(data));
-    let is_performance_mask = subject.id == AttributeId::CLASS_PORT_INFO;
+
     Some(match (field.kind(), number, field.name()) {
         (FieldKind::Key, ..) if show_keys => {
             let bytes = data.get(field.bit_offset() / 8..)?.get(..field.bit_width() / 8)?;

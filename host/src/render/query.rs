@@ -6,7 +6,7 @@ use madcap_core::wire::Guid;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::fields::{self, Fields, Value};
+use super::fields::{self, ByName, Fields};
 use super::out::{Column, Out, Tone, cell, gap_cell};
 use super::{Labels, Scene, Streamed, View};
 use crate::snapshot::stored::Tagged;
@@ -91,18 +91,5 @@ impl View for Query {
             attribute: self.subject.name(),
             answers: Streamed(move || self.answers.iter().map(entry)),
         }
-    }
-}
-
-/// An object in wire order. A counter that the device lacks has no key.
-struct ByName(Fields);
-
-impl Serialize for ByName {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(
-            self.0
-                .iter()
-                .filter_map(|(name, value)| Some::<(_, &Value)>((name, value.as_ref().ok()?))),
-        )
     }
 }

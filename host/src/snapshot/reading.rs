@@ -162,6 +162,8 @@ pub enum Cause {
     Nonsense,
     /// A Set was accepted, and reading back gave something else.
     NotKept,
+    /// The capture that stands in for the fabric lacks the reply.
+    NotRecorded,
     DuplicateGuid {
         #[serde(with = "stored")]
         guid: Guid,
@@ -176,6 +178,7 @@ impl From<requester::Error> for Cause {
             requester::Error::Status(status) => Self::Status { status: status.0 },
             requester::Error::RedirectLoop => Self::RedirectLoop,
             requester::Error::RedirectByGid => Self::RedirectByGid,
+            requester::Error::Cancelled => Self::NotRecorded,
             _ => Self::Nonsense,
         }
     }
@@ -195,6 +198,7 @@ impl fmt::Display for Cause {
             Self::TooFar => f.write_str("more than 63 hops away"),
             Self::Nonsense => f.write_str("the reply makes no sense"),
             Self::NotKept => f.write_str("the device accepted the value, but reads back another"),
+            Self::NotRecorded => f.write_str("not recorded"),
             Self::DuplicateGuid { guid } => write!(f, "a second node claims GUID {guid}"),
         }
     }

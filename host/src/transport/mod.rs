@@ -1,5 +1,7 @@
 //! Ways of sending and receiving MADs. A transport also owns the clock.
 
+mod record;
+mod replay;
 mod sim;
 mod trace;
 mod umad;
@@ -9,6 +11,8 @@ use std::time::Duration;
 use madcap_core::requester::Address;
 use madcap_core::wire::{Guid, Mad, PortNumber};
 
+pub use record::Recorder;
+pub use replay::Replay;
 pub use sim::Simulator;
 pub use trace::Traced;
 pub use umad::Umad;
@@ -46,4 +50,22 @@ pub enum Received<'a> {
     Reply(&'a [u8]),
     /// The start of a request that the layer below has given up on.
     Unanswered(&'a [u8]),
+    /// The start of a request that a capture has no outcome for.
+    NotRecorded(&'a [u8]),
+}
+
+impl<'a> Received<'a> {
+    fn bytes(self) -> &'a [u8] {
+        let (Self::Reply(bytes) | Self::Unanswered(bytes) | Self::NotRecorded(bytes)) = self;
+        bytes
+    }
+
+    /// The same kind of arrival, with other bytes.
+    fn with(self, bytes: &[u8]) -> Received<'_> {
+        match self {
+            Self::Reply(_) => Received::Reply(bytes),
+            Self::Unanswered(_) => Received::Unanswered(bytes),
+            Self::NotRecorded(_) => Received::NotRecorded(bytes),
+        }
+    }
 }

@@ -2,9 +2,11 @@
 
 mod adapter;
 mod agents;
+mod captures;
 mod congestion;
 mod corpus;
 mod counters;
+mod decode;
 mod eeprom;
 mod faults;
 mod files;

@@ -1,0 +1,55 @@
+//! Where a MAD keeps secrets. It goes by bytes, since a capture holds classes that we do not decode.
+
+use std::ops::Range;
+
+use madcap_core::wire::{AttributeId, Class, Header};
+use zerocopy::FromBytes;
+
+const BASEBOARD: Class = Class(0x05);
+/// Two vendor classes that have a key where SMPs do.
+const VENDOR: [Class; 2] = [Class(0x09), Class(0x0A)];
+/// PortInfoRecord, SMInfoRecord and ServiceRecord. A reply may list several, so all is hidden.
+const RECORDS_WITH_KEYS: [u16; 3] = [0x12, 0x18, 0x31];
+/// Omni-Path's wrapper for several attributes.
+const AGGREGATE: AttributeId = AttributeId(0x80);
+
+/// The key of the class's header, and the key in the attribute. Either may be empty.
+pub fn key_places(mad: &[u8]) -> [Range<usize>; 2] {
+    let Ok((header, _)) = Header::ref_from_prefix(mad) else { return [0..0, 0..0] };
+    let (class, id) = (header.class(), header.attribute_id());
+    let is_infiniband = header.base_version() == Header::BASE_VERSION;
+    let of_class = match class {
+        Class::ADMINISTRATION => 36..44,
+        Class::PERFORMANCE if is_infiniband => 24..32,
+        Class::SUBNET | Class::SUBNET_DIRECTED | Class::CONGESTION | BASEBOARD => 24..32,
+        _ if VENDOR.contains(&class) => 24..32,
+        _ => 0..0,
+    };
+    let of_attribute = match id {
+        _ if class == Class::ADMINISTRATION => {
+            if id == AttributeId::NOTICE || RECORDS_WITH_KEYS.contains(&id.0) {
+                56..mad.len()
+            } else {
+                0..0
+            }
+        }
+        AttributeId::PORT_INFO | AttributeId::SM_INFO | AttributeId::NOTICE | AGGREGATE
+            if class.is_subnet() && !is_infiniband =>
+        {
+            32..mad.len()
+        }
+        // The details of a trap may repeat the key that caused it.
+        AttributeId::NOTICE => 74..128,
+        AttributeId::PORT_INFO if class.is_subnet() => 64..72,
+        AttributeId::SM_INFO if class.is_subnet() => 72..80,
+        AttributeId::CONGESTION_KEY_INFO if class == Class::CONGESTION => 64..72,
+        _ => 0..0,
+    };
+    [of_class, of_attribute].map(|place| place.start.min(mad.len())..place.end.min(mad.len()))
+}
+
+pub fn blank_keys(mad: &mut [u8]) {
+    for place in key_places(mad) {
+        mad[place].fill(0);
+    }
+}

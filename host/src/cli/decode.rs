@@ -1,0 +1,43 @@
+//! `madcap decode`.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::args::Global;
+use super::{Exit, tell};
+use crate::capture::Capture;
+use crate::error::{Error, Result};
+use crate::render::Decoded;
+
+#[derive(Args)]
+pub struct Decode {
+    /// A pcap or pcapng file, or a hex dump; - is standard input
+    file: PathBuf,
+    /// Print the keys in another tool's capture
+    #[arg(long)]
+    show_keys: bool,
+}
+
+pub fn decode(global: &Global, args: &Decode) -> Result<Exit> {
+    if global.sim.is_some()
+        || global.from.is_some()
+        || global.device.is_some()
+        || global.record.is_some()
+    {
+        return Err(Error::Usage(
+            "`decode` reads its FILE, and takes no other source and no --record".into(),
+        ));
+    }
+    let path = if args.file == Path::new("-") { Path::new("/dev/stdin") } else { &args.file };
+    let capture = Capture::load(path)?;
+    match (Decoded::new(&capture, args.show_keys).show(global.json), &capture.cut) {
+        (Err(error), _) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        (_, Some(cut)) => {
+            tell(&format!("{}: {cut}", args.file.display()));
+            Ok(Exit::Incomplete)
+        }
+        (_, None) => Ok(Exit::Complete),
+    }
+}
