@@ -24,6 +24,7 @@ mod id;
 mod mad;
 mod node;
 mod notice;
+pub mod omni_path;
 mod path_record;
 mod port;
 mod port_codes;

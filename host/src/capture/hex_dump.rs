@@ -1,14 +1,14 @@
 //! MADs as text: from `xxd`, `hexdump -C`, `od`, Wireshark, a debug log, or as bare digits.
 
 use bstr::ByteSlice;
-use madcap_core::wire::{Header, Mad};
+use madcap_core::wire::{Header, Mad, Method, omni_path};
 
 use super::{Capture, Content, Envelope};
 
-const OMNI_PATH_BASE_VERSION: u8 = 0x80;
-const LONGEST_MAD: usize = 2048;
 /// libibmad's debug log repeats a reply's attribute, without a header, under this title.
 const DATA_ONLY: &str = "mad data";
+/// Under this title, it puts the 64 bytes of the umad header before the MAD.
+const WITH_UMAD_HEADER: (&str, usize) = ("send buf", 64);
 
 /// Lines of digits that belong together.
 #[derive(Default)]
@@ -19,7 +19,8 @@ struct Block {
     has_offsets: bool,
     /// Whether a `*` has left out rows that equal the last.
     repeats: bool,
-    is_data_only: bool,
+    follows_a_gap: bool,
+    title: String,
 }
 
 pub fn parse(text: &[u8]) -> Result<Capture, String> {
@@ -28,14 +29,21 @@ pub fn parse(text: &[u8]) -> Result<Capture, String> {
     for (line, number) in text.lines().flat_map(|line| line.split_str("\r")).zip(1..) {
         let line = line.to_str_lossy();
         match (line.trim(), row(&line, block.has_offsets)) {
-            ("", _) => {}
-            ("*", _) => block.repeats = true,
+            ("", _) => block.follows_a_gap = true,
+            ("*", _) if block.has_offsets => block.repeats = true,
+            ("*", _) => {
+                return Err(format!(
+                    "line {number} leaves out rows, and no offset says how many; use `od -v`"
+                ));
+            }
             (title, None) => {
                 block.finish(&mut capture);
-                block.is_data_only = title.contains(DATA_ONLY);
+                block.title = title.into();
             }
             (_, Some((offset, bytes))) => {
-                if offset == Some(0) && !block.bytes.is_empty() {
+                let is_start =
+                    offset.map_or(block.follows_a_gap && starts_a_mad(&bytes), |at| at == 0);
+                if is_start && !block.bytes.is_empty() {
                     block.finish(&mut capture);
                 }
                 block.add(number, offset, bytes)?;
@@ -49,6 +57,10 @@ pub fn parse(text: &[u8]) -> Result<Capture, String> {
         }));
     }
     Ok(capture)
+}
+
+fn starts_a_mad(row: &[u8]) -> bool {
+    matches!(row, [Header::BASE_VERSION, 1..=0xFF, 1 | 2, method, ..] if Method(*method).name().is_some())
 }
 
 /// A line's offset, if it has one, and its bytes. `None` for a line of words.
@@ -85,7 +97,9 @@ impl Block {
     fn add(&mut self, line: usize, offset: Option<usize>, bytes: Vec<u8>) -> Result<(), String> {
         if let Some(offset) = offset {
             let missing = offset.checked_sub(self.bytes.len());
-            match missing.filter(|&count| count == 0 || (self.repeats && count <= LONGEST_MAD)) {
+            match missing
+                .filter(|&count| count == 0 || (self.repeats && count <= omni_path::Mad::MAX_SIZE))
+            {
                 Some(count) => self.bytes.extend(self.last_row.iter().cycle().take(count)),
                 None => {
                     let had = self.bytes.len();
@@ -97,16 +111,19 @@ impl Block {
         }
         self.bytes.extend(&bytes);
         (self.last_line, self.last_row) = (line, bytes);
-        (self.has_offsets, self.repeats) = (offset.is_some(), false);
+        (self.has_offsets, self.repeats, self.follows_a_gap) = (offset.is_some(), false, false);
         Ok(())
     }
 
     fn finish(&mut self, capture: &mut Capture) {
-        let Self { bytes, last_line, is_data_only, .. } = std::mem::take(self);
+        let Self { mut bytes, last_line, title, .. } = std::mem::take(self);
+        if title == WITH_UMAD_HEADER.0 && bytes.len() > Mad::SIZE {
+            bytes.drain(..WITH_UMAD_HEADER.1);
+        }
         match bytes.first() {
             None => {}
-            _ if is_data_only => capture.add(None, None),
-            Some(&OMNI_PATH_BASE_VERSION) if bytes.len() >= size_of::<Header>() => {
+            _ if title == DATA_ONLY => capture.add(None, None),
+            Some(&omni_path::Mad::VERSION) if bytes.len() >= size_of::<Header>() => {
                 capture.add(None, Some(Content::Mad(None, bytes)));
             }
             Some(&Header::BASE_VERSION) => {
@@ -123,11 +140,16 @@ impl Block {
                 }
             }
             Some(_) => {
-                let packet = Envelope::unwrap(&bytes);
-                capture.add(
-                    None,
-                    packet.map(|(envelope, mad)| Content::Mad(Some(envelope), mad.into())),
-                );
+                let mut rest = &bytes[..];
+                while !rest.is_empty() {
+                    let packet = Envelope::unwrap(rest);
+                    let size = packet.and(Envelope::packet_size(rest)).unwrap_or(rest.len());
+                    capture.add(
+                        None,
+                        packet.map(|(envelope, mad)| Content::Mad(Some(envelope), mad.into())),
+                    );
+                    rest = rest.get(size..).unwrap_or_default();
+                }
             }
         }
     }

@@ -1,13 +1,18 @@
 //! Where a MAD keeps secrets. It goes by bytes, since a capture holds classes that we do not decode.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
-use madcap_core::wire::{AttributeId, Class, Header};
+use madcap_core::wire::{
+    AttributeId, Class, Field, Header, Layout, LinkStateTrap, LocalChangeTrap, Notice,
+};
 use zerocopy::FromBytes;
 
 const BASEBOARD: Class = Class(0x05);
-/// Two vendor classes that have a key where SMPs do.
-const VENDOR: [Class; 2] = [Class(0x09), Class(0x0A)];
+const DEVICE: Class = Class(0x06);
+/// Vendors keep a key where SMPs do.
+const VENDOR: RangeInclusive<Class> = Class(0x09)..=Class(0x0F);
+/// The attributes that set the key of the baseboard class, and of NVIDIA's vendor class.
+const KEY_INFO: [(Class, u16); 2] = [(BASEBOARD, 0x10), (Class(0x0A), 0x0D)];
 /// PortInfoRecord, SMInfoRecord and ServiceRecord. A reply may list several, so all is hidden.
 const RECORDS_WITH_KEYS: [u16; 3] = [0x12, 0x18, 0x31];
 /// Omni-Path's wrapper for several attributes.
@@ -21,7 +26,7 @@ pub fn key_places(mad: &[u8]) -> [Range<usize>; 2] {
     let of_class = match class {
         Class::ADMINISTRATION => 36..44,
         Class::PERFORMANCE if is_infiniband => 24..32,
-        Class::SUBNET | Class::SUBNET_DIRECTED | Class::CONGESTION | BASEBOARD => 24..32,
+        Class::SUBNET | Class::SUBNET_DIRECTED | Class::CONGESTION | BASEBOARD | DEVICE => 24..32,
         _ if VENDOR.contains(&class) => 24..32,
         _ => 0..0,
     };
@@ -38,14 +43,26 @@ pub fn key_places(mad: &[u8]) -> [Range<usize>; 2] {
         {
             32..mad.len()
         }
-        // The details of a trap may repeat the key that caused it.
+        // The details of other traps may repeat the key that caused them.
+        AttributeId::NOTICE if class.is_subnet() && harmless_trap(mad).is_some() => 0..0,
         AttributeId::NOTICE => 74..128,
+        _ if KEY_INFO.contains(&(class, id.0)) => 64..72,
         AttributeId::PORT_INFO if class.is_subnet() => 64..72,
         AttributeId::SM_INFO if class.is_subnet() => 72..80,
         AttributeId::CONGESTION_KEY_INFO if class == Class::CONGESTION => 64..72,
         _ => 0..0,
     };
     [of_class, of_attribute].map(|place| place.start.min(mad.len())..place.end.min(mad.len()))
+}
+
+/// The fields of a Notice's details, if they are known to hold no key.
+pub fn harmless_trap(smp: &[u8]) -> Option<&'static [Field]> {
+    let (notice, _) = Notice::read_from_prefix(smp.get(64..)?).ok()?;
+    match Some(notice.trap_number()).filter(|_| notice.is_generic())?.0 {
+        128 => Some(LinkStateTrap::FIELDS),
+        144 => Some(LocalChangeTrap::FIELDS),
+        _ => None,
+    }
 }
 
 pub fn blank_keys(mad: &mut [u8]) {

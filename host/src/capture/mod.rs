@@ -10,7 +10,7 @@ mod write;
 
 use std::time::Duration;
 
-pub use keys::{blank_keys, key_places};
+pub use keys::{blank_keys, harmless_trap, key_places};
 pub use note::{Note, Opening};
 pub use packet::{End, Envelope};
 pub use read::{Capture, is_capture};

@@ -95,6 +95,12 @@ impl Envelope {
         packet
     }
 
+    /// The size that a packet claims to have, with both CRCs.
+    pub fn packet_size(packet: &[u8]) -> Option<usize> {
+        let (route, _) = LocalRoute::ref_from_prefix(packet).ok()?;
+        Some(usize::from(route.words.get() & 0x7FF) * 4 + VARIANT_CRC_SIZE)
+    }
+
     /// `None` if the packet carries something else.
     pub fn unwrap(packet: &[u8]) -> Option<(Self, &[u8])> {
         let (route, rest) = LocalRoute::ref_from_prefix(packet).ok()?;
@@ -115,8 +121,8 @@ impl Envelope {
             p_key: PKey(datagram.p_key.get()),
             q_key: datagram.q_key.get(),
         };
-        let size = (usize::from(route.words.get() & 0x7FF) * 4)
-            .checked_sub(packet.len() - rest.len() + INVARIANT_CRC_SIZE)?;
+        let size = Self::packet_size(packet)?
+            .checked_sub(packet.len() - rest.len() + INVARIANT_CRC_SIZE + VARIANT_CRC_SIZE)?;
         let (header, _) = Header::ref_from_prefix(rest.get(..size).unwrap_or(rest)).ok()?;
         let size =
             if header.base_version() == Header::BASE_VERSION { size.min(Mad::SIZE) } else { size };

@@ -7,6 +7,7 @@ use std::iter;
 use std::path::Path;
 use std::time::Duration;
 
+use madcap_core::wire::{Header, Mad};
 use madcap_topology::{FileError, decode_text};
 use pcap_file::DataLink;
 use pcap_file::pcap::{PcapParseError, PcapParser};
@@ -82,10 +83,13 @@ impl Capture {
         };
         let place =
             format!("at byte {}, after packet {}", bytes.len() - rest.len(), capture.count());
-        capture.cut = read.err().map(|stop| match stop {
-            Stop::CutShort => format!("the file is cut short in the record {place}"),
-            Stop::Damaged(cause) => format!("the file is damaged {place}: {cause}"),
-        });
+        capture.cut = read
+            .err()
+            .map(|stop| match stop {
+                Stop::CutShort => format!("the file is cut short in the record {place}"),
+                Stop::Damaged(cause) => format!("the file is damaged {place}: {cause}"),
+            })
+            .or(capture.cut);
         Ok(capture)
     }
 
@@ -143,6 +147,15 @@ impl Capture {
     }
 
     pub(super) fn add(&mut self, time: Option<Duration>, content: Option<Content>) {
+        if let Some(Content::Mad(_, mad)) = &content
+            && mad[0] == Header::BASE_VERSION
+            && mad.len() < Mad::SIZE
+        {
+            let (number, size) = (self.count() + 1, mad.len());
+            self.cut.get_or_insert_with(|| {
+                format!("the MAD in packet {number} has {size} of its 256 bytes")
+            });
+        }
         match content {
             Some(content) => self.records.push(Record { number: self.count() + 1, time, content }),
             None => self.passed_over += 1,

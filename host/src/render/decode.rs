@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use madcap_core::wire::{Class, DirectedRoute, Header, Layout, Method, Smp};
+use madcap_core::wire::{Class, DirectedRoute, Header, Layout, Method, Smp, omni_path};
 use serde::Serialize;
 use zerocopy::FromBytes;
 
@@ -63,7 +63,10 @@ impl<'a> Decoded<'a> {
                 record,
                 envelope: *envelope,
                 header,
-                route: smp.and_then(|(smp, _)| smp.route()),
+                route: smp.map_or_else(
+                    || omni_path::Mad::from_bytes(whole).ok()?.route(),
+                    |(smp, _)| smp.route(),
+                ),
                 fields: of_mad(&header, mad, self.show_keys),
                 mad,
                 show_keys: self.show_keys,

@@ -23,8 +23,16 @@ pub struct Value {
 }
 
 impl Value {
-    fn text(text: impl Display) -> Self {
+    pub fn text(text: impl Display) -> Self {
         Self { number: None, text: text.to_string() }
+    }
+
+    /// An entry of a linear forwarding table.
+    pub fn route(port: PortNumber) -> Self {
+        match port {
+            PortNumber::NO_ROUTE => Self::both(port.0, "no route"),
+            _ => Self::both(port.0, format!("port {port}")),
+        }
     }
 
     pub fn both(number: impl Into<u64>, text: impl Display) -> Self {
@@ -143,11 +151,7 @@ fn table(subject: Subject, answer: &Answer, data: &[u8]) -> Option<Fields> {
             ("Entry", read::<VlArbitrationBlock>(data)?.entries().map(Value::text).collect())
         }
         Block::Linear { .. } => {
-            let port = |port: PortNumber| match port {
-                PortNumber::NO_ROUTE => Value::both(port.0, "no route"),
-                _ => Value::both(port.0, format!("port {port}")),
-            };
-            ("LID", read::<LinearBlock>(data)?.entries().map(port).collect())
+            ("LID", read::<LinearBlock>(data)?.entries().map(Value::route).collect())
         }
         Block::Multicast { position, .. } => {
             let ports = |mask| match mask {

@@ -5,18 +5,24 @@ use madcap_core::wire::{
     CongestionHeader, CongestionInfo, CongestionKeyInfo, ControlTableBlock, CounterGroup,
     CounterSet, Guid, Header, Layout, Lid, LogType, Mad, Method, Notice, PathRecord,
     PortCongestionBlock, SamplesControl, SmpHeader, Status, SwitchCongestionLog,
-    SwitchCongestionSetting, Timestamp,
+    SwitchCongestionSetting, Timestamp, omni_path,
 };
 use zerocopy::FromBytes;
 
 use super::fields::{self, Fields, Value, of_layout};
+use super::omni_path_fields;
+use crate::capture::harmless_trap;
 use crate::snapshot::{Answer, Gap, Subject};
 
 const DATA: usize = 64;
 const LOG: usize = 32;
 const RECORD: usize = 56;
+const TRAP_DETAILS: usize = 74;
 
 pub fn attribute_name(header: &Header) -> Option<&'static str> {
+    if header.base_version() == omni_path::Mad::VERSION {
+        return omni_path_fields::attribute_name(header);
+    }
     let id = header.attribute_id();
     let name = id.name(header.class()).or_else(|| Some(group(header)?.name()));
     name.filter(|_| {
@@ -30,6 +36,9 @@ fn group(header: &Header) -> Option<CounterGroup> {
 
 /// The fields that mean something in this MAD. `None` if it can only be listed as bytes.
 pub fn of_mad(header: &Header, mad: &[u8], show_keys: bool) -> Option<Fields> {
+    if header.base_version() == omni_path::Mad::VERSION {
+        return omni_path_fields::of_mad(mad, show_keys);
+    }
     attribute_name(header)?;
     let class = header.class();
     let class_header = match class {
@@ -67,7 +76,14 @@ fn attribute(header: &Header, mad: &[u8], show_keys: bool) -> Option<Fields> {
         (Class::ADMINISTRATION, _) => return None,
         (Class::PERFORMANCE, AttributeId::SAMPLES_CONTROL) => (SamplesControl::FIELDS, DATA),
         (Class::PERFORMANCE, _) if group(header).is_some() => return counters(group(header)?, mad),
-        (_, AttributeId::NOTICE) => (Notice::FIELDS, DATA),
+        (_, AttributeId::NOTICE) => {
+            let mut fields = of_layout(Notice::FIELDS, from(DATA), show_keys);
+            if let Some(details) = harmless_trap(mad).filter(|_| class.is_subnet()) {
+                fields.pop();
+                fields.extend(of_layout(details, from(TRAP_DETAILS), false));
+            }
+            return Some(fields);
+        }
         (Class::PERFORMANCE, _) => return queried(header, from(DATA), show_keys),
         (_, AttributeId::CLASS_PORT_INFO) => (ClassPortInfo::FIELDS, DATA),
         (Class::CONGESTION, _) => return congestion(id, mad, show_keys),

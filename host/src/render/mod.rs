@@ -10,6 +10,7 @@ mod labels;
 mod links;
 pub mod local;
 mod mad_fields;
+mod omni_path_fields;
 mod out;
 mod overview;
 mod query;

@@ -35,34 +35,40 @@ fn tool(scratch: &Scratch, line: &str) -> Run {
     run(scratch.command(words.next().unwrap()).args(words)).exits(0)
 }
 
-fn assert_well_formed(scratch: &Scratch, file: &str) {
+pub fn assert_well_formed(scratch: &Scratch, file: &str) {
     let faults =
         tool(scratch, &format!("tshark -r {file} -Y _ws.malformed||_ws.expert.severity>=warning"));
     assert_eq!(faults.stdout, "");
 }
 
-fn mads(scratch: &Scratch, file: &str) -> Vec<Value> {
+pub fn mads(scratch: &Scratch, file: &str) -> Vec<Value> {
     items(&scratch.madcap(&format!("decode {file} --json")).exits(0).json()["mads"]).to_vec()
 }
 
 /// For each MAD, tshark's fields with all their values.
-fn dissected(scratch: &Scratch, file: &str) -> Vec<BTreeMap<String, Vec<String>>> {
-    let text = tool(scratch, &format!("tshark -r {file} -Y infiniband.mad -T pdml")).stdout;
+pub fn dissected(
+    scratch: &Scratch,
+    file: &str,
+    protocol: &str,
+) -> Vec<BTreeMap<String, Vec<String>>> {
+    let text = tool(scratch, &format!("tshark -r {file} -Y {protocol}.mad.method -T pdml")).stdout;
     let fields = |packet: &str| {
         let mut fields = BTreeMap::<_, Vec<_>>::new();
-        for field in packet.split("<field name=\"infiniband.").skip(1) {
+        for field in packet.split(&format!("<field name=\"{protocol}.")).skip(1) {
             let quoted = |text: &str| text.split('"').next().unwrap().to_owned();
-            fields
-                .entry(quoted(field))
-                .or_default()
-                .extend(field.split(" show=\"").nth(1).map(quoted));
+            fields.entry(quoted(field)).or_default().extend({
+                let attribute = |name: &str| field.split(name).nth(1).map(quoted);
+                // A list of ports stands only in the label.
+                let label = || Some(attribute(" showname=\"")?.split_once(": ")?.1.to_owned());
+                attribute(" show=\"").filter(|text| !text.is_empty()).or_else(label)
+            });
         }
         fields
     };
     text.split("<packet>").skip(1).map(fields).collect()
 }
 
-fn number(text: &str) -> Option<u128> {
+pub fn number(text: &str) -> Option<u128> {
     match text.strip_prefix("0x") {
         Some(digits) => u128::from_str_radix(digits, 16).ok(),
         None => {
@@ -71,7 +77,7 @@ fn number(text: &str) -> Option<u128> {
     }
 }
 
-fn ours(field: &Value) -> Option<u128> {
+pub fn ours(field: &Value) -> Option<u128> {
     field["number"].as_u64().map(u128::from).or_else(|| number(field["text"].as_str()?))
 }
 
@@ -99,7 +105,7 @@ outside_tests! {
         let scratch = Scratch::default();
         scratch.madcap("--sim demo scan --routes --cc --record run.pcap");
         assert_well_formed(&scratch, "run.pcap");
-        let (theirs, ours) = (dissected(&scratch, "run.pcap"), mads(&scratch, "run.pcap"));
+        let (theirs, ours) = (dissected(&scratch, "run.pcap", "infiniband"), mads(&scratch, "run.pcap"));
         assert!(theirs.len() == ours.len() && ours.len() > 1000);
         for (theirs, ours) in theirs.iter().zip(&ours) {
             for (name, key) in [("lrh.slid", "source_lid"), ("lrh.dlid", "destination_lid"), ("mad.mgmtclass", "class"),
@@ -125,7 +131,7 @@ outside_tests! {
         scratch.write("all.pcap", all);
 
         let (mut compared, mut differing) = (BTreeSet::new(), BTreeSet::new());
-        for (theirs, mad) in dissected(&scratch, "all.pcap").iter().zip(mads(&scratch, "all.pcap")) {
+        for (theirs, mad) in dissected(&scratch, "all.pcap", "infiniband").iter().zip(mads(&scratch, "all.pcap")) {
             if mad["method"] != 0x81 || mad["status"] != 0 {
                 continue;
             }
@@ -199,7 +205,7 @@ outside_tests! {
 
         let log = ibsim.stock("smpquery -ddd nodedesc -D 0,1");
         ibsim.scratch.write("log", log.stderr);
-        ibsim.scratch.madcap("decode log").exits(0).shows("GetResp NodeDescription").shows("leaf-1").shows("2 MADs");
+        ibsim.scratch.madcap("decode log").exits(0).shows("GetResp NodeDescription").shows("leaf-1").shows("Get NodeDescription");
     }
 }
 

@@ -117,3 +117,31 @@ fn no_damage_to_a_capture_makes_decode_or_a_replay_crash() {
         }
     }
 }
+
+#[test]
+fn text_that_could_be_misread_is_split_or_refused() {
+    let mad = port_info();
+    let short = rows(&mad.as_bytes()[..80], |_, row| digits(row, 1, " "));
+    let two = decode(format!("{short}\n{short}"), "--json").exits(3).never(KEY).json();
+    assert_eq!(items(&two["mads"]).len(), 2);
+    decode(format!("{short}*\n00 00\n"), "").exits(2).says("line 6").says("od -v");
+
+    let headers = "f002000100480002 6400ffff0000000000000000 0000000000000000";
+    let packet =
+        format!("{headers}{}000000000000\n", digits(mad.as_bytes(), 256, "")).replace(' ', "");
+    decode(packet.repeat(2), "").exits(0).shows("2 MADs").shows("LID 2 to LID 1");
+    decode(&packet[..240], "").exits(3).says("92 of its 256 bytes");
+}
+
+#[test]
+fn a_link_trap_names_its_switch_and_a_key_trap_keeps_its_key() {
+    let trap = |number: u8, details: &[u8]| {
+        let mut mad = Mad::request(Class::SUBNET, Method::TRAP, AttributeId::NOTICE, 0);
+        let notice =
+            [&[0x81, 0, 0, 2, u8::from(number == 0), number, 0, 9, 0, 0], details].concat();
+        mad.payload_mut()[..notice.len()].copy_from_slice(&notice);
+        decode(digits(mad.as_bytes(), 1, " "), "--json").exits(0)
+    };
+    assert_eq!(trap(128, &[0, 77]).json()["mads"][0]["fields"]["LIDADDR"]["number"], 77);
+    trap(0, &0x1122_3344_5566_7788_u64.to_be_bytes().repeat(4)).shows("bad M_Key").never("5566");
+}

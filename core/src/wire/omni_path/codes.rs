@@ -1,0 +1,66 @@
+//! Omni-Path's addresses, speeds, widths and states.
+
+use core::fmt;
+
+scalar! {
+    /// A local identifier, of 32 bits.
+    #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+    pub struct Lid(u32) as Number;
+}
+
+impl Lid {
+    /// The start of the multicast range.
+    pub const FIRST_MULTICAST: Self = Self(0xF000_0000);
+    /// Whichever port receives the packet.
+    pub const PERMISSIVE: Self = Self(u32::MAX);
+}
+
+impl fmt::Display for Lid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if *self < Self::FIRST_MULTICAST { self.0.fmt(f) } else { write!(f, "{:#x}", self.0) }
+    }
+}
+
+mask! {
+    /// The speeds of one lane.
+    pub struct Speeds(u16) {
+        GBPS_12_5 = 1 << 0, "12.5G";
+        GBPS_25 = 1 << 1, "25G";
+    }
+}
+
+mask! {
+    /// Numbers of lanes. A link that loses a lane may go on with the others.
+    pub struct Widths(u16) {
+        X1 = 1 << 0, "1x";
+        X2 = 1 << 1, "2x";
+        X3 = 1 << 2, "3x";
+        X4 = 1 << 3, "4x";
+    }
+}
+
+code! {
+    /// A port's physical state.
+    pub struct PhysicalState(u8) {
+        NO_CHANGE = 0, "NoChange";
+        POLLING = 2, "Polling";
+        DISABLED = 3, "Disabled";
+        TRAINING = 4, "Training";
+        LINK_UP = 5, "LinkUp";
+        ERROR_RECOVERY = 6, "LinkErrorRecovery";
+        OFFLINE = 9, "Offline";
+        TEST = 11, "Test";
+    }
+}
+
+code! {
+    /// A port's own judgement of its signal.
+    pub struct LinkQuality(u8) {
+        DOWN = 0, "down";
+        BAD = 1, "bad";
+        POOR = 2, "poor";
+        GOOD = 3, "good";
+        VERY_GOOD = 4, "very good";
+        EXCELLENT = 5, "excellent";
+    }
+}

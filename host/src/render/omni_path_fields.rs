@@ -1,0 +1,140 @@
+//! The attribute of an Omni-Path MAD as named values.
+
+use madcap_core::wire::omni_path::{
+    ClassPortInfo, ClearPortStatus, DataCounters, DirectedHeader, ErrorCounters, Mad, NodeInfo,
+    PortInfo, PortRecord, PortSelection, PortStatus, SwitchInfo,
+};
+use madcap_core::wire::{
+    Attribute, AttributeId, Class, Header, Layout, Method, NodeDescription, PortSet, Status,
+};
+
+use super::fields::{Fields, Value, of_layout};
+use super::text::{ranges, safe};
+
+pub fn attribute_name(header: &Header) -> Option<&'static str> {
+    Some(match (header.class(), header.attribute_id()) {
+        (Class::PERFORMANCE, ClassPortInfo::ID) => ClassPortInfo::NAME,
+        (Class::PERFORMANCE, PortStatus::ID) => PortStatus::NAME,
+        (Class::PERFORMANCE, ClearPortStatus::ID) => ClearPortStatus::NAME,
+        (Class::PERFORMANCE, DataCounters::ID) => DataCounters::NAME,
+        (Class::PERFORMANCE, ErrorCounters::ID) => ErrorCounters::NAME,
+        (
+            class,
+            id @ (NodeDescription::ID
+            | NodeInfo::ID
+            | SwitchInfo::ID
+            | PortInfo::ID
+            | AttributeId::LINEAR_FORWARDING_TABLE
+            | AttributeId::MULTICAST_FORWARDING_TABLE),
+        ) if class.is_subnet() => id.name(class)?,
+        _ => return None,
+    })
+}
+
+/// The fields that mean something in this MAD. `None` if it can only be listed as bytes, as when its
+/// counts do not match its length.
+pub fn of_mad(bytes: &[u8], show_keys: bool) -> Option<Fields> {
+    let mad = Mad::from_bytes(bytes).ok()?;
+    let header = mad.header();
+    attribute_name(&header)?;
+    let class_header = match header.class() {
+        Class::SUBNET => &DirectedHeader::FIELDS[..1],
+        Class::SUBNET_DIRECTED => DirectedHeader::FIELDS,
+        _ => &[],
+    };
+    let mut fields = of_layout(class_header, &bytes[size_of::<Header>()..], show_keys);
+    let (class, id) = (header.class(), header.attribute_id());
+    fields.extend(match (header.method(), id) {
+        (Method::GET_RESPONSE, _) if header.status() != Status::OK => Vec::new(),
+        (Method::GET, PortStatus::ID) => of_layout(&PortStatus::FIELDS[..2], mad.payload(), false),
+        (Method::GET, DataCounters::ID | ErrorCounters::ID) => selection(&mad)?,
+        (Method::GET, _) => Vec::new(),
+        _ if class == Class::PERFORMANCE => performance(&mad, id)?,
+        _ => subnet(&mad, id, show_keys)?,
+    });
+    Some(fields)
+}
+
+fn named<A: Layout>(value: &A, suffix: &str) -> Fields {
+    with_suffix(of_layout(A::FIELDS, value.as_bytes(), false), suffix)
+}
+
+fn with_suffix(fields: Fields, suffix: &str) -> Fields {
+    fields.into_iter().map(|(name, value)| (name + suffix, value)).collect()
+}
+
+fn selection(mad: &Mad) -> Option<Fields> {
+    let selection: PortSelection = mad.data().ok()?;
+    Some(with_ports(named(&selection, ""), selection.ports()))
+}
+
+/// Lists the ports of the mask that `fields` start with.
+fn with_ports(mut fields: Fields, ports: PortSet) -> Fields {
+    fields[0].1 = Ok(Value::text(ranges(&ports.iter().collect::<Vec<_>>())));
+    fields
+}
+
+fn subnet(mad: &Mad, id: AttributeId, show_keys: bool) -> Option<Fields> {
+    Some(match id {
+        NodeDescription::ID => {
+            vec![(
+                "NodeString".into(),
+                Ok(Value::text(safe(mad.data::<NodeDescription>().ok()?.text()))),
+            )]
+        }
+        NodeInfo::ID => named(&mad.data::<NodeInfo>().ok()?, ""),
+        SwitchInfo::ID => named(&mad.data::<SwitchInfo>().ok()?, ""),
+        PortInfo::ID => {
+            let ports = mad.payload().chunks(size_of::<PortInfo>().next_multiple_of(8));
+            let numbers = u32::from(mad.header().modifier() as u8)..;
+            let each = |(bytes, port)| {
+                let suffix = if mad.count() > 1 { format!(" port {port}") } else { String::new() };
+                with_suffix(of_layout(PortInfo::FIELDS, bytes, show_keys), &suffix)
+            };
+            ports.zip(numbers).take(mad.count().max(1).into()).flat_map(each).collect()
+        }
+        AttributeId::LINEAR_FORWARDING_TABLE => {
+            let entries = mad.linear_entries().ok()?;
+            entries.map(|(lid, port)| (format!("LID {lid}"), Ok(Value::route(port)))).collect()
+        }
+        _ => {
+            let entries = mad.multicast_entries().ok()?.map(|entry| {
+                let text = match entry.mask {
+                    0 => "none".into(),
+                    _ => format!("ports {}", ranges(&entry.ports().collect::<Vec<_>>())),
+                };
+                (format!("LID {}", entry.lid), Ok(Value::both(entry.mask, text)))
+            });
+            entries.collect()
+        }
+    })
+}
+
+fn performance(mad: &Mad, id: AttributeId) -> Option<Fields> {
+    Some(match id {
+        ClassPortInfo::ID => named(&mad.data::<ClassPortInfo>().ok()?, ""),
+        ClearPortStatus::ID => {
+            let clear: ClearPortStatus = mad.data().ok()?;
+            with_ports(named(&clear, ""), clear.ports())
+        }
+        PortStatus::ID => {
+            let (status, lanes) = mad.port_status().ok()?;
+            let lanes = lanes.flat_map(|(lane, counters)| named(&counters, &format!(" VL{lane}")));
+            named(&status, "").into_iter().chain(lanes).collect()
+        }
+        DataCounters::ID => ports::<DataCounters>(mad)?,
+        _ => ports::<ErrorCounters>(mad)?,
+    })
+}
+
+fn ports<P: PortRecord>(mad: &Mad) -> Option<Fields> {
+    let mut fields = selection(mad)?;
+    for (counters, lanes) in mad.port_records::<P>().ok()? {
+        let port = format!(" port {}", counters.number());
+        fields.extend(named(&counters, &port));
+        fields.extend(
+            lanes.flat_map(|(lane, counters)| named(&counters, &format!("{port} VL{lane}"))),
+        );
+    }
+    Some(fields)
+}
