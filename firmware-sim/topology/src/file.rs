@@ -58,6 +58,11 @@ pub fn decode_text(source: impl Read) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Each line of `text` with its number from 1, whether lines end in LF, CRLF or CR.
+pub fn numbered_lines(text: &[u8]) -> impl Iterator<Item = (&[u8], usize)> {
+    text.lines().flat_map(|line| line.split_str("\r")).zip(1..)
+}
+
 /// Like [`read_file`], for a format that must be Unicode.
 pub fn read_text(path: &Path) -> Result<String, FileError> {
     String::from_utf8(read_file(path)?).map_err(|error| {

@@ -3,6 +3,8 @@
 use bstr::ByteSlice;
 use madcap_core::wire::{Header, Mad, Method, omni_path};
 
+use madcap_topology::numbered_lines;
+
 use super::{Capture, Content, Envelope};
 
 /// libibmad's debug log repeats a reply's attribute, without a header, under this title.
@@ -26,7 +28,7 @@ struct Block {
 pub fn parse(text: &[u8]) -> Result<Capture, String> {
     let mut capture = Capture::default();
     let mut block = Block::default();
-    for (line, number) in text.lines().flat_map(|line| line.split_str("\r")).zip(1..) {
+    for (line, number) in numbered_lines(text) {
         let line = line.to_str_lossy();
         match (line.trim(), row(&line, block.has_offsets)) {
             ("", _) => block.follows_a_gap = true,

@@ -98,7 +98,7 @@ impl Capture {
         (*rest, parser) = PcapParser::new(rest)?;
         let header = parser.header();
         while !rest.is_empty() {
-            // The checked form refuses lengths that real sniffers write, such as ERF's.
+            // The checked form refuses a packet that is longer than its original or the snap length.
             let mut packet;
             (*rest, packet) = parser.next_raw_packet(rest)?;
             packet.orig_len = packet.incl_len;

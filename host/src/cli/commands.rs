@@ -1,7 +1,5 @@
 //! Each command: what it gathers, and the view that shows it.
 
-use std::io::ErrorKind;
-
 use madcap_core::policy::multicast::Extent;
 use madcap_core::policy::performance::Scope;
 use madcap_core::wire::{Class, Lid};
@@ -243,10 +241,6 @@ pub fn show(
     selection: Selection,
     gaps: &Gaps,
 ) -> Result<Exit> {
-    match render::show(view, &Scene { snapshot, selection, gaps }, global.json) {
-        // A reader such as `head` has seen enough, which is no error.
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ if gaps.is_complete() => Ok(Exit::Complete),
-        _ => Ok(Exit::Incomplete),
-    }
+    let written = render::show(view, &Scene { snapshot, selection, gaps }, global.json);
+    Exit::after(written, gaps.is_complete())
 }

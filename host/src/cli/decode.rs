@@ -1,6 +1,5 @@
 //! `madcap decode`.
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -32,12 +31,10 @@ pub fn decode(global: &Global, args: &Decode) -> Result<Exit> {
     }
     let path = if args.file == Path::new("-") { Path::new("/dev/stdin") } else { &args.file };
     let capture = Capture::load(path)?;
-    match (Decoded::new(&capture, args.show_keys).show(global.json), &capture.cut) {
-        (Err(error), _) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        (_, Some(cut)) => {
-            tell(&format!("{}: {cut}", args.file.display()));
-            Ok(Exit::Incomplete)
-        }
-        (_, None) => Ok(Exit::Complete),
+    let written = Decoded::new(&capture, args.show_keys).show(global.json);
+    let exit = Exit::after(written, capture.cut.is_none())?;
+    if let Some(cut) = &capture.cut {
+        tell(&format!("{}: {cut}", args.file.display()));
     }
+    Ok(exit)
 }

@@ -1,6 +1,6 @@
 //! The commands about this host: `adapter`, `pci` and `selftest`.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -62,11 +62,8 @@ impl<'a> Source<'a> {
             Self::Demo => ("simulator", "demo".into()),
         };
         let notes = view.notes();
-        match local::show(view, &notes, &Origin { kind, name }, global.json) {
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-            _ if notes.is_complete() => Ok(Exit::Complete),
-            _ => Ok(Exit::Incomplete),
-        }
+        let written = local::show(view, &notes, &Origin { kind, name }, global.json);
+        Exit::after(written, notes.is_complete())
     }
 
     /// The adapters that `-C` and `-P` allow. No other's files are opened.

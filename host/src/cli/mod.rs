@@ -9,13 +9,13 @@ mod probe;
 mod serve;
 pub mod source;
 
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
 
 use crate::compat;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::render::safe;
 pub use args::Global;
 use args::{Cli, Command, Sim};
@@ -27,6 +27,18 @@ pub enum Exit {
     Findings = 1,
     BadInput = 2,
     Incomplete = 3,
+}
+
+impl Exit {
+    /// The status once a result has been written.
+    fn after(written: io::Result<()>, is_complete: bool) -> Result<Self> {
+        match written {
+            // A reader such as `head` has seen enough, which is no error.
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+            _ if is_complete => Ok(Self::Complete),
+            _ => Ok(Self::Incomplete),
+        }
+    }
 }
 
 pub fn main() -> ExitCode {

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use lexopt::Arg;
 use madcap_core::policy::congestion::BlockSize;
 use madcap_core::wire::{Lid, PortNumber};
-use madcap_topology::read_file;
+use madcap_topology::{numbered_lines, read_file};
 
 use super::{OrFail, Outcome, Stop, Tool, warn};
 use crate::cli::Global;
@@ -115,7 +115,7 @@ pub fn number<T: TryFrom<u64>>(text: &str) -> Option<T> {
 /// The `name=value` lines of a configuration or threshold file.
 pub fn settings(path: &Path) -> Result<Vec<(String, String)>, String> {
     let text = read_file(path).map_err(|error| error.to_string())?;
-    let lines = text.lines().flat_map(|line| line.split_str("\r")).map(|line| line.to_str_lossy());
+    let lines = numbered_lines(&text).map(|(line, _)| line.to_str_lossy());
     let pair = |line: &str| {
         line.split('#').next()?.split_once('=').map(|(name, value)| {
             (name.trim().into(), value.trim().trim_matches(['"', '\'']).into())

@@ -4,9 +4,9 @@ use std::fmt::Display;
 
 use madcap_core::policy::Skip;
 use madcap_core::wire::{
-    Attribute, AttributeId, Block, Class, ClassPortInfo, Counter, Field, FieldKind, GuidBlock,
-    Layout, Lid, LinearBlock, MulticastBlock, NodeDescription, NodeInfo, Notice, PKeyBlock,
-    PerformanceMask, PerformanceMask2, PortCounters, PortCountersExtended, PortInfo,
+    Attribute, AttributeId, Block, Class, ClassPortInfo, Counter, CounterSet, Field, FieldKind,
+    GuidBlock, Layout, Lid, LinearBlock, MulticastBlock, NodeDescription, NodeInfo, Notice,
+    PKeyBlock, PerformanceMask, PerformanceMask2, PortCounters, PortCountersExtended, PortInfo,
     PortInfoExtended, PortNumber, SlToVlTable, SmInfo, SwitchInfo, VendorPortInfo,
     VlArbitrationBlock,
 };
@@ -35,6 +35,14 @@ impl Value {
         }
     }
 
+    /// An entry of a multicast forwarding table.
+    pub fn members(mask: u64, ports: impl Iterator<Item = PortNumber>) -> Self {
+        match mask {
+            0 => Self::both(mask, "none"),
+            _ => Self::both(mask, format!("ports {}", ranges(&ports.collect::<Vec<_>>()))),
+        }
+    }
+
     pub fn both(number: impl Into<u64>, text: impl Display) -> Self {
         Self { number: Some(number.into()), text: text.to_string() }
     }
@@ -55,8 +63,16 @@ impl Serialize for ByName {
     }
 }
 
-pub fn decode(subject: Subject, answer: &Answer, data: &[u8], show_keys: bool) -> Fields {
-    if let Some(entries) = table(subject, answer, data) {
+/// What the bytes of an attribute do not say themselves. The fields are those of an [`Answer`].
+#[derive(Clone, Copy)]
+pub struct Context {
+    pub modifier: u32,
+    pub entries: (u32, usize),
+    pub counters: CounterSet,
+}
+
+pub fn decode(subject: Subject, context: Context, data: &[u8], show_keys: bool) -> Fields {
+    if let Some(entries) = table(subject, context, data) {
         return entries;
     }
     let layout = match (subject.class, subject.id) {
@@ -85,7 +101,7 @@ pub fn decode(subject: Subject, answer: &Answer, data: &[u8], show_keys: bool) -
     };
     let named = layout.iter().map(|field| {
         let is_absent = Counter::from_name(field.name())
-            .is_some_and(|counter| !answer.counters.contains(counter));
+            .is_some_and(|counter| !context.counters.contains(counter));
         let value = if is_absent {
             Err(Skip::NotAdvertised.into())
         } else {
@@ -125,13 +141,13 @@ fn value(field: &Field, data: &[u8], show_keys: bool, is_performance_mask: bool)
     })
 }
 
-fn table(subject: Subject, answer: &Answer, data: &[u8]) -> Option<Fields> {
+fn table(subject: Subject, context: Context, data: &[u8]) -> Option<Fields> {
     fn read<A: Layout>(data: &[u8]) -> Option<A> {
         A::read_from_prefix(data).ok().map(|(block, _)| block)
     }
-    let block = Block::requested(subject.id, answer.modifier, None)
+    let block = Block::requested(subject.id, context.modifier, None)
         .filter(|_| subject.class == Class::SUBNET)?;
-    let (first, count) = answer.entries;
+    let (first, count) = context.entries;
     let (label, values): (&str, Vec<Value>) = match block {
         Block::Guids { .. } => {
             ("GUID", read::<GuidBlock>(data)?.entries().map(Value::text).collect())
@@ -154,16 +170,8 @@ fn table(subject: Subject, answer: &Answer, data: &[u8]) -> Option<Fields> {
             ("LID", read::<LinearBlock>(data)?.entries().map(Value::route).collect())
         }
         Block::Multicast { position, .. } => {
-            let ports = |mask| match mask {
-                0 => Value::both(mask, "none"),
-                _ => Value::both(
-                    mask,
-                    format!(
-                        "ports {}",
-                        ranges(&MulticastBlock::ports(position, mask).collect::<Vec<_>>())
-                    ),
-                ),
-            };
+            let ports =
+                |mask: u16| Value::members(mask.into(), MulticastBlock::ports(position, mask));
             ("LID", read::<MulticastBlock>(data)?.entries().map(ports).collect())
         }
         _ => return None,

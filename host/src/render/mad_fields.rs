@@ -3,16 +3,16 @@
 use madcap_core::wire::{
     AdapterCongestionLog, AdapterCongestionSetting, AttributeId, Block, Class, ClassPortInfo,
     CongestionHeader, CongestionInfo, CongestionKeyInfo, ControlTableBlock, CounterGroup,
-    CounterSet, Guid, Header, Layout, Lid, LogType, Mad, Method, Notice, PathRecord,
-    PortCongestionBlock, SamplesControl, SmpHeader, Status, SwitchCongestionLog,
-    SwitchCongestionSetting, Timestamp, omni_path,
+    CounterSet, Header, Layout, Lid, LogType, Mad, Method, Notice, PathRecord, PortCongestionBlock,
+    SamplesControl, SmpHeader, Status, SwitchCongestionLog, SwitchCongestionSetting, Timestamp,
+    omni_path,
 };
 use zerocopy::FromBytes;
 
-use super::fields::{self, Fields, Value, of_layout};
+use super::fields::{self, Context, Fields, Value, of_layout};
 use super::omni_path_fields;
 use crate::capture::harmless_trap;
-use crate::snapshot::{Answer, Gap, Subject};
+use crate::snapshot::Subject;
 
 const DATA: usize = 64;
 const LOG: usize = 32;
@@ -109,15 +109,8 @@ fn queried(header: &Header, data: &[u8], show_keys: bool) -> Option<Fields> {
         }
         _ => 0,
     };
-    let answer = Answer {
-        node: Guid::default(),
-        port: None,
-        modifier,
-        entries: (first, usize::MAX),
-        counters: CounterSet::ALL,
-        data: Err(Gap::NOT_REQUESTED),
-    };
-    Some(fields::decode(Subject { class, id }, &answer, data, show_keys))
+    let context = Context { modifier, entries: (first, usize::MAX), counters: CounterSet::ALL };
+    Some(fields::decode(Subject { class, id }, context, data, show_keys))
 }
 
 fn counters(group: CounterGroup, mad: &[u8]) -> Option<Fields> {

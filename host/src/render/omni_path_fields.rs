@@ -99,11 +99,7 @@ fn subnet(mad: &Mad, id: AttributeId, show_keys: bool) -> Option<Fields> {
         }
         _ => {
             let entries = mad.multicast_entries().ok()?.map(|entry| {
-                let text = match entry.mask {
-                    0 => "none".into(),
-                    _ => format!("ports {}", ranges(&entry.ports().collect::<Vec<_>>())),
-                };
-                (format!("LID {}", entry.lid), Ok(Value::both(entry.mask, text)))
+                (format!("LID {}", entry.lid), Ok(Value::members(entry.mask, entry.ports())))
             });
             entries.collect()
         }

@@ -6,7 +6,7 @@ use madcap_core::wire::Guid;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::fields::{self, ByName, Fields};
+use super::fields::{self, ByName, Context, Fields};
 use super::out::{Column, Out, Tone, cell, gap_cell};
 use super::{Labels, Scene, Streamed, View};
 use crate::snapshot::stored::Tagged;
@@ -21,7 +21,13 @@ pub struct Query {
 impl Query {
     fn fields(&self, answer: &Answer) -> Reading<Fields> {
         let data = answer.data.as_deref().map_err(|&gap| gap)?;
-        Ok(fields::decode(self.subject, answer, data, self.show_keys))
+        let Answer { modifier, entries, counters, .. } = *answer;
+        Ok(fields::decode(
+            self.subject,
+            Context { modifier, entries, counters },
+            data,
+            self.show_keys,
+        ))
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 use madcap_core::wire::Guid;
-use madcap_topology::{FileError, read_file};
+use madcap_topology::{FileError, numbered_lines, read_file};
 use rustc_hash::FxHashMap;
 
 use super::Node;
@@ -52,7 +52,7 @@ impl NameMap {
 pub fn entries(path: &Path) -> Result<Vec<(usize, String, String)>, FileError> {
     let bytes = read_file(path)?;
     let mut entries = Vec::new();
-    for (line, number) in bytes.lines().flat_map(|line| line.split_str("\r")).zip(1..) {
+    for (line, number) in numbered_lines(&bytes) {
         if line.trim_ascii_start().starts_with(b"#") {
             continue;
         }

@@ -75,7 +75,7 @@ impl Mad {
         header.set_base_version(Self::VERSION);
         header.set_class_version(Self::VERSION);
         let mut mad = Self(core::iter::repeat_n(0, data_offset(class)).collect());
-        mad.set_header(&header);
+        mad.put(0, header.as_bytes());
         mad
     }
 
@@ -91,7 +91,7 @@ impl Mad {
         header.set_hop_count(route.hop_count());
         ends.set_dr_slid(Lid::PERMISSIVE);
         ends.set_dr_dlid(Lid::PERMISSIVE);
-        mad.set_header(&header);
+        mad.put(0, header.as_bytes());
         mad.put(HEADER_SIZE, ends.as_bytes());
         mad.put(INITIAL_PATH, &route.initial_path());
         mad
@@ -100,18 +100,6 @@ impl Mad {
     /// The header common to all classes.
     pub fn header(&self) -> Header {
         Header::read_from_prefix(&self.0).map(|(header, _)| header).unwrap_or_default()
-    }
-
-    /// Replaces the header. The class says where the data starts, so keep that.
-    pub fn set_header(&mut self, header: &Header) {
-        self.put(0, header.as_bytes());
-    }
-
-    /// Sets the key of an SMP. Other classes have none, and stay as they are.
-    pub fn set_m_key(&mut self, key: Key) {
-        if self.header().class().is_subnet() {
-            self.put(HEADER_SIZE, &key.0.to_be_bytes());
-        }
     }
 
     /// The route of a directed SMP.
