@@ -1,4 +1,4 @@
-//! InfiniBand management for both ends of the wire, without `std`, allocation or panics.
+//! InfiniBand and Omni-Path management, without `std`, allocation or panics.
 //!
 //! - [`wire`] decodes and encodes management datagrams (MADs).
 //! - [`pci`] does the same for PCI configuration space.

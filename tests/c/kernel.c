@@ -26,8 +26,8 @@
 
 /* What crosses the socket, both ways. */
 struct record {
-	__u32 agent, status, timeout_ms, retries, qpn, lid, pkey_index;
-	__u8 mad[256];
+	__u32 agent, status, timeout_ms, retries, qpn, lid, pkey_index, length;
+	__u8 mad[2048];
 };
 
 static struct file {
@@ -124,10 +124,12 @@ ssize_t write(int fd, const void *bytes, size_t count)
 	struct file *file = umad(fd);
 	const struct ib_user_mad_hdr *header = bytes;
 	struct record record;
+	size_t length;
 
 	if (!file)
 		return REAL(write)(fd, bytes, count);
-	if (count != header_size(file) + sizeof(record.mad) || header->grh_present)
+	length = count - header_size(file);
+	if (length < 36 || length > sizeof(record.mad) || header->grh_present)
 		return FAIL(EINVAL);
 	record = (struct record){
 		.agent = header->id,
@@ -136,8 +138,9 @@ ssize_t write(int fd, const void *bytes, size_t count)
 		.qpn = be32toh(header->qpn),
 		.lid = be16toh(header->lid),
 		.pkey_index = file->has_pkey_index ? header->pkey_index : 0,
+		.length = length,
 	};
-	memcpy(record.mad, bytes + header_size(file), sizeof(record.mad));
+	memcpy(record.mad, bytes + header_size(file), length);
 	if (header->id >= 32 || file->class_of[header->id] != record.mad[1])
 		return FAIL(EINVAL);
 	/* The upper half of the transaction id is the kernel's. */
@@ -157,11 +160,13 @@ ssize_t read(int fd, void *bytes, size_t count)
 	if (recv(fd, &record, sizeof(record), MSG_WAITALL) != sizeof(record))
 		return FAIL(ENODEV);
 	/* A request that timed out comes back as its first 24 bytes. */
-	length = record.status ? 24 : sizeof(record.mad);
+	length = record.status ? 24 : record.length;
+	if (count < header_size(file) + length)
+		return FAIL(ENOSPC);
 	header = (struct ib_user_mad_hdr){
 		.id = record.agent,
 		.status = record.status,
-		.length = header_size(file) + sizeof(record.mad),
+		.length = header_size(file) + record.length,
 	};
 	memcpy(bytes, &header, header_size(file));
 	memcpy(bytes + header_size(file), record.mad, length);

@@ -4,8 +4,8 @@ use super::{PerformanceAgent, SubnetAgent, allowed, supported};
 use crate::policy::Decision;
 use crate::policy::performance::{Plan, port_agent};
 use crate::wire::{
-    AttributeId, CounterAttribute, CounterSet, Mad, Method, PortCounters, PortCountersExtended,
-    PortNumber, Status,
+    AttributeId, Counter, CounterAttribute, CounterSet, Mad, Method, PortCounters,
+    PortCountersExtended, PortNumber, Status,
 };
 
 pub(super) fn serve<D>(device: &mut D, arrival: PortNumber, mad: &mut Mad) -> Result<(), Status>
@@ -56,7 +56,7 @@ where
     };
 
     let mut reply = A::request(request.port(), request.selected());
-    for counter in advertised.iter() {
+    for &counter in Counter::INFINIBAND.iter().filter(|&&it| advertised.contains(it)) {
         let mut sum = 0_u64;
         for port in ports.clone() {
             if clear.contains(counter) {

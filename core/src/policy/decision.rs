@@ -100,4 +100,9 @@ reasons! {
     NoEnhancedPort0Cc = "no_enhanced_port_0_cc", "port 0 does not advertise EnhancedPort0CC";
     Unsupported = "unsupported", "the adapter does not support it";
     NoSubnetManager = "no_subnet_manager", "no subnet manager runs on the port";
+    NotOnOmniPath = "not_on_omni_path", "it does not apply to Omni-Path";
+    OnlyOnOmniPath = "only_on_omni_path", "it applies only to Omni-Path";
+    ExtendedLid = "extended_lid", "its LID is above 49151, which umad cannot address";
+    ErrorSummaryUnchanged = "error_summary_unchanged", "the error summary has not changed";
+    NoMulticastEntries = "no_multicast_entries", "the table is empty (MulticastFDBTop is below 0xf0000000)";
 }

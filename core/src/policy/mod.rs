@@ -11,6 +11,7 @@ pub mod atomics;
 pub mod congestion;
 pub mod link;
 pub mod multicast;
+pub mod omni_path;
 pub mod pcie;
 pub mod performance;
 pub mod tables;

@@ -5,7 +5,7 @@
 
 use super::{Decision, Skip};
 use crate::wire::{
-    ClassPortInfo, Counter, CounterAttribute, CounterGroup, CounterSet, FecMode, Lid, NodeInfo,
+    ClassPortInfo, Counter, CounterFields, CounterGroup, CounterSet, FecMode, Lid, NodeInfo,
     NodeType, PerformanceMask, PerformanceMask2, PortCounters, PortInfo, PortInfoExtended,
     PortNumber, PortState, SwitchInfo,
 };
@@ -18,7 +18,8 @@ pub enum Scope {
     /// Every node's.
     #[default]
     Everything,
-    /// Not the adapters', whose agents can take processor time from a running job.
+    /// Not the adapters', whose agents can take processor time from a running job. On Omni-Path,
+    /// this is the fabric manager's `ProcessHFICounters` set to 0.
     NoAdapters,
 }
 
@@ -35,8 +36,16 @@ pub fn port_agent(
     switch: Option<&SwitchInfo>,
     port: PortNumber,
 ) -> Decision {
-    let base_port0 =
-        port == PortNumber::MANAGEMENT && !switch.is_some_and(SwitchInfo::enhanced_port0);
+    of_port(node_decision, node, switch.is_some_and(SwitchInfo::enhanced_port0), port)
+}
+
+pub(super) fn of_port(
+    node_decision: Decision,
+    node: &NodeInfo,
+    has_enhanced_port0: bool,
+    port: PortNumber,
+) -> Decision {
+    let base_port0 = port == PortNumber::MANAGEMENT && !has_enhanced_port0;
     node_decision
         .and_then(|()| Decision::run_if(node.has_port(port), Skip::NoSuchPort))
         .and_then(|()| Decision::run_if(!base_port0, Skip::BasePort0))
@@ -46,13 +55,15 @@ pub fn port_agent(
 ///
 /// A LID is of no use until a subnet manager has routed it, and one that has leaves its own LID.
 pub fn agent_lid(node_type: NodeType, governing: &PortInfo) -> Decision<Lid> {
-    if !governing.lid().is_unicast() || !governing.master_sm_lid().is_unicast() {
-        Decision::Skip(Skip::NoLid)
-    } else if node_type != NodeType::SWITCH && governing.state() != PortState::ACTIVE {
-        Decision::Skip(Skip::PortNotActive)
-    } else {
-        Decision::Run(governing.lid())
-    }
+    let is_routed = governing.lid().is_unicast() && governing.master_sm_lid().is_unicast();
+    is_reachable(node_type, is_routed, governing.state())
+        .and_then(|()| Decision::Run(governing.lid()))
+}
+
+pub(super) fn is_reachable(node_type: NodeType, is_routed: bool, state: PortState) -> Decision {
+    let is_active = node_type == NodeType::SWITCH || state == PortState::ACTIVE;
+    Decision::run_if(is_routed, Skip::NoLid)
+        .and_then(|()| Decision::run_if(is_active, Skip::PortNotActive))
 }
 
 const DATA_AND_PACKETS: CounterSet = CounterSet::of(&[

@@ -3,7 +3,7 @@
 use core::fmt;
 use core::str::FromStr;
 
-/// The speed of one lane. Known speeds compare from slowest to fastest.
+/// The speed of one lane. The known speeds of one fabric compare from slowest to fastest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
@@ -26,12 +26,16 @@ pub enum Speed {
     Ndr,
     /// 212.5 Gb/s signalling.
     Xdr,
+    /// Omni-Path's 12.5 Gb/s.
+    OmniPath12,
+    /// Omni-Path's 25.78125 Gb/s signalling.
+    OmniPath25,
     /// A code with no known meaning, as it stood in the field that decides the speed.
     Unknown(u8),
 }
 
 /// Each speed's name and data rate after coding, in Mb/s, from slowest to fastest.
-const SPEEDS: [(Speed, &str, u32); 9] = [
+const SPEEDS: [(Speed, &str, u32); 11] = [
     (Speed::Sdr, "SDR", 2_000),
     (Speed::Ddr, "DDR", 4_000),
     (Speed::Qdr, "QDR", 8_000),
@@ -41,6 +45,8 @@ const SPEEDS: [(Speed, &str, u32); 9] = [
     (Speed::Hdr, "HDR", 50_000),
     (Speed::Ndr, "NDR", 100_000),
     (Speed::Xdr, "XDR", 200_000),
+    (Speed::OmniPath12, "12.5G", 12_500),
+    (Speed::OmniPath25, "25G", 25_000),
 ];
 
 /// The number of lanes. Known widths compare from narrowest to widest.
@@ -52,6 +58,8 @@ pub enum Width {
     X1,
     /// Two lanes.
     X2,
+    /// Three lanes, on Omni-Path only.
+    X3,
     /// Four lanes.
     X4,
     /// Eight lanes.
@@ -63,9 +71,10 @@ pub enum Width {
 }
 
 /// Each width's name and lanes, from narrowest to widest.
-const WIDTHS: [(Width, &str, u32); 5] = [
+const WIDTHS: [(Width, &str, u32); 6] = [
     (Width::X1, "1x", 1),
     (Width::X2, "2x", 2),
+    (Width::X3, "3x", 3),
     (Width::X4, "4x", 4),
     (Width::X8, "8x", 8),
     (Width::X12, "12x", 12),
@@ -111,6 +120,13 @@ macro_rules! listed_in {
 
 listed_in!(Speed, SPEEDS);
 listed_in!(Width, WIDTHS);
+
+impl Speed {
+    /// Whether it is one of Omni-Path's.
+    pub const fn is_omni_path(self) -> bool {
+        matches!(self, Self::OmniPath12 | Self::OmniPath25)
+    }
+}
 
 /// How fast a link runs. It is written `4x HDR`, and read with or without the space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -161,7 +177,9 @@ pub struct ParseRateError;
 
 impl fmt::Display for ParseRateError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a rate is a width (1x, 2x, 4x, 8x, 12x) and a speed (SDR to XDR), as in 4xHDR")
+        f.write_str(
+            "a rate is a width (1x to 12x) and a speed (SDR to XDR, 12.5G or 25G), as in 4xHDR",
+        )
     }
 }
 
@@ -187,11 +205,14 @@ impl Rates {
         }
     }
 
-    /// Every width and speed up to those of `best`.
+    /// Every width and speed of its fabric up to those of `best`.
     pub fn up_to(best: Rate) -> Self {
+        let is_omni_path = best.speed.is_omni_path();
         Self::new(
-            Width::members(u16::MAX).filter(|&width| width <= best.width),
-            Speed::members(u16::MAX).filter(|&speed| speed <= best.speed),
+            Width::members(u16::MAX)
+                .filter(|&width| width <= best.width && (is_omni_path || width != Width::X3)),
+            Speed::members(u16::MAX)
+                .filter(|&speed| speed <= best.speed && speed.is_omni_path() == is_omni_path),
         )
     }
 

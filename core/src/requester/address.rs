@@ -1,6 +1,8 @@
 //! Where a MAD is sent.
 
-use crate::wire::{Class, ClassPortInfo, Lid, PKey};
+use zerocopy::FromBytes;
+
+use crate::wire::{Class, ClassPortInfo, Header, Lid, Mad, PKey, omni_path};
 
 /// The queue pair that a MAD is sent to, and what it takes to reach it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,15 +33,31 @@ impl Address {
         Self { lid, queue_pair, q_key, service_level: 0, p_key: None }
     }
 
-    /// Where a redirect points. `None` if it gives only a GID, which would take a path query.
-    pub(super) fn of_redirect(redirect: &ClassPortInfo) -> Option<Self> {
-        let p_key = Some(redirect.redirect_p_key());
-        redirect.redirect_lid().is_unicast().then(|| Self {
-            lid: redirect.redirect_lid(),
-            queue_pair: redirect.redirect_queue_pair(),
-            q_key: redirect.redirect_q_key(),
-            service_level: redirect.redirect_sl(),
-            p_key: p_key.filter(|&key| key != PKey(0) && key != PKey::DEFAULT_FULL),
-        })
+    /// Where a redirect points. `None` if it gives no usable LID, which would take a path query.
+    pub(super) fn of_redirect(reply: &[u8]) -> Option<Self> {
+        let (lid, queue_pair, q_key, service_level, p_key) =
+            if reply.first() == Some(&omni_path::Mad::VERSION) {
+                let (to, _) =
+                    omni_path::ClassPortInfo::ref_from_prefix(reply.get(size_of::<Header>()..)?)
+                        .ok()?;
+                (
+                    to.redirect_lid().narrow()?,
+                    to.redirect_queue_pair(),
+                    to.redirect_q_key(),
+                    to.redirect_sl(),
+                    to.redirect_p_key(),
+                )
+            } else {
+                let to: ClassPortInfo = Mad::ref_from_prefix(reply).ok()?.0.data();
+                (
+                    to.redirect_lid(),
+                    to.redirect_queue_pair(),
+                    to.redirect_q_key(),
+                    to.redirect_sl(),
+                    to.redirect_p_key(),
+                )
+            };
+        let p_key = Some(p_key).filter(|&key| key != PKey(0) && key != PKey::DEFAULT_FULL);
+        lid.is_unicast().then_some(Self { lid, queue_pair, q_key, service_level, p_key })
     }
 }

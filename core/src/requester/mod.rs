@@ -12,7 +12,7 @@ pub use address::Address;
 pub use outcome::{Completion, Error, Stats};
 pub use window::Limits;
 
-use crate::wire::{Class, ClassPortInfo, Header, Mad, Method, Smp, Status};
+use crate::wire::{Class, Header, Mad, Method, Smp, Status, omni_path};
 use window::Window;
 
 /// How patient and how gentle a [`Requester`] is.
@@ -176,13 +176,13 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
 
     /// Takes a received MAD, and returns the transaction that it ends, if any.
     pub fn handle_reply(&mut self, now: Duration, reply: &[u8]) -> Option<Completion<M>> {
-        let Some((index, reply)) = self.answered_by(reply) else {
+        let Some(index) = self.answered_by(reply) else {
             self.stats.ignored = self.stats.ignored.saturating_add(1);
             return None;
         };
         let transaction = self.transactions.get_mut(index)?;
         let window = if transaction.is_subnet { &mut self.subnet } else { &mut self.general };
-        let result = match reply.header.status() {
+        let result = match header(reply)?.status() {
             Status::OK => Ok(()),
             status if status.is_busy() && transaction.busy_replies < self.config.retries => {
                 transaction.busy_replies = transaction.busy_replies.saturating_add(1);
@@ -193,7 +193,7 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
             }
             status if status.is_busy() => Err(Error::Busy),
             status if status.is_redirect() && !transaction.is_subnet => {
-                match Address::of_redirect(&reply.data::<ClassPortInfo>()) {
+                match Address::of_redirect(reply) {
                     None => Err(Error::RedirectByGid),
                     Some(next) if next == transaction.address => Err(Error::RedirectLoop),
                     Some(_) if transaction.redirects >= self.config.redirects => {
@@ -261,16 +261,21 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
         )
     }
 
-    fn answered_by<'r>(&self, reply: &'r [u8]) -> Option<(usize, &'r Mad)> {
-        let (reply, _) = Mad::ref_from_prefix(reply).ok()?;
-        let index = self.in_flight_as(&reply.header)?;
+    fn answered_by(&self, bytes: &[u8]) -> Option<usize> {
+        let reply = header(bytes)?;
+        let index = self.in_flight_as(reply)?;
         let asked = header(self.transactions.get(index)?.request.as_ref())?;
-        let same_subject = reply.header.attribute_id() == asked.attribute_id()
-            && reply.header.modifier() == asked.modifier();
-        let fits = reply.header.class() == asked.class()
-            && reply.header.method() == Method::GET_RESPONSE
-            && (same_subject || reply.header.status().is_redirect());
-        fits.then_some((index, reply))
+        // An Omni-Path reply has any length, so its reader checks that.
+        let is_whole = match asked.base_version() {
+            omni_path::Mad::VERSION => reply.base_version() == asked.base_version(),
+            _ => bytes.len() >= Mad::SIZE,
+        };
+        let same_subject =
+            reply.attribute_id() == asked.attribute_id() && reply.modifier() == asked.modifier();
+        let fits = reply.class() == asked.class()
+            && reply.method() == Method::GET_RESPONSE
+            && (same_subject || reply.status().is_redirect());
+        (is_whole && fits).then_some(index)
     }
 
     fn expire(&mut self, index: usize) -> Option<Completion<M>> {
@@ -304,10 +309,14 @@ fn header(mad: &[u8]) -> Option<&Header> {
 
 /// Tells destinations apart. Two that collide merely share a limit.
 fn destination(address: Address, request: &[u8]) -> u64 {
-    let path = Smp::ref_from_prefix(request)
-        .ok()
-        .filter(|(smp, _)| smp.header.class() == Class::SUBNET_DIRECTED)
-        .and_then(|(smp, _)| smp.initial_path.get(1..=smp.header.hop_count().into()));
+    let path =
+        header(request).filter(|it| it.class() == Class::SUBNET_DIRECTED).and_then(|header| {
+            let path = match header.base_version() {
+                omni_path::Mad::VERSION => omni_path::Mad::initial_path(request)?,
+                _ => &Smp::ref_from_prefix(request).ok()?.0.initial_path,
+            };
+            path.get(1..=header.hop_count().into())
+        });
     let ports = path.unwrap_or_default().iter();
     ports.fold(address.lid.0.into(), |hash: u64, &port| {
         hash.wrapping_mul(257).wrapping_add(port.into())

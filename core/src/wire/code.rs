@@ -45,7 +45,7 @@ macro_rules! named_values {
                 pub const $constant: Self = Self($value);
             )*
 
-            const NAMES: &[(Self, &str)] = &[$((Self::$constant, $label)),*];
+            pub(crate) const NAMES: &[(Self, &str)] = &[$((Self::$constant, $label)),*];
 
             /// The name of this exact value, if it has one.
             pub fn name(self) -> Option<&'static str> {

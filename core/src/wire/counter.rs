@@ -17,7 +17,7 @@ macro_rules! counters {
             /// Every counter. `counter as usize` is its index here.
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
-            /// The name in the InfiniBand specification.
+            /// The name in the specification: InfiniBand's, where both fabrics have the counter.
             pub const fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
@@ -72,11 +72,37 @@ counters! {
     MulticastXmitPackets = "PortMulticastXmitPkts",
     /// Multicast packets received.
     MulticastRcvPackets = "PortMulticastRcvPkts",
+    /// Omni-Path: packets or credits that contradict the fabric manager's settings.
+    FmConfigErrors = "FMConfigErrors",
+    /// Omni-Path: internal errors of the device that it could not correct.
+    UncorrectableErrors = "UncorrectableErrors",
+    /// Omni-Path: packets that a switch dropped because the port was congested.
+    CongestionDiscards = "SwPortCongestion",
+    /// Omni-Path: packets that arrived with a forward congestion mark.
+    RcvFecn = "PortRcvFECN",
+    /// Omni-Path: packets that arrived with a backward congestion mark.
+    RcvBecn = "PortRcvBECN",
+    /// Omni-Path: flit times that the port spent congested.
+    XmitTimeCongested = "PortXmitTimeCong",
+    /// Omni-Path: flit times in which a packet waited for a slower one to end.
+    XmitWastedBandwidth = "PortXmitWastedBW",
+    /// Omni-Path: flit times in which a packet had begun, and the rest had not come.
+    XmitWaitData = "PortXmitWaitData",
+    /// Omni-Path: idle flits inside packets that arrived.
+    RcvBubble = "PortRcvBubble",
+    /// Omni-Path: packets that the port marked as congested.
+    MarkFecn = "PortMarkFECN",
 }
 
 impl Counter {
-    /// The bytes in one unit of a data counter, whatever the link's width.
+    /// The bytes in one unit of an InfiniBand data counter, whatever the link's width.
     pub const DATA_UNIT: u64 = 4;
+
+    /// InfiniBand's counters, which come first. An array of its own keeps the others out of flash.
+    pub const INFINIBAND: [Self; 22] = match Self::ALL.first_chunk() {
+        Some(counters) => *counters,
+        None => [Self::SymbolErrors; 22],
+    };
 
     /// The counter with this name, in any letter case.
     pub fn from_name(name: &str) -> Option<Self> {
@@ -85,7 +111,7 @@ impl Counter {
 
     /// Whether this counts something that went wrong, and not traffic or waiting.
     pub fn is_error(self) -> bool {
-        self <= Self::Qp1Dropped
+        self <= Self::Qp1Dropped || matches!(self, Self::FmConfigErrors | Self::UncorrectableErrors)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The two attributes that hold a port's counters.
 
-use super::{Attribute, Counter, CounterSet, PortNumber};
+use super::{Attribute, Counter, CounterSet, Layout, PortNumber};
 
 layout! {
     /// A port's narrow counters. Each stops at its maximum. A Set clears the selected ones.
@@ -61,19 +61,10 @@ layout! {
     }
 }
 
-/// An attribute whose fields can be reached by [`Counter`].
-pub trait CounterAttribute: Attribute + Default {
+/// A structure whose fields can be reached by [`Counter`].
+pub trait CounterFields: Layout + Default {
     /// The counters that have a field here, whether or not a device supports them.
     const COUNTERS: CounterSet;
-
-    /// The port that the counters belong to.
-    fn port(&self) -> PortNumber;
-
-    /// The data of a request about `port`. In a Set, the counters in `clear` are cleared.
-    fn request(port: PortNumber, clear: CounterSet) -> Self;
-
-    /// The counters that a Set of this data clears.
-    fn selected(&self) -> CounterSet;
 
     /// The value at which `counter` stops, or `None` if it has no field here.
     fn limit(counter: Counter) -> Option<u64>;
@@ -85,11 +76,23 @@ pub trait CounterAttribute: Attribute + Default {
     fn set_counter(&mut self, counter: Counter, value: u64);
 }
 
+/// An InfiniBand attribute that reads and clears the counters of one port.
+pub trait CounterAttribute: CounterFields + Attribute {
+    /// The port that the counters belong to.
+    fn port(&self) -> PortNumber;
+
+    /// The data of a request about `port`. In a Set, the counters in `clear` are cleared.
+    fn request(port: PortNumber, clear: CounterSet) -> Self;
+
+    /// The counters that a Set of this data clears.
+    fn selected(&self) -> CounterSet;
+}
+
 /// Lists an attribute's counters by their bit in `CounterSelect2 << 16 | CounterSelect`.
 macro_rules! select_bits {
     ($attribute:ident { $($bit:literal => $counter:ident,)* }) => {
         const _: () = {
-            use super::Layout;
+
             use super::field::{Span, span_of};
 
             /// Each counter's select bit and place. The places come from the layout, by name.
@@ -103,8 +106,6 @@ macro_rules! select_bits {
             }
 
             impl CounterAttribute for $attribute {
-                const COUNTERS: CounterSet = CounterSet::of(&[$(Counter::$counter),*]);
-
                 fn port(&self) -> PortNumber {
                     self.port_select()
                 }
@@ -125,6 +126,10 @@ macro_rules! select_bits {
                     let chosen = PLACES.iter().filter(|place| select >> place.1 & 1 != 0);
                     chosen.map(|place| place.0).collect()
                 }
+            }
+
+            impl CounterFields for $attribute {
+                const COUNTERS: CounterSet = CounterSet::of(&[$(Counter::$counter),*]);
 
                 #[inline]
                 fn limit(counter: Counter) -> Option<u64> {

@@ -152,16 +152,21 @@ pub(super) const fn check_layout(mut fields: &[Field], size: usize) {
     }
 }
 
-/// The place of the field called `name`. For constants only: a wrong name stops the build.
-#[allow(clippy::panic)]
-pub(super) const fn span_of(mut fields: &[Field], name: &str) -> Span {
+/// The place of the field called `name`, if there is one.
+pub(super) const fn find_span(mut fields: &[Field], name: &str) -> Option<Span> {
     while let [field, rest @ ..] = fields {
         if field.name.eq_ignore_ascii_case(name) {
-            return field.span;
+            return Some(field.span);
         }
         fields = rest;
     }
-    panic!("no field has this name")
+    None
+}
+
+/// The same for constants only: a wrong name stops the build.
+#[allow(clippy::expect_used)]
+pub(super) const fn span_of(fields: &[Field], name: &str) -> Span {
+    find_span(fields, name).expect("no field has this name")
 }
 
 /// A type that a field can have.

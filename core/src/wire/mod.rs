@@ -46,7 +46,7 @@ pub use congestion_log::{
     SwitchCongestionLog,
 };
 pub use counter::{Counter, CounterSet};
-pub use counters::{CounterAttribute, PortCounters, PortCountersExtended};
+pub use counters::{CounterAttribute, CounterFields, PortCounters, PortCountersExtended};
 pub use field::{Field, FieldKind};
 pub use header::{AttributeId, Class, Header, Method, Status};
 pub use id::{Gid, Guid, Key, Lid, PKey, PortNumber};

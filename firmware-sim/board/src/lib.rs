@@ -128,7 +128,7 @@ pub struct PortRegisters {
     pub extended: PortInfoExtended,
     pub vendor: VendorPortInfo,
     pub congestion: PortCongestion,
-    pub counters: [U64; Counter::ALL.len()],
+    pub counters: [U64; Counter::INFINIBAND.len()],
     /// Strobes, which the chip acts on and resets: one bit for each counter to clear, and the
     /// physical state to restart the link in.
     pub clear: U32,

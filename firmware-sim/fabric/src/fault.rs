@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use madcap_core::wire::{AttributeId, Class, Lid, Mad, PortCounters, PortNumber, Status};
+use madcap_core::wire::{
+    AttributeId, Class, Lid, Mad, PortCounters, PortNumber, Status, omni_path,
+};
 
 #[derive(Clone, Debug)]
 pub struct Fault {
@@ -58,23 +60,26 @@ impl Fault {
 }
 
 impl Filter {
-    pub fn matches(&self, request: &Mad) -> bool {
+    /// `omni_path` is the real request, where `request` only carries it.
+    pub fn matches(&self, request: &Mad, omni_path: Option<&omni_path::Mad>) -> bool {
         let header = &request.header;
         let class = if header.class().is_subnet() { Class::SUBNET } else { header.class() };
-        let port = match (class, header.attribute_id()) {
-            (Class::PERFORMANCE, AttributeId::CLASS_PORT_INFO) => None,
-            (Class::PERFORMANCE, _) => Some(request.data::<PortCounters>().port_select()),
+        let is_about = |port| match (class, header.attribute_id(), omni_path) {
+            (Class::PERFORMANCE, AttributeId::CLASS_PORT_INFO, _) => false,
+            (Class::PERFORMANCE, _, Some(request)) => request.selected_ports().contains(port),
+            (Class::PERFORMANCE, ..) => request.data::<PortCounters>().port_select() == port,
             (
                 Class::SUBNET,
                 AttributeId::PORT_INFO
                 | AttributeId::PORT_INFO_EXTENDED
                 | AttributeId::VENDOR_PORT_INFO,
-            ) => Some(PortNumber(header.modifier() as u8)),
-            _ => None,
+                _,
+            ) => PortNumber(header.modifier() as u8) == port,
+            _ => false,
         };
         self.class.is_none_or(|wanted| wanted == class)
             && self.attribute.is_none_or(|wanted| wanted == header.attribute_id())
             && self.modifier.is_none_or(|wanted| wanted == header.modifier())
-            && self.port.is_none_or(|wanted| Some(wanted) == port)
+            && self.port.is_none_or(is_about)
     }
 }

@@ -14,6 +14,7 @@ mod hardware;
 mod links;
 mod manager;
 mod multicast;
+mod omni_path;
 mod parts;
 mod power_on;
 mod profile;

@@ -9,14 +9,14 @@ use madcap_core::wire::{
 };
 use madcap_topology::{End, Node};
 
-use crate::Scenario;
 use crate::congestion::CONTROL_TABLE_BLOCKS;
 use crate::hardware::{Hardware, Port};
 use crate::profile::{advertise, apply_profile, apply_rule};
 use crate::scenario::Capability;
+use crate::{Scenario, omni_path};
 
 /// What ibsim gives a link whose rate the file leaves out.
-const DEFAULT_RATE: Rate = Rate { width: Width::X4, speed: Speed::Sdr };
+pub const DEFAULT_RATE: Rate = Rate { width: Width::X4, speed: Speed::Sdr };
 const MELLANOX: u32 = 0x2C9;
 const SWITCH_X: u16 = 0xC738;
 const CONNECTX_3: u16 = 0x1003;
@@ -36,6 +36,9 @@ pub fn hardware(scenario: &Scenario, index: usize) -> Hardware {
     let typical = cabled.max_by_key(|rate| rate.data_mbps()).unwrap_or(DEFAULT_RATE);
     let numbers = (0..=node.port_count).map(PortNumber);
     hardware.ports = numbers.clone().map(|number| blank_port(node, number)).collect();
+    if scenario.is_omni_path {
+        omni_path::convert(node, &mut hardware);
+    }
     for port in numbers {
         let end = End { node: index, port };
         let ability = ability(scenario, end, typical);
@@ -133,10 +136,13 @@ fn blank_port(node: &Node, number: PortNumber) -> Port {
 
 /// What a port can do. Unless the scenario says more, that is just the rate in the topology, so
 /// that a link from a real file is never made to look degraded.
-fn ability(scenario: &Scenario, end: End, uncabled: Rate) -> Ability {
+pub fn ability(scenario: &Scenario, end: End, uncabled: Rate) -> Ability {
     let port =
         scenario.topology.nodes()[end.node].port(end.port).filter(|port| port.peer.is_some());
     let mut supported = port.map_or(uncabled, |port| port.rate.unwrap_or(DEFAULT_RATE));
+    if scenario.is_omni_path {
+        supported = omni_path::nearest_rate(supported);
+    }
     let mut enabled = None;
     for rule in scenario.rules_of(end) {
         supported = rule.supported.map_or(supported, |rate| rate.0);
@@ -173,6 +179,10 @@ fn train(scenario: &Scenario, end: End, own: Ability, port: &mut Port) {
             })
         }
     };
+    if scenario.is_omni_path {
+        // The registers are InfiniBand's, and have no bits for this rate.
+        port.forced_rate = rate;
+    }
     // Like real hardware, a port that is down still shows some rate.
     link::show_active(rate.unwrap_or(DEFAULT_RATE), &mut port.info, &mut port.vendor_info);
     if rate.is_some() && !port.is_pulled {

@@ -1,7 +1,7 @@
 //! Making a device differ from a plain one in the ways that a scenario asks for.
 
 use madcap_core::wire::{
-    CapabilityMask, CongestionMask, Guid, Key, Lid, NodeDescription, PerformanceMask,
+    CapabilityMask, CongestionMask, Guid, Key, Lid, Mtu, NodeDescription, PerformanceMask,
     PerformanceMask2, PortInfo, PortNumber, SwitchControlMap,
 };
 
@@ -37,7 +37,7 @@ pub fn apply_rule(rule: &PortRule, hardware: &mut Hardware, number: PortNumber) 
         port.congestion.set_packet_size(marking.packet_size);
         port.congestion.set_parameter(marking.marking_rate);
     });
-    set(rule.mtu, |mtu| port.info.set_neighbor_mtu(mtu.0));
+    set(rule.mtu, |mtu| port.info.set_neighbor_mtu(Mtu(mtu.0.0)));
     set(rule.vls, |lanes| port.info.set_operational_vls(lanes.0));
     for (counter, value) in &rule.counters {
         port.tally(counter.0).start = value.0;

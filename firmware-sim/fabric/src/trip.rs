@@ -7,7 +7,7 @@ use madcap_core::policy::link;
 use madcap_core::requester::Address;
 use madcap_core::wire::{
     AttributeId, Class, ClassPortInfo, Lid, Method, PKey, PortNumber, PortState, SmInfo, SmState,
-    Status,
+    Status, omni_path,
 };
 use madcap_topology::End;
 
@@ -18,24 +18,37 @@ use crate::{Delivery, Fabric, Packet};
 const MAX_STEPS: usize = 512;
 
 /// A packet under way.
-struct Trip {
+struct Trip<'a> {
     now: Duration,
     /// The node that holds it, and the port that it came in by.
     at: End,
     delay: Duration,
     packet: Packet,
+    /// An Omni-Path MAD, for which `packet` only finds the way. It turns into its reply.
+    omni_path: Option<&'a mut omni_path::Mad>,
 }
 
 impl Fabric {
     /// Sends `packet` from the software at `from`, and returns what comes of it: as a rule, the
     /// reply. `None` means that it was lost or dropped, of which the sender hears nothing.
     pub fn send(&mut self, now: Duration, from: End, packet: Packet) -> Option<Delivery> {
-        let delivery = self.travel(Trip { now, at: from, delay: self.scenario.latency, packet });
+        self.carry(now, from, packet, None)
+    }
+
+    pub(crate) fn carry(
+        &mut self,
+        now: Duration,
+        from: End,
+        packet: Packet,
+        omni_path: Option<&mut omni_path::Mad>,
+    ) -> Option<Delivery> {
+        let delivery =
+            self.travel(Trip { now, at: from, delay: self.scenario.latency, packet, omni_path });
         self.restart_links(now);
         delivery
     }
 
-    fn travel(&mut self, mut trip: Trip) -> Option<Delivery> {
+    fn travel(&mut self, mut trip: Trip<'_>) -> Option<Delivery> {
         let mut action = self.originate(&mut trip)?;
         for _ in 0..MAX_STEPS {
             match action {
@@ -64,7 +77,7 @@ impl Fabric {
         None
     }
 
-    fn originate(&mut self, trip: &mut Trip) -> Option<Action> {
+    fn originate(&mut self, trip: &mut Trip<'_>) -> Option<Action> {
         let Packet { destination, mad, .. } = &mut trip.packet;
         // Programs leave the LID of a wholly directed route at either value.
         if mad.header.class() != Class::SUBNET_DIRECTED || destination.is_unicast() {
@@ -77,7 +90,7 @@ impl Fabric {
     }
 
     /// Whether a program waits for what the agents have passed on.
-    fn has_receiver(&self, trip: &Trip) -> bool {
+    fn has_receiver(&self, trip: &Trip<'_>) -> bool {
         let header = &trip.packet.mad.header;
         let is_for_manager = header.class().is_subnet() || header.class() == Class::ADMINISTRATION;
         header.method().is_response()
@@ -85,7 +98,7 @@ impl Fabric {
     }
 
     /// Takes the packet out of `port`, and into the node at the other end of the cable.
-    fn cross(&mut self, trip: &mut Trip, port: PortNumber) -> Option<()> {
+    fn cross(&mut self, trip: &mut Trip<'_>, port: PortNumber) -> Option<()> {
         let near = End { node: trip.at.node, port };
         let far = self.devices[near.node].hardware().port(port).peer?;
         let is_smp = trip.packet.mad.header.class().is_subnet();
@@ -99,7 +112,7 @@ impl Fabric {
     }
 
     /// Takes the packet to the port that has `lid`, the way the forwarding tables say.
-    fn follow_tables(&mut self, trip: &mut Trip, lid: Lid) -> Option<()> {
+    fn follow_tables(&mut self, trip: &mut Trip<'_>, lid: Lid) -> Option<()> {
         let has_lid = |fabric: &Self, port| {
             let info = fabric.info(fabric.governing(port));
             info.lid().covers(info.lmc(), lid)
@@ -128,7 +141,7 @@ impl Fabric {
     /// otherwise the effect that takes the place of the node's own answer, if any.
     fn suffer(
         &mut self,
-        trip: &mut Trip,
+        trip: &mut Trip<'_>,
         apply: impl Fn(&Fault) -> bool,
     ) -> Option<Option<Effect>> {
         let faults = self.faults.get_mut(&trip.at.node).into_iter().flatten();
@@ -144,31 +157,48 @@ impl Fabric {
     }
 
     /// Hands the packet to the node that holds it.
-    fn receive(&mut self, trip: &mut Trip) -> Option<Action> {
+    fn receive(&mut self, trip: &mut Trip<'_>) -> Option<Action> {
         let header = trip.packet.mad.header;
         let is_in_transit =
             header.class() == Class::SUBNET_DIRECTED && header.hop_pointer() < header.hop_count();
+        let is_request_for_it = !is_in_transit && !header.method().is_response();
         let mut wrong_answer = None;
-        if !is_in_transit && !header.method().is_response() {
+        if is_request_for_it {
             if !self.listens(trip.at.node, header.class(), trip.packet.queue_pair) {
                 return None;
             }
             let Packet { mad: request, queue_pair, .. } = trip.packet.clone();
+            let carried = trip.omni_path.as_deref().cloned();
             wrong_answer = self.suffer(trip, |fault| {
                 let is_redirected =
                     matches!(fault.effect, Effect::Redirect { .. }) && queue_pair != 1;
-                !fault.hits_all_traffic() && !is_redirected && fault.filter.matches(&request)
+                !fault.hits_all_traffic()
+                    && !is_redirected
+                    && fault.filter.matches(&request, carried.as_ref())
             })?;
         }
         let own_lid = self.info(self.governing(trip.at)).lid();
         let mad = &mut trip.packet.mad;
-        if wrong_answer.is_some() {
+        if wrong_answer.is_some() || (is_request_for_it && self.scenario.is_omni_path) {
             // The node still routes the reply, but a refused Set must change nothing.
             mad.header.set_method(Method::GET);
         }
         let arrival = Arrival::new(trip.at.port, trip.packet.source, trip.now);
         let action = self.devices[trip.at.node].receive(arrival, mad);
         self.watch(trip.at.node);
+        if self.scenario.is_omni_path && is_request_for_it && !matches!(action, Action::Discard(_))
+        {
+            match &mut trip.omni_path {
+                Some(request) => {
+                    **request =
+                        self.answer_omni_path(trip.now, trip.at, request, wrong_answer.take())
+                }
+                // An InfiniBand NodeInfo is answered, since that is how a port's kind is found out.
+                None if header.class().is_subnet()
+                    && header.attribute_id() == AttributeId::NODE_INFO => {}
+                None => wrong_answer = Some(Effect::Status(Status::UNSUPPORTED_ATTRIBUTE)),
+            }
+        }
         match wrong_answer.filter(|_| mad.header.method().is_response()) {
             Some(Effect::Status(status)) => {
                 mad.clear_data();
@@ -202,7 +232,7 @@ impl Fabric {
 
     /// Answers what the agents leave to the software on a node: the subnet manager, or else the
     /// kernel, which refuses a request that no program has claimed.
-    fn answer_as_host(&mut self, trip: &mut Trip) -> Option<Action> {
+    fn answer_as_host(&mut self, trip: &mut Trip<'_>) -> Option<Action> {
         let mad = &mut trip.packet.mad;
         let is_sm_info =
             mad.header.class().is_subnet() && mad.header.attribute_id() == AttributeId::SM_INFO;

@@ -41,7 +41,12 @@ pub fn key_places(mad: &[u8]) -> [Range<usize>; 2] {
         AttributeId::PORT_INFO | AttributeId::SM_INFO | AttributeId::NOTICE | AGGREGATE
             if class.is_subnet() && !is_infiniband =>
         {
-            32..mad.len()
+            let data = if class == Class::SUBNET { 32 } else { 176 };
+            match id {
+                AttributeId::PORT_INFO if header.modifier() >> 24 <= 1 => data + 112..data + 120,
+                AttributeId::SM_INFO => data + 8..data + 16,
+                _ => data..mad.len(),
+            }
         }
         // The details of other traps may repeat the key that caused them.
         AttributeId::NOTICE if class.is_subnet() && harmless_trap(mad).is_some() => 0..0,

@@ -4,7 +4,7 @@ use madcap_core::wire::{Guid, Lid, PortNumber};
 use serde::{Deserialize, Serialize};
 
 use crate::local::Addresses;
-use crate::snapshot::Source;
+use crate::snapshot::{Source, Technology};
 use crate::transport::LocalPort;
 
 #[derive(Serialize, Deserialize)]
@@ -34,6 +34,8 @@ pub struct Opening {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Port {
     number: u8,
+    #[serde(default)]
+    fabric: Technology,
     guid: Option<u64>,
     is_active: bool,
     lid: u16,
@@ -46,6 +48,7 @@ impl From<LocalPort> for Port {
     fn from(port: LocalPort) -> Self {
         Self {
             number: port.number.0,
+            fabric: port.technology,
             guid: port.guid.map(|guid| guid.0),
             is_active: port.is_active,
             lid: port.addresses.lid.0,
@@ -60,6 +63,7 @@ impl From<Port> for LocalPort {
     fn from(port: Port) -> Self {
         Self {
             number: PortNumber(port.number),
+            technology: port.fabric,
             guid: port.guid.map(Guid),
             is_active: port.is_active,
             addresses: Addresses {

@@ -11,7 +11,7 @@ const NEXT_IS_GLOBAL_ROUTE: u8 = 3;
 const GLOBAL_ROUTE_SIZE: usize = 40;
 const UNRELIABLE_DATAGRAM: u8 = 0x64;
 const INVARIANT_CRC_SIZE: usize = 4;
-const VARIANT_CRC_SIZE: usize = 2;
+pub const VARIANT_CRC_SIZE: usize = 2;
 const QUEUE_PAIR_MASK: u32 = 0xFF_FFFF;
 
 #[derive(FromBytes, IntoBytes, KnownLayout, Immutable)]

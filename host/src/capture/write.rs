@@ -6,10 +6,12 @@ use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use madcap_core::wire::omni_path;
 use madcap_topology::FileError;
 use pcap_file::DataLink;
 use pcap_file::pcap::{PcapHeader, PcapPacket, PcapTsResolution, PcapWriter};
 
+use super::packet::VARIANT_CRC_SIZE;
 use super::read::root_cause;
 use super::{Envelope, Note, blank_keys, erf};
 
@@ -41,7 +43,14 @@ impl Writer {
         mut mad: Vec<u8>,
     ) -> Result<(), FileError> {
         blank_keys(&mut mad);
-        self.record(erf::INFINIBAND, time, &envelope.wrap(&mad))
+        let packet = envelope.wrap(&mad);
+        match mad.first() {
+            // Omni-Path's packets have no variant CRC.
+            Some(&omni_path::Mad::VERSION) => {
+                self.record(erf::OMNI_PATH, time, &packet[..packet.len() - VARIANT_CRC_SIZE])
+            }
+            _ => self.record(erf::INFINIBAND, time, &packet),
+        }
     }
 
     pub fn note(&mut self, time: Duration, note: &Note) -> Result<(), FileError> {

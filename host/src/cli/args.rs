@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 use madcap_core::policy::congestion::BlockSize;
 use madcap_core::policy::performance::{self, Scope};
-use madcap_core::wire::{Lid, PortNumber};
+use madcap_core::wire::PortNumber;
 
 use super::congestion::Cc;
 use super::decode::Decode;
@@ -15,7 +15,7 @@ use super::local::{Pci, SelftestArgs};
 use super::probe::Probe;
 use crate::capture;
 use crate::number;
-use crate::snapshot::{Node, Subject, Target};
+use crate::snapshot::{AnyLid, Node, Subject, Target};
 
 const AFTER_HELP: &str = "\
 These take the flags of infiniband-diags, as `madcap NAME` or through a link of that name:
@@ -26,7 +26,7 @@ Exit status: 0 complete; 1 a test failed; 2 bad usage or input, or no port; 3 so
 
 Without an adapter, start with: madcap --sim demo scan";
 
-/// Finds what is in an InfiniBand fabric, what each device supports, and what could not be read
+/// Finds what is in an InfiniBand or Omni-Path fabric, what each device supports, and what could not be read
 #[derive(Parser)]
 #[command(name = "madcap", version, after_help = AFTER_HELP, max_term_width = 100)]
 pub struct Cli {
@@ -41,7 +41,7 @@ pub enum Command {
     /// Find all nodes and links, read their capabilities and counters, and print an overview
     Scan(Scan),
     /// List links, with their rate beside what both ends can do
-    Links(Aim),
+    Links(Links),
     /// Show port counters, or their rates, or clear them
     Counters(Counters),
     /// Show forwarding tables
@@ -80,7 +80,7 @@ pub struct Global {
     /// Send from this port of the adapter
     #[arg(short = 'P', long = "ca-port", value_name = "PORT", value_parser = port, global = true, help_heading = "Source")]
     pub device_port: Option<PortNumber>,
-    /// Use a simulated fabric: demo, fat-tree:HOSTS, a topology file or a .toml scenario
+    /// Use a simulated fabric: demo, opa-demo, fat-tree:HOSTS, a topology file or a .toml scenario
     #[arg(long, value_name = "SPEC", global = true, help_heading = "Source")]
     pub sim: Option<PathBuf>,
     /// Read a snapshot, a capture or saved ibnetdiscover output; for adapter and pci, a copy of /sys or an lspci dump
@@ -186,6 +186,14 @@ pub struct Scan {
 }
 
 #[derive(Args)]
+pub struct Links {
+    #[command(flatten)]
+    pub aim: Aim,
+    #[command(flatten)]
+    pub agents: Agents,
+}
+
+#[derive(Args)]
 pub struct Counters {
     #[command(flatten)]
     pub aim: Aim,
@@ -194,6 +202,9 @@ pub struct Counters {
     /// List only ports that have errors, or could not be read
     #[arg(long, conflicts_with = "clear")]
     pub errors: bool,
+    /// Read the counters of each virtual lane too; Omni-Path only
+    #[arg(long)]
+    pub vls: bool,
     /// Take two samples this far apart, and show rates; a bare number is in seconds
     #[arg(long, value_name = "TIME", value_parser = |text: &str| time(text, "s"), conflicts_with = "clear")]
     pub interval: Option<Duration>,
@@ -220,7 +231,7 @@ pub struct Routes {
     pub all: bool,
     /// Only these LIDs, as in 7, 1-64 or 0xc000-0xc01f
     #[arg(long, value_name = "RANGE", value_parser = lids)]
-    pub lids: Option<RangeInclusive<Lid>>,
+    pub lids: Option<RangeInclusive<AnyLid>>,
 }
 
 #[derive(Args)]
@@ -298,11 +309,11 @@ fn time(text: &str, bare_unit: &str) -> Result<Duration, &'static str> {
         .ok_or("expected a time from 1ms to 24h, such as 500ms or 10s")
 }
 
-fn lids(text: &str) -> Result<RangeInclusive<Lid>, &'static str> {
+fn lids(text: &str) -> Result<RangeInclusive<AnyLid>, &'static str> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
-    match [first, last].map(|lid| number::parse(lid.trim()).map(Lid)) {
+    match [first, last].map(|lid| number::parse(lid.trim()).map(AnyLid)) {
         [Some(first), Some(last)] if first <= last => Ok(first..=last),
         [Some(_), Some(_)] => Err("the first LID is above the last"),
-        _ => Err("expected a LID or FIRST-LAST, each at most 0xffff"),
+        _ => Err("expected a LID or FIRST-LAST, each of at most 32 bits"),
     }
 }

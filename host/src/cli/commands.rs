@@ -2,28 +2,33 @@
 
 use madcap_core::policy::multicast::Extent;
 use madcap_core::policy::performance::Scope;
-use madcap_core::wire::{Class, Lid};
+use madcap_core::wire::Class;
 
 use super::Exit;
 use super::args::{self, Aim, Global};
 use super::source::{Gathered, Plan, gather};
-use crate::collect::{CongestionDetail, PortDetail, Survey, Tables, Wants};
+use crate::collect::{CongestionDetail, CounterDetail, PortDetail, Survey, Tables, Wants};
 use crate::error::{Error, Result};
 use crate::render::{
     self, Caps, Cleared, CounterReport, Links, Overview, Query, Routes, Scene, View,
 };
-use crate::snapshot::{self, Answer, Document, Envelope, Gap, Gaps, Selection, Snapshot, Topic};
+use crate::snapshot::{
+    self, Answer, AnyLid, Document, Envelope, Gap, Gaps, Selection, Snapshot, Technology, Topic,
+};
 
 pub fn scan(global: &Global, args: &args::Scan) -> Result<Exit> {
     args.output.as_deref().map(snapshot::check_writable).transpose()?;
-    let plan = Plan { target: None, port: None, wants: Wants::EVERYTHING, writes: false };
+    let plan = Plan {
+        only_on: args.cc.then_some((Technology::InfiniBand, "--cc")),
+        ..Plan::of(Wants::EVERYTHING)
+    };
     let Gathered { snapshot, selection, .. } = gather(global, plan, |survey, all| {
         survey.session().run(async {
             survey.read_performance_agents(all, args.agents.scope()).await;
-            survey.read_counters(all).await;
+            survey.read_counters(all, CounterDetail::Ports).await;
             if args.routes {
                 let tables =
-                    Tables { unicast: true, multicast: Some(Extent::UpToTop), lids: Lid::ALL };
+                    Tables { unicast: true, multicast: Some(Extent::UpToTop), lids: AnyLid::ALL };
                 survey.read_routes(all, &tables).await;
             }
             if args.cc {
@@ -48,10 +53,12 @@ pub fn scan(global: &Global, args: &args::Scan) -> Result<Exit> {
     exit
 }
 
-pub fn links(global: &Global, aim: &Aim) -> Result<Exit> {
+pub fn links(global: &Global, args: &args::Links) -> Result<Exit> {
     let Gathered { snapshot, selection, .. } =
-        gather(global, reading(aim, Wants::LINKS), |_, _| Ok(()))?;
-    let mut gaps = Gaps::of(&snapshot, selection, &[Topic::Fdr10]);
+        gather(global, reading(&args.aim, Wants::LINKS), |survey, selection| {
+            survey.session().run(survey.read_link_quality(selection, args.agents.scope()))
+        })?;
+    let mut gaps = Gaps::of(&snapshot, selection, &[Topic::Fdr10, Topic::LinkQuality]);
     gaps.add_far_ends(&snapshot, selection);
     show(global, &Links, &snapshot, selection, &gaps)
 }
@@ -71,6 +78,7 @@ pub fn counters(global: &Global, args: &args::Counters) -> Result<Exit> {
     let ports = if args.aim.target.is_some() { PortDetail::Governing } else { PortDetail::Each };
     let plan = Plan {
         writes: args.clear,
+        only_on: args.vls.then_some((Technology::OmniPath, "--vls")),
         ..reading(&args.aim, Wants { switch_info, ports, ..Wants::NAME })
     };
     let Gathered { snapshot, selection, more } =
@@ -96,8 +104,9 @@ fn sample(
     let session = survey.session();
     let mut report = CounterReport { earlier: None, cleared: None, only_errors: args.errors };
     session.run(survey.read_performance_agents(selection, args.agents.scope()))?;
+    let detail = if args.vls { CounterDetail::Lanes } else { CounterDetail::Ports };
     let started = session.now();
-    session.run(survey.read_counters(selection))?;
+    session.run(survey.read_counters(selection, detail))?;
     if let Some(interval) = args.interval {
         let first = |snapshot: &Snapshot| {
             let nodes = selection.nodes(snapshot).iter();
@@ -109,7 +118,7 @@ fn sample(
         };
         report.earlier = Some(first(&survey.snapshot()));
         session.wait_until(started + interval)?;
-        session.run(survey.read_counters(selection))?;
+        session.run(survey.read_counters(selection, detail))?;
     }
     if args.clear {
         let ports =
@@ -120,10 +129,7 @@ fn sample(
 }
 
 pub fn routes(global: &Global, args: &args::Routes) -> Result<Exit> {
-    let lids = args.lids.clone().unwrap_or(Lid::ALL);
-    if !args.multicast && *lids.start() >= Lid::FIRST_MULTICAST {
-        return Err(Error::Usage("LIDs from 0xc000 up are multicast LIDs; add --multicast".into()));
-    }
+    let lids = args.lids.clone().unwrap_or(AnyLid::ALL);
     let extent = if args.all { Extent::All } else { Extent::UpToTop };
     let tables = Tables {
         unicast: !args.multicast,
@@ -137,7 +143,7 @@ pub fn routes(global: &Global, args: &args::Routes) -> Result<Exit> {
         PortDetail::None
     };
     let wants = Wants { switch_info: true, ports, ..Wants::NAME };
-    let plan = Plan { target: args.target.as_ref(), port: None, wants, writes: false };
+    let plan = Plan { target: args.target.as_ref(), ..Plan::of(wants) };
     let Gathered { mut snapshot, selection, .. } = gather(global, plan, |survey, selection| {
         survey.session().run(survey.read_routes(selection, &tables))
     })?;
@@ -146,6 +152,12 @@ pub fn routes(global: &Global, args: &args::Routes) -> Result<Exit> {
     {
         return Err(Error::Usage(format!(
             "the node with {target} is not a switch, so it has no forwarding table"
+        )));
+    }
+    let first_multicast = snapshot.technology().first_multicast_lid();
+    if !args.multicast && *lids.start() >= first_multicast {
+        return Err(Error::Usage(format!(
+            "LIDs from {first_multicast} up are multicast LIDs; add --multicast"
         )));
     }
     snapshot.keep_unknown_routes_within(&lids);
@@ -166,13 +178,15 @@ pub fn caps(global: &Global, args: &args::Caps) -> Result<Exit> {
     let Gathered { snapshot, selection, .. } = gather(global, plan, |survey, selection| {
         survey.session().run(async {
             survey.read_performance_agents(selection, args.agents.scope()).await;
-            survey
-                .read_congestion(
-                    selection,
-                    |node| args.agents.include(node),
-                    CongestionDetail::Support,
-                )
-                .await;
+            if survey.session().technology() == Technology::InfiniBand {
+                survey
+                    .read_congestion(
+                        selection,
+                        |node| args.agents.include(node),
+                        CongestionDetail::Support,
+                    )
+                    .await;
+            }
         })
     })?;
     show(
@@ -186,7 +200,7 @@ pub fn caps(global: &Global, args: &args::Caps) -> Result<Exit> {
 
 pub fn query(global: &Global, args: &args::Query) -> Result<Exit> {
     let subject = args.attribute;
-    if args.modifier.is_some() && subject.id.name(subject.class).is_some() {
+    if args.modifier.is_some() && subject.known_name().is_some() {
         return Err(Error::Usage(format!(
             "{} needs no --modifier: give a port, and madcap asks for each block that exists",
             subject.name()
@@ -201,7 +215,11 @@ pub fn query(global: &Global, args: &args::Query) -> Result<Exit> {
         let nodes = selection.nodes(snapshot).iter();
         nodes.flat_map(|node| subject.plan(node, selection, args.modifier.unwrap_or(0))).collect()
     };
-    let plan = reading(&args.aim, Wants::for_query(subject));
+    let name = subject.name();
+    let plan = Plan {
+        only_on: subject.only_on().map(|it| (it, &*name)),
+        ..reading(&args.aim, Wants::for_query(subject))
+    };
     let Gathered { snapshot, selection, more } = gather(global, plan, |survey, selection| {
         if subject.class == Class::PERFORMANCE {
             survey.session().run(survey.read_performance_agents(selection, Scope::Everything))?;
@@ -231,7 +249,7 @@ pub fn query(global: &Global, args: &args::Query) -> Result<Exit> {
 }
 
 pub fn reading(aim: &Aim, wants: Wants) -> Plan<'_> {
-    Plan { target: aim.target.as_ref(), port: aim.port, wants, writes: false }
+    Plan { target: aim.target.as_ref(), port: aim.port, ..Plan::of(wants) }
 }
 
 pub fn show(

@@ -14,7 +14,7 @@ use crate::collect::{AdapterEdit, CongestionDetail, Edit, PortDetail, SwitchEdit
 use crate::error::{Error, Result};
 use crate::number;
 use crate::render::{CongestionChanges, CongestionReport};
-use crate::snapshot::{Gaps, Selection, Snapshot};
+use crate::snapshot::{Gaps, Selection, Snapshot, Technology};
 
 #[derive(Args)]
 pub struct Cc {
@@ -121,7 +121,8 @@ pub fn cc(global: &Global, args: &Cc) -> Result<Exit> {
 
 fn plan(aim: &Aim) -> Plan<'_> {
     let ports = if aim.target.is_some() { PortDetail::Governing } else { PortDetail::Each };
-    reading(aim, Wants { switch_info: true, ports, ..Wants::NAME })
+    let only_on = Some((Technology::InfiniBand, "cc"));
+    Plan { only_on, ..reading(aim, Wants { switch_info: true, ports, ..Wants::NAME }) }
 }
 
 fn report(global: &Global, args: &Cc) -> Result<Exit> {

@@ -37,11 +37,12 @@ pub fn probe(global: &Global, args: &Probe) -> Result<Exit> {
         |_| (),
     );
     let request = Mad::request(Class::PERFORMANCE, Method::GET, AttributeId(args.attribute), 0);
-    let exchange = session
-        .run(session.exchange(Address::new(Class::PERFORMANCE, Lid(0)), Box::new(request)))?;
+    let exchange = session.run(
+        session.exchange(Address::new(Class::PERFORMANCE, Lid(0)), request.as_bytes().to_vec()),
+    )?;
     let reply = exchange.reply.map_err(|error| {
         Error::Unreachable(format!("{error}, after {} sent", session.stats().mads_sent))
     })?;
-    println!("{}", hex::encode(&reply.as_bytes()[64..]));
+    println!("{}", hex::encode(&reply[64..]));
     Ok(Exit::Complete)
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use madcap_core::requester::Config;
-use madcap_core::wire::{Key, PortNumber};
+use madcap_core::wire::{Key, PKey, PortNumber};
 use madcap_fabric::{Fabric, Scenario};
 
 use super::args::Global;
@@ -15,7 +15,7 @@ use crate::collect::{Keys, Session, Survey, Wants};
 use crate::error::{Error, Result};
 use crate::local::{self, Host, Wish};
 use crate::number;
-use crate::snapshot::{self, NameMap, Selection, Snapshot, Source, SourceKind, Target};
+use crate::snapshot::{self, NameMap, Selection, Snapshot, Source, SourceKind, Target, Technology};
 use crate::transport::{Recorder, Replay, Simulator, Traced, Transport, Umad};
 
 /// Work that ends sooner than this shows no progress line.
@@ -28,6 +28,24 @@ pub struct Plan<'a> {
     pub port: Option<PortNumber>,
     pub wants: Wants,
     pub writes: bool,
+    /// What is asked for, if only one kind of fabric has it.
+    pub only_on: Option<(Technology, &'a str)>,
+}
+
+impl Plan<'_> {
+    /// To read what is wanted of the whole fabric.
+    pub fn of(wants: Wants) -> Self {
+        Self { target: None, port: None, wants, writes: false, only_on: None }
+    }
+
+    fn check_applies(&self, found: Technology) -> Result<()> {
+        match self.only_on {
+            Some((needed, what)) if needed != found => Err(Error::Usage(format!(
+                "{what} does not apply to {found}; it is for {needed} only"
+            ))),
+            _ => Ok(()),
+        }
+    }
 }
 
 pub struct Gathered<T> {
@@ -46,16 +64,22 @@ pub fn gather<T>(
     let names = global.node_name_map.as_deref().map(NameMap::load).transpose()?.unwrap_or_default();
     let link = match open(global, &names, plan.writes, |_| ())? {
         Opened::File(snapshot) => {
+            plan.check_applies(snapshot.technology())?;
             let selection = select_in_file(&snapshot, plan)?;
             return Ok(Gathered { snapshot, selection, more: None });
         }
         Opened::Live(link) => link,
     };
     let survey = link.survey(&names);
+    // A port that seems to be an InfiniBand one may still turn out not to be.
+    if survey.session().technology() == Technology::OmniPath {
+        plan.check_applies(Technology::OmniPath)?;
+    }
     let selection = match plan.target {
         Some(target) => survey.session().run(survey.examine(target, plan.port, plan.wants))??,
         None => survey.session().run(survey.walk(plan.wants))?.map(|()| Selection::FABRIC)?,
     };
+    plan.check_applies(survey.session().technology())?;
     let more = Some(more(&survey, selection)?);
     Ok(Gathered { snapshot: survey.finish(), selection, more })
 }
@@ -64,6 +88,15 @@ pub fn gather<T>(
 pub enum Opened {
     File(Snapshot),
     Live(Live),
+}
+
+impl Opened {
+    pub fn technology(&self) -> Technology {
+        match self {
+            Self::File(snapshot) => snapshot.technology(),
+            Self::Live(live) => live.session.technology(),
+        }
+    }
 }
 
 /// A way into a fabric, real or simulated.
@@ -221,6 +254,11 @@ fn connect(global: &Global, writes: bool, config: &mut Config) -> Result<Connect
     let name = choice.gsi.to_string();
     if !choice.alternatives.is_empty() {
         tell(&format!("using {name}; -C and -P can choose {}", choice.alternatives.join(" or ")));
+    }
+    if choice.is_omni_path && !choice.p_keys.has(PKey::DEFAULT_FULL) {
+        tell(&format!(
+            "{name} lacks the management P_Key 0xffff, so other nodes will stay silent; run this on a management node"
+        ));
     }
     let time = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
     let source = Source { kind: SourceKind::Port, name, time };

@@ -5,11 +5,13 @@ use std::cell::Cell;
 use madcap_core::requester::Address;
 use madcap_core::wire::{
     Attribute, AttributeId, Block, Class, CounterAttribute, CounterSet, DirectedRoute, Guid, Key,
-    Layout, Lid, Mad, Method, PathRecord, PortNumber,
+    Layout, Lid, Mad, Method, PathRecord, PortNumber, omni_path,
 };
+use zerocopy::FromBytes;
 
 use super::Session;
-use crate::snapshot::{Cause, Failure, Reading};
+use crate::snapshot::{AgentAttribute, Cause, Either, Failure, Reading, Technology};
+use crate::transport::header_of;
 
 /// After this many timeouts in a row, an agent is asked nothing more. A switch that dies during a
 /// scan would otherwise cost a timeout for each of its ports and blocks.
@@ -51,8 +53,32 @@ impl<'s> Contact<'s> {
         }
     }
 
-    async fn ask(&self, class: Class, mad: Box<Mad>) -> Reading<Mad> {
-        let attribute = (class, mad.header.attribute_id());
+    fn ask(&self, class: Class, mad: &Mad) -> impl Future<Output = Reading<Mad>> + use<'_, 's> {
+        self.exchange(class, mad.as_ref().to_vec(), |reply| {
+            Some(Mad::read_from_prefix(reply).ok()?.0)
+        })
+    }
+
+    /// `read` takes what is wanted from the reply, and gives `None` if that makes no sense.
+    fn ask_omni_path<T, F: FnOnce(&omni_path::Mad) -> Option<T>>(
+        &self,
+        class: Class,
+        mut mad: omni_path::Mad,
+        read: F,
+    ) -> impl Future<Output = Reading<T>> + use<'_, 's, T, F> {
+        mad.pad();
+        self.exchange(class, mad.as_ref().to_vec(), |reply| {
+            read(&omni_path::Mad::from_bytes(reply).ok()?)
+        })
+    }
+
+    async fn exchange<T>(
+        &self,
+        class: Class,
+        mad: Vec<u8>,
+        read: impl FnOnce(&[u8]) -> Option<T>,
+    ) -> Reading<T> {
+        let attribute = (class, header_of(&mad).attribute_id());
         if self.timeouts_in_a_row.get() >= TIMEOUTS_BEFORE_GIVING_UP {
             return Err(Failure { attribute, cause: Cause::GaveUp }.into());
         }
@@ -67,7 +93,9 @@ impl<'s> Contact<'s> {
         if reply.is_ok() {
             self.address.set(exchange.address);
         }
-        reply.map_err(|cause| Failure { attribute, cause }.into())
+        reply
+            .and_then(|bytes| read(&bytes).ok_or(Cause::Nonsense))
+            .map_err(|cause| Failure { attribute, cause }.into())
     }
 }
 
@@ -107,17 +135,55 @@ impl<'s> Sma<'s> {
     }
 
     pub async fn get_with_keys(&self, attribute: AttributeId, modifier: u32) -> Reading<Mad> {
-        let mut mad = Box::new(match &self.path {
+        self.request(attribute, modifier).await
+    }
+
+    fn request(&self, attribute: AttributeId, modifier: u32) -> impl Future<Output = Reading<Mad>> {
+        let mut mad = match &self.path {
             Path::Directed(route) | Path::Combined(_, route) => {
                 Mad::directed(route, Method::GET, attribute, modifier)
             }
             Path::Lid(_) => Mad::request(Class::SUBNET, Method::GET, attribute, modifier),
-        });
+        };
         mad.smp_mut().subnet.set_m_key(self.key);
         if matches!(self.path, Path::Combined(..)) {
             mad.smp_mut().subnet.set_dr_slid(self.contact.session.port().addresses.lid);
         }
-        self.contact.ask(Class::SUBNET, mad).await
+        self.contact.ask(Class::SUBNET, &mad)
+    }
+
+    /// The attribute in the form of the session's fabric, with its keys blanked.
+    pub async fn either<I: Attribute, O: Attribute>(
+        &self,
+        port: Option<PortNumber>,
+    ) -> Reading<Either<I, O>> {
+        match self.contact.session.technology() {
+            Technology::InfiniBand => {
+                self.get(port.unwrap_or_default().0.into()).await.map(Either::InfiniBand)
+            }
+            Technology::OmniPath => {
+                let modifier = port.map_or(0, omni_path::PortInfo::modifier);
+                self.omni_path(O::ID, modifier, |reply| {
+                    Some(Either::OmniPath(reply.data::<O>().ok()?.without_keys()))
+                })
+                .await
+            }
+        }
+    }
+
+    /// Sends an Omni-Path Get. `read` takes what is wanted from the reply.
+    pub fn omni_path<T>(
+        &self,
+        attribute: AttributeId,
+        modifier: u32,
+        read: impl FnOnce(&omni_path::Mad) -> Option<T>,
+    ) -> impl Future<Output = Reading<T>> {
+        let mut mad = match self.path.route() {
+            Some(route) => omni_path::Mad::directed(&route, Method::GET, attribute, modifier),
+            None => omni_path::Mad::request(Class::SUBNET, Method::GET, attribute, modifier),
+        };
+        mad.set_m_key(self.key);
+        self.contact.ask_omni_path(Class::SUBNET, mad, read)
     }
 }
 
@@ -151,13 +217,42 @@ impl<'s> Pma<'s> {
 
     /// Sends a request that the caller has made.
     pub async fn send(&self, mad: Mad) -> Reading<Mad> {
-        self.0.ask(Class::PERFORMANCE, Box::new(mad)).await
+        self.0.ask(Class::PERFORMANCE, &mad).await
+    }
+
+    /// Sends an Omni-Path request. `read` takes what is wanted from the reply.
+    pub fn omni_path<T>(
+        &self,
+        request: omni_path::Mad,
+        read: impl FnOnce(&omni_path::Mad) -> Option<T>,
+    ) -> impl Future<Output = Reading<T>> {
+        self.0.ask_omni_path(Class::PERFORMANCE, request, read)
+    }
+
+    pub async fn class_port_info(&self) -> Reading<AgentAttribute> {
+        match self.0.session.technology() {
+            Technology::InfiniBand => self.get().await.map(Either::InfiniBand),
+            Technology::OmniPath => {
+                let request = || {
+                    omni_path::Mad::request(
+                        Class::PERFORMANCE,
+                        Method::GET,
+                        AttributeId::CLASS_PORT_INFO,
+                        0,
+                    )
+                };
+                self.omni_path(request(), |reply| reply.data().ok().map(Either::OmniPath)).await
+            }
+        }
     }
 
     async fn ask<A: Attribute>(&self, method: Method, data: A) -> Reading<A> {
-        let mut mad = Box::new(Mad::request(Class::PERFORMANCE, method, A::ID, 0));
-        mad.set_data(&data);
-        Ok(self.0.ask(Class::PERFORMANCE, mad).await?.data())
+        let reply = {
+            let mut mad = Mad::request(Class::PERFORMANCE, method, A::ID, 0);
+            mad.set_data(&data);
+            self.0.ask(Class::PERFORMANCE, &mad)
+        };
+        Ok(reply.await?.data())
     }
 }
 
@@ -193,14 +288,14 @@ impl<'s> Cca<'s> {
         self.ask(self.request(Method::GET, attribute, modifier)).await
     }
 
-    fn request(&self, method: Method, attribute: AttributeId, modifier: u32) -> Box<Mad> {
-        let mut mad = Box::new(Mad::request(Class::CONGESTION, method, attribute, modifier));
+    fn request(&self, method: Method, attribute: AttributeId, modifier: u32) -> Mad {
+        let mut mad = Mad::request(Class::CONGESTION, method, attribute, modifier);
         mad.set_cc_key(self.key);
         mad
     }
 
-    async fn ask(&self, mad: Box<Mad>) -> Reading<Mad> {
-        self.contact.ask(Class::CONGESTION, mad).await
+    async fn ask(&self, mad: Mad) -> Reading<Mad> {
+        self.contact.ask(Class::CONGESTION, &mad).await
     }
 }
 
@@ -209,7 +304,7 @@ pub async fn path_to(session: &Session, manager: Lid, port: Guid) -> Reading<Pat
     const DEFAULT_PREFIX: u64 = 0xFE80 << 48;
     let own = session.port();
     let prefix = Some(own.addresses.prefix).filter(|&prefix| prefix != 0).unwrap_or(DEFAULT_PREFIX);
-    let request = Box::new(PathRecord::request(prefix, own.guid.unwrap_or_default(), port));
+    let request = PathRecord::request(prefix, own.guid.unwrap_or_default(), port);
     let contact = Contact::new(session, Address::new(Class::ADMINISTRATION, manager));
-    Ok(PathRecord::of(&contact.ask(Class::ADMINISTRATION, request).await?))
+    Ok(PathRecord::of(&contact.ask(Class::ADMINISTRATION, &request).await?))
 }

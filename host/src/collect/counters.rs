@@ -7,16 +7,23 @@ use futures_util::{StreamExt, stream};
 use madcap_core::policy::performance::{self, Plan, Scope};
 use madcap_core::requester::Address;
 use madcap_core::wire::{
-    Class, ClassPortInfo, Counter, CounterSet, Layout, Lid, Mad, PortCounters,
-    PortCountersExtended, PortNumber,
+    Class, Counter, CounterSet, Layout, Lid, Mad, PortCounters, PortCountersExtended, PortNumber,
 };
 
 use super::agent::Pma;
 use super::{NODES_AT_ONCE, REQUESTS_PER_NODE, Survey};
-use crate::snapshot::{Counters, Gap, PortId, Reading, Reason, Selection, decided};
+use crate::snapshot::{Counters, Gap, PortId, Reading, Reason, Selection, Technology, decided};
 
 /// What became of clearing each port whose counters had been read.
 pub type Clearing = Vec<(PortId, Reading<()>)>;
+
+/// How much to read of an Omni-Path port. An InfiniBand one always gives its own counters.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CounterDetail {
+    Ports,
+    /// Those of each virtual lane too.
+    Lanes,
+}
 
 impl Survey<'_> {
     /// Decides, without a packet, which agents to ask, and reads the ClassPortInfo of those.
@@ -35,7 +42,7 @@ impl Survey<'_> {
         let agent = async {
             self.look(at, |node| decided(performance::node_agent(node.info?.node_type(), scope)))?;
             let pma = Pma::new(self.session, Address::new(Class::PERFORMANCE, lid_of(at)?));
-            let info = pma.get::<ClassPortInfo>().await.map_err(Gap::unless_refused)?;
+            let info = pma.class_port_info().await.map_err(Gap::unless_refused)?;
             self.performance_agents.borrow_mut().insert(at, pma.address());
             Ok(Box::new(info))
         }
@@ -44,7 +51,10 @@ impl Survey<'_> {
     }
 
     /// Takes one sample from each selected port. The agents must have been read.
-    pub async fn read_counters(&self, selection: Selection) {
+    pub async fn read_counters(&self, selection: Selection, detail: CounterDetail) {
+        if self.session.technology() == Technology::OmniPath {
+            return self.read_omni_path_counters(selection, detail).await;
+        }
         self.for_each_port(selection, async |at, agent| {
             let sample = async {
                 // A port with no counters of its own says so, whatever became of its node's agent.
@@ -60,6 +70,9 @@ impl Survey<'_> {
 
     /// Clears the counters that the last sample holds, so that no value is lost unseen.
     pub async fn clear_counters(&self, selection: Selection, is_dry_run: bool) -> Clearing {
+        if self.session.technology() == Technology::OmniPath {
+            return self.clear_omni_path_counters(selection, is_dry_run).await;
+        }
         let outcomes = RefCell::new(Vec::new());
         self.for_each_port(selection, async |at, agent| {
             let read = self
@@ -76,12 +89,32 @@ impl Survey<'_> {
         outcomes.into_inner()
     }
 
-    /// The agent behind a governing port, and the counters that it has.
-    pub(super) fn pma(&self, at: PortId) -> Reading<(Pma<'_>, Plan)> {
+    /// The agent behind a governing port, if it has answered.
+    pub(super) fn answering_pma(&self, at: PortId) -> Reading<Pma<'_>> {
         let snapshot = self.snapshot();
-        let port = snapshot.port(at).ok_or(Gap::NOT_REQUESTED)?;
-        let plan = Plan::new(port.performance_agent.as_deref().map_err(|&gap| gap)?);
-        Ok((Pma::new(self.session, self.performance_agents.borrow()[&at]), plan))
+        snapshot
+            .port(at)
+            .ok_or(Gap::NOT_REQUESTED)?
+            .performance_agent
+            .as_ref()
+            .map_err(|&gap| gap)?;
+        Ok(Pma::new(self.session, self.performance_agents.borrow()[&at]))
+    }
+
+    /// The same on InfiniBand, with the counters that it has.
+    pub(super) fn pma(&self, at: PortId) -> Reading<(Pma<'_>, Plan)> {
+        let plan =
+            Plan::new(self.snapshot().port(at).ok_or(Gap::NOT_REQUESTED)?.infiniband_agent()?);
+        Ok((self.answering_pma(at)?, plan))
+    }
+
+    /// The selected ports that the agent behind a governing port counts for.
+    pub(super) fn served_by(&self, at: PortId, selection: Selection) -> Vec<PortId> {
+        self.look(at, |node| {
+            let served =
+                selection.ports(node).filter(|port| node.governing(port.number) == at.port);
+            served.map(|port| node.id(port.number)).collect()
+        })
     }
 
     async fn for_each_port(
@@ -92,11 +125,7 @@ impl Survey<'_> {
         let each = async |at: PortId| {
             let agent = self.pma(at);
             let agent = agent.as_ref().map(|(pma, plan)| (pma, *plan)).map_err(|&gap| gap);
-            let ports: Vec<PortId> = self.look(at, |node| {
-                let served =
-                    selection.ports(node).filter(|port| node.governing(port.number) == at.port);
-                served.map(|port| node.id(port.number)).collect()
-            });
+            let ports = self.served_by(at, selection);
             stream::iter(ports)
                 .for_each_concurrent(REQUESTS_PER_NODE, |port| work(port, agent))
                 .await;

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use futures_util::{StreamExt, stream};
-use madcap_core::policy::unicast;
-use madcap_core::wire::{DirectedRoute, Guid, Lid, LinearBlock, PortNumber};
+
+use madcap_core::wire::{DirectedRoute, Guid, Lid, PortNumber};
 
 use super::agent::{Path, Sma};
+use super::routes::read_unicast;
 use super::{NODES_AT_ONCE, PortDetail, Survey, Wants};
 use crate::error::{Error, Result};
-use crate::snapshot::{Gaps, Node, PortId, Selection, Snapshot, Target, decided};
+use crate::snapshot::{AnyLid, Gap, Gaps, Node, PortId, Selection, Snapshot, Target};
 
 impl Survey<'_> {
     /// Reads what is wanted of the target, or of one port of it.
@@ -37,7 +38,7 @@ impl Survey<'_> {
             };
             reached.push(at.map_err(|gap| Error::Unreachable(format!("{target} {gap}")))?);
         }
-        reached.iter().try_for_each(|&at| self.check_is_infiniband(at))?;
+
         let node = reached.first().map(|at| at.guid);
         if let Some(other) = reached.iter().find(|at| Some(at.guid) != node) {
             return Err(Error::Unreachable(format!(
@@ -136,27 +137,22 @@ impl Survey<'_> {
                 ..Wants::NAME
             };
             self.visit(governing, Some(&[]), wants).await;
-            self.look(at, |node| node.port_info(governing.port)).map_err(|gap| lost(at, &gap))?;
+            self.look(at, |node| node.port_attribute(governing.port).map(drop))
+                .map_err(|gap| lost(at, &gap))?;
             if self.snapshot().port(governing).is_some_and(|port| port.has_lid(lid)) {
                 return Ok(at);
             }
-            let port = match self.look(at, Node::switch_info).map_err(|gap| lost(at, &gap))? {
-                None if hop == 0 => Some(at.port),
-                None => None,
-                Some(switch) => match decided(unicast::plan(&switch, lid..=lid))
-                    .ok()
-                    .and_then(|it| it.blocks().next())
-                {
-                    Some((block, first)) => {
-                        let entries = self
-                            .sma(at)
-                            .block::<LinearBlock>(block)
-                            .await
-                            .map_err(|gap| lost(at, &gap))?;
-                        entries.get((lid.0 - first.0).into())
+            let port = match self.look(at, Node::switch_attribute).map_err(|gap| lost(at, &gap))? {
+                None => (hop == 0).then_some(at.port),
+                Some(switch) => {
+                    match read_unicast(&self.sma(at), Ok(switch), &(lid.into()..=lid.into())).await
+                    {
+                        Ok(table) if !table.unknown.is_empty() => {
+                            return Err(lost(at, &Gap::from(table.unknown[0].failure)));
+                        }
+                        table => table.ok().map(|table| PortNumber(table.ports[0])),
                     }
-                    None => None,
-                },
+                }
             };
             let port =
                 port.filter(|port| (1..=self.look(at, |node| node.port_count)).contains(&port.0));
@@ -240,6 +236,9 @@ impl Survey<'_> {
             .await?;
         let snapshot = search.snapshot();
         let ports = selection.agents(&snapshot).map(|it| it.1);
-        Ok(ports.min_by_key(|port| port.guid != Some(guid)).and_then(|port| port.lid))
+        Ok(ports
+            .min_by_key(|port| port.guid != Some(guid))
+            .and_then(|port| port.lid)
+            .map(AnyLid::clamped))
     }
 }

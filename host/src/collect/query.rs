@@ -1,11 +1,15 @@
 //! Sending the requests of `madcap query`.
 
 use futures_util::{StreamExt, stream};
-use madcap_core::wire::{AttributeId, Class, PortCounters, PortCountersExtended};
+use madcap_core::policy::omni_path::COMMON_LANES;
+use madcap_core::wire::omni_path::{self, DataCounters, ErrorCounters, PortRecord, PortStatus};
+use madcap_core::wire::{
+    Attribute, AttributeId, Class, PortCounters, PortCountersExtended, PortNumber,
+};
 use zerocopy::IntoBytes;
 
 use super::{NODES_AT_ONCE, PortDetail, REQUESTS_PER_NODE, Survey, Wants};
-use crate::snapshot::{Answer, Gap, PortId, Reading, Subject};
+use crate::snapshot::{Answer, Gap, PortId, Reading, Subject, Technology};
 
 impl Wants {
     /// What the gates must know before `subject` is asked for.
@@ -54,8 +58,14 @@ impl Survey<'_> {
         let by_agent = answers.chunk_by_mut(|a, b| governing(a) == governing(b));
         let each = async |answers: &mut [Answer]| {
             let at: PortId = governing(&answers[0]);
-            let (sma, pma) = (self.sma(at), self.pma(at));
+            let (sma, pma) = (self.sma(at), self.answering_pma(at));
             let ask = async |answer: &Answer| -> Reading<Vec<u8>> {
+                let payload = |reply: &omni_path::Mad| Some(reply.payload().to_vec());
+                if subject.class == Class::SUBNET
+                    && self.session.technology() == Technology::OmniPath
+                {
+                    return sma.omni_path(subject.id, answer.modifier, payload).await;
+                }
                 if subject.class == Class::SUBNET {
                     return Ok(sma
                         .get_with_keys(subject.id, answer.modifier)
@@ -65,7 +75,7 @@ impl Survey<'_> {
                         .to_vec());
                 }
                 let (pma, port) =
-                    (&pma.as_ref().map_err(|&gap| gap)?.0, answer.port.unwrap_or_default());
+                    (pma.as_ref().map_err(|&gap| gap)?, answer.port.unwrap_or_default());
                 Ok(match subject.id {
                     AttributeId::PORT_COUNTERS => {
                         pma.counters::<PortCounters>(port).await?.as_bytes().to_vec()
@@ -78,6 +88,16 @@ impl Survey<'_> {
                         .copied()
                         .take(self.session.intact_data())
                         .collect(),
+                    PortStatus::ID => {
+                        pma.omni_path(omni_path::Mad::status_request(port, COMMON_LANES), payload)
+                            .await?
+                    }
+                    DataCounters::ID => {
+                        pma.omni_path(records_of::<DataCounters>(port), payload).await?
+                    }
+                    ErrorCounters::ID => {
+                        pma.omni_path(records_of::<ErrorCounters>(port), payload).await?
+                    }
                     _ => return answer.data.clone(),
                 })
             };
@@ -90,4 +110,8 @@ impl Survey<'_> {
         };
         stream::iter(by_agent).for_each_concurrent(NODES_AT_ONCE, |answers| each(answers)).await;
     }
+}
+
+fn records_of<P: PortRecord>(port: PortNumber) -> omni_path::Mad {
+    omni_path::Mad::records_request::<P>([port].into_iter().collect(), COMMON_LANES)
 }

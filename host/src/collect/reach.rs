@@ -1,11 +1,10 @@
 //! Which agents can be reached by LID, decided without a packet.
 
-use madcap_core::policy::performance;
 use madcap_core::wire::{Lid, PortState};
 use rustc_hash::FxHashSet;
 
 use super::Survey;
-use crate::snapshot::{Gap, PortId, Reading, Reason, Selection, Snapshot, decided};
+use crate::snapshot::{Gap, PortId, Reading, Reason, Selection, Snapshot};
 
 impl Survey<'_> {
     /// The governing ports of the selection.
@@ -17,9 +16,8 @@ impl Survey<'_> {
     pub(super) fn agent_lids(&self) -> impl Fn(PortId) -> Reading<Lid> {
         let reachable = self.is_whole_fabric.get().then(|| over_active_links(&self.snapshot()));
         move |at| {
-            let lid = self.look(at, |node| {
-                decided(performance::agent_lid(node.info?.node_type(), &node.port_info(at.port)?))
-            })?;
+            let lid = self
+                .look(at, |node| node.port_attribute(at.port)?.agent_lid(node.info?.node_type()))?;
             let is_reachable =
                 reachable.as_ref().map_or(self.session.port().is_active, |all| all.contains(&at));
             is_reachable.then_some(lid).ok_or(Gap::Skipped(Reason::NoActivePath))

@@ -1,17 +1,19 @@
 //! Reading forwarding tables.
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
-use futures_util::{Stream, StreamExt, stream};
+use futures_util::{StreamExt, stream};
 use madcap_core::policy::multicast::{self, Extent};
 use madcap_core::policy::unicast;
-use madcap_core::wire::{Block, Layout, Lid, LinearBlock, MulticastBlock, PortNumber, SwitchInfo};
+use madcap_core::wire::omni_path::{self, Blocks};
+use madcap_core::wire::{AttributeId, Block, Lid, LinearBlock, MulticastBlock, PortNumber};
 
 use super::agent::Sma;
 use super::{NODES_AT_ONCE, REQUESTS_PER_NODE, Survey};
 use crate::snapshot::{
-    Gap, MulticastGroup, MulticastTable, PortId, Reading, Selection, UnicastTable, Unknown, decided,
+    AnyLid, Either, Gap, MulticastGroup, MulticastTable, PortId, Reading, Selection,
+    SwitchAttribute, UnicastTable, Unknown, decided, omni_path_blocks,
 };
 
 /// Which tables to read, and how much of them.
@@ -19,28 +21,27 @@ use crate::snapshot::{
 pub struct Tables {
     pub unicast: bool,
     pub multicast: Option<Extent>,
-    pub lids: RangeInclusive<Lid>,
+    pub lids: RangeInclusive<AnyLid>,
 }
 
 impl Survey<'_> {
     /// Reads the tables of the selected switches, whose SwitchInfo must have been asked for.
     pub async fn read_routes(&self, selection: Selection, tables: &Tables) {
-        let switches: Vec<(PortId, u8, Reading<SwitchInfo>)> = (selection
+        let switches: Vec<(PortId, u8, Reading<SwitchAttribute>)> = (selection
             .nodes(&self.snapshot())
             .iter())
         .filter_map(|node| {
             Some((node.id(PortNumber::MANAGEMENT), node.port_count, node.switch.as_ref()?.info))
         })
         .collect();
-        let each = async |(at, port_count, info): (PortId, u8, Reading<SwitchInfo>)| {
+        let each = async |(at, port_count, info): (PortId, u8, Reading<SwitchAttribute>)| {
             let sma = self.sma(at);
             let (mut unicast, mut multicast) = (Err(Gap::NOT_REQUESTED), Err(Gap::NOT_REQUESTED));
             if tables.unicast {
-                unicast = read_unicast(&sma, info, tables.lids.clone()).await;
+                unicast = read_unicast(&sma, info, &tables.lids).await;
             }
             if let Some(extent) = tables.multicast {
-                multicast =
-                    read_multicast(&sma, info, port_count, extent, tables.lids.clone()).await;
+                multicast = read_multicast(&sma, info, port_count, extent, &tables.lids).await;
             }
             self.note(at, |node| {
                 if let Some(switch) = &mut node.switch {
@@ -52,85 +53,131 @@ impl Survey<'_> {
     }
 }
 
-/// The blocks as they arrive, each with the LID of its first entry.
-fn fetch<A: Layout>(
-    sma: &Sma<'_>,
-    blocks: impl Iterator<Item = (Block, Lid)>,
-) -> impl Stream<Item = (Block, Lid, Reading<A>)> {
-    let requests =
-        stream::iter(blocks).map(async |(block, first)| (block, first, sma.block(block).await));
-    requests.buffer_unordered(REQUESTS_PER_NODE)
-}
+/// One request for a part of a table. An InfiniBand block comes with the LID of its first entry.
+type Part = Either<(Block, Lid), Blocks>;
 
-/// The planned LIDs of a block that could not be read.
-fn unknown(first: Lid, length: usize, gap: Gap, planned: &RangeInclusive<Lid>) -> Option<Unknown> {
-    Unknown { first, last: Lid(first.0.saturating_add(length as u16 - 1)), failure: gap.failure()? }
-        .within(planned)
-}
-
-async fn read_unicast(
+/// Asks for each of `parts`, and gives `take` each LID in them with each of its output ports.
+/// Returns the `planned` LIDs that could not be read.
+async fn fetch(
     sma: &Sma<'_>,
-    info: Reading<SwitchInfo>,
-    wanted: RangeInclusive<Lid>,
-) -> Reading<UnicastTable> {
-    let plan = decided(unicast::plan(&info?, wanted))?;
-    let lids = plan.lids();
-    let ports = vec![PortNumber::NO_ROUTE.0; usize::from(lids.end().0 - lids.start().0) + 1];
-    let mut table =
-        UnicastTable { first: *lids.start(), ports, unknown: Vec::new(), lid_zero: None };
-    let mut blocks = std::pin::pin!(fetch::<LinearBlock>(sma, plan.blocks()));
-    while let Some((_, first, block)) = blocks.next().await {
-        match block {
-            Ok(block) => {
-                table.lid_zero = table.lid_zero.or(block.get(0).filter(|_| first == Lid(0)));
-                for (lid, port) in
-                    (first.0..=u16::MAX).zip(block.entries()).filter(|it| lids.contains(&Lid(it.0)))
-                {
-                    table.ports[usize::from(lid - table.first.0)] = port.0;
-                }
-            }
-            Err(gap) => table.unknown.extend(unknown(first, LinearBlock::LEN, gap, &lids)),
+    parts: Vec<Part>,
+    planned: &RangeInclusive<AnyLid>,
+    mut take: impl FnMut(AnyLid, PortNumber),
+) -> Vec<Unknown> {
+    let ask = async |part: Part| match part {
+        Either::InfiniBand((block, first)) => {
+            let length = if matches!(block, Block::Linear { .. }) {
+                LinearBlock::LEN
+            } else {
+                MulticastBlock::LEN
+            };
+            let lids = u32::from(first.0)..u32::from(first.0) + length as u32;
+            (lids.clone(), infiniband_entries(sma, block, lids).await)
+        }
+        Either::OmniPath(run) => {
+            (run.lids(), sma.omni_path(run.attribute(), run.modifier(), omni_path_entries).await)
+        }
+    };
+    let mut replies =
+        std::pin::pin!(stream::iter(parts).map(ask).buffer_unordered(REQUESTS_PER_NODE));
+    let mut unknown = Vec::new();
+    while let Some((lids, entries)) = replies.next().await {
+        match entries {
+            Ok(entries) => entries.into_iter().for_each(|(lid, port)| take(lid, port)),
+            Err(gap) => unknown.extend(gap.failure().and_then(|failure| {
+                Unknown { first: AnyLid(lids.start), last: AnyLid(lids.end - 1), failure }
+                    .within(planned)
+            })),
         }
     }
-    Unknown::merge(&mut table.unknown);
-    Ok(table)
+    Unknown::merge(&mut unknown);
+    unknown
+}
+
+async fn infiniband_entries(
+    sma: &Sma<'_>,
+    block: Block,
+    lids: Range<u32>,
+) -> Reading<Vec<(AnyLid, PortNumber)>> {
+    let lids = lids.map(AnyLid);
+    Ok(match block {
+        Block::Multicast { position, .. } => {
+            let masks: MulticastBlock = sma.block(block).await?;
+            let members =
+                |(lid, mask)| MulticastBlock::ports(position, mask).map(move |port| (lid, port));
+            lids.zip(masks.entries()).flat_map(members).collect()
+        }
+        _ => lids.zip(sma.block::<LinearBlock>(block).await?.entries()).collect(),
+    })
+}
+
+fn omni_path_entries(reply: &omni_path::Mad) -> Option<Vec<(AnyLid, PortNumber)>> {
+    Some(if reply.header().attribute_id() == AttributeId::LINEAR_FORWARDING_TABLE {
+        reply.linear_entries().ok()?.map(|(lid, port)| (lid.into(), port)).collect()
+    } else {
+        let entries = reply.multicast_entries().ok()?;
+        entries.flat_map(|entry| entry.ports().map(move |port| (entry.lid.into(), port))).collect()
+    })
+}
+
+/// The requests for `lids`, which a gate has allowed: of the multicast table, if ports are given.
+fn parts(
+    info: &SwitchAttribute,
+    lids: &RangeInclusive<AnyLid>,
+    port_count: Option<u8>,
+) -> Reading<Vec<Part>> {
+    let narrow = lids.start().clamped()..=lids.end().clamped();
+    Ok(match (info, port_count) {
+        (Either::InfiniBand(info), None) => {
+            decided(unicast::plan(info, narrow))?.blocks().map(Either::InfiniBand).collect()
+        }
+        (Either::InfiniBand(info), Some(ports)) => {
+            decided(multicast::plan(info, ports, Extent::All, narrow))?
+                .blocks()
+                .map(Either::InfiniBand)
+                .collect()
+        }
+        (Either::OmniPath(_), _) => {
+            omni_path_blocks(lids, port_count).into_iter().map(Either::OmniPath).collect()
+        }
+    })
+}
+
+pub(super) async fn read_unicast(
+    sma: &Sma<'_>,
+    info: Reading<SwitchAttribute>,
+    wanted: &RangeInclusive<AnyLid>,
+) -> Reading<UnicastTable> {
+    let lids = info?.table_lids(None, wanted)?;
+    let first = *lids.start();
+    let (mut ports, mut lid_zero) =
+        (vec![PortNumber::NO_ROUTE.0; (lids.end().0 - first.0) as usize + 1], None);
+    let take = |lid: AnyLid, port: PortNumber| match lid {
+        AnyLid(0) => lid_zero = Some(port),
+        _ if lids.contains(&lid) => ports[(lid.0 - first.0) as usize] = port.0,
+        _ => {}
+    };
+    let unknown = fetch(sma, parts(&info?, &lids, None)?, &lids, take).await;
+    Ok(UnicastTable { first, ports, unknown, lid_zero })
 }
 
 async fn read_multicast(
     sma: &Sma<'_>,
-    info: Reading<SwitchInfo>,
+    info: Reading<SwitchAttribute>,
     port_count: u8,
     extent: Extent,
-    wanted: RangeInclusive<Lid>,
+    wanted: &RangeInclusive<AnyLid>,
 ) -> Reading<MulticastTable> {
-    let plan = decided(multicast::plan(&info?, port_count, extent, wanted))?;
-    let lids = plan.lids();
-    let mut members: BTreeMap<Lid, Vec<PortNumber>> = BTreeMap::new();
-    let mut gaps = Vec::new();
-    let mut blocks = std::pin::pin!(fetch::<MulticastBlock>(sma, plan.blocks()));
-    while let Some((block, first, masks)) = blocks.next().await {
-        match (block, masks) {
-            (Block::Multicast { position, .. }, Ok(masks)) => {
-                for (lid, mask) in (first.0..=u16::MAX)
-                    .map(Lid)
-                    .zip(masks.entries())
-                    .filter(|it| lids.contains(&it.0))
-                {
-                    for port in
-                        MulticastBlock::ports(position, mask).filter(|port| port.0 <= port_count)
-                    {
-                        members.entry(lid).or_default().push(port);
-                    }
-                }
-            }
-            (_, masks) => gaps.extend(
-                masks.err().and_then(|gap| unknown(first, MulticastBlock::LEN, gap, &lids)),
-            ),
+    let lids = info?.table_lids(Some(extent), wanted)?;
+    let mut members: BTreeMap<AnyLid, Vec<PortNumber>> = BTreeMap::new();
+    let take = |lid, port: PortNumber| {
+        if lids.contains(&lid) && port.0 <= port_count {
+            members.entry(lid).or_default().push(port);
         }
-    }
-    Unknown::merge(&mut gaps);
+    };
+    let unknown = fetch(sma, parts(&info?, &lids, Some(port_count))?, &lids, take).await;
     // With one position missing, a group's other ports would pass for all of them.
-    members.retain(|&lid, _| !gaps.iter().any(|range| range.contains(lid)));
+    members.retain(|&lid, _| !unknown.iter().any(|range| range.contains(lid)));
     let groups = members.into_iter().map(|(lid, mut ports)| {
         ports.sort_unstable();
         MulticastGroup { lid, ports }
@@ -139,6 +186,6 @@ async fn read_multicast(
         first: *lids.start(),
         last: *lids.end(),
         groups: groups.collect(),
-        unknown: gaps,
+        unknown,
     })
 }

@@ -10,12 +10,10 @@ use std::time::Duration;
 
 use futures_channel::oneshot;
 use madcap_core::requester::{self, Address, Completion, Config, Requester};
-use madcap_core::wire::Mad;
-use zerocopy::FromBytes;
 
 use crate::error::{Error, Result};
-use crate::snapshot::Stats;
-use crate::transport::{LocalPort, Received, Transport};
+use crate::snapshot::{Stats, Technology};
+use crate::transport::{LocalPort, Received, Transport, header_of};
 
 /// Room for both windows at their largest.
 const TRANSACTIONS: usize = 80;
@@ -23,7 +21,7 @@ const MADS_PER_REPORT: u64 = 256;
 
 /// How one transaction went.
 pub struct Exchange {
-    pub reply: Result<Mad, requester::Error>,
+    pub reply: Result<Vec<u8>, requester::Error>,
     /// Where the agent was found, after any redirects.
     pub address: Address,
     pub timeouts: u8,
@@ -31,19 +29,19 @@ pub struct Exchange {
 
 struct Request {
     address: Address,
-    mad: Box<Mad>,
+    mad: Vec<u8>,
     waiter: oneshot::Sender<Exchange>,
 }
 
 impl AsRef<[u8]> for Request {
     fn as_ref(&self) -> &[u8] {
-        (*self.mad).as_ref()
+        &self.mad
     }
 }
 
 impl AsMut<[u8]> for Request {
     fn as_mut(&mut self) -> &mut [u8] {
-        (*self.mad).as_mut()
+        &mut self.mad
     }
 }
 
@@ -53,6 +51,7 @@ struct Engine {
     transport: Box<dyn Transport>,
     requester: Requester<Request, TRANSACTIONS>,
     timeout: Duration,
+    technology: Technology,
     /// Requests that the windows have no room for yet: SMPs, and the rest.
     backlogs: [VecDeque<Request>; 2],
     report: Box<dyn FnMut(u64)>,
@@ -66,6 +65,7 @@ impl Session {
         report: impl FnMut(u64) + 'static,
     ) -> Self {
         Self(RefCell::new(Engine {
+            technology: transport.port().technology,
             transport,
             requester: Requester::new(config),
             timeout: config.timeout,
@@ -76,6 +76,16 @@ impl Session {
 
     pub fn port(&self) -> LocalPort {
         self.0.borrow().transport.port()
+    }
+
+    /// The kind of MADs to send.
+    pub fn technology(&self) -> Technology {
+        self.0.borrow().technology
+    }
+
+    /// Goes over to Omni-Path, on a port that sysfs did not show to be one.
+    pub(super) fn speak_omni_path(&self) {
+        self.0.borrow_mut().technology = Technology::OmniPath;
     }
 
     /// How many bytes of a reply's attribute data can be trusted.
@@ -97,9 +107,9 @@ impl Session {
     }
 
     /// Sends `mad`, and waits for the end of its transaction.
-    pub async fn exchange(&self, address: Address, mad: Box<Mad>) -> Exchange {
+    pub async fn exchange(&self, address: Address, mad: Vec<u8>) -> Exchange {
         let (waiter, outcome) = oneshot::channel();
-        let backlog = usize::from(!mad.header.class().is_subnet());
+        let backlog = usize::from(!header_of(&mad).class().is_subnet());
         self.0.borrow_mut().backlogs[backlog].push_back(Request { address, mad, waiter });
         outcome.await.expect("the engine ends every transaction that it keeps running for")
     }
@@ -179,8 +189,9 @@ impl Engine {
     fn admit(&mut self) {
         for backlog in &mut self.backlogs {
             let mut index = 0;
-            while let Some(next) =
-                backlog.get(index).filter(|next| self.requester.has_room(next.mad.header.class()))
+            while let Some(next) = backlog
+                .get(index)
+                .filter(|next| self.requester.has_room(header_of(&next.mad).class()))
             {
                 if !self.requester.accepts(next.address, next) {
                     index += 1;
@@ -196,9 +207,9 @@ impl Engine {
 }
 
 fn finish(completion: Completion<Request>, reply: &[u8]) {
-    let Completion { request, address, timeouts, result, .. } = completion;
-    let mad =
-        || Mad::read_from_prefix(reply).map(|(mad, _)| mad).map_err(|_| requester::Error::Timeout);
+    let Completion { request: Request { mut mad, waiter, .. }, address, timeouts, result, .. } =
+        completion;
+    reply.clone_into(&mut mad);
     // A query that has been dropped no longer wants its reply.
-    let _ = request.waiter.send(Exchange { reply: result.and_then(|()| mad()), address, timeouts });
+    let _ = waiter.send(Exchange { reply: result.map(|()| mad), address, timeouts });
 }

@@ -4,13 +4,13 @@ use std::cell::{Cell, Ref, RefCell};
 
 use madcap_core::policy::Skip;
 use madcap_core::requester::Address;
-use madcap_core::wire::{AttributeId, DirectedRoute, Key, NodeInfo, PortNumber};
+use madcap_core::wire::{AttributeId, DirectedRoute, Key, NodeInfo, PortNumber, omni_path};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::agent::{Path, Sma};
 use super::{Keys, Session};
 use crate::snapshot::{
-    Cause, Failure, Gap, Kind, NameMap, Node, PortId, Reading, Snapshot, Source,
+    Cause, Either, Failure, Gap, Kind, NameMap, Node, PortId, Reading, Snapshot, Source, Technology,
 };
 
 /// Queries share this, and borrow from it only between their waits.
@@ -80,17 +80,23 @@ impl<'s> Survey<'s> {
 
     /// Asks who is at the end of `path`, and adds it. Returns the port that the SMP came in by.
     pub(super) async fn reach(&self, path: Path, key: Key) -> Reading<PortId> {
-        let info =
-            Sma::new(self.session, path, key).get::<NodeInfo>(0).await.map_err(
-                |gap| match gap {
-                    Gap::Failed(Failure { cause: Cause::Timeout, .. })
-                        if self.has_seen_keys.get() =>
-                    {
-                        failed(Cause::PerhapsProtected)
-                    }
-                    gap => gap,
-                },
-            )?;
+        let info = Sma::new(self.session, path, key)
+            .either::<NodeInfo, omni_path::NodeInfo>(None)
+            .await
+            .map_err(|gap| match gap {
+                Gap::Failed(Failure { cause: Cause::Timeout, .. }) if self.has_seen_keys.get() => {
+                    failed(Cause::PerhapsProtected)
+                }
+                gap => gap,
+            })?;
+        let info = match info {
+            Either::InfiniBand(info) => info,
+            Either::OmniPath(info) => info.into(),
+        };
+        // An Omni-Path port answers this one InfiniBand request, and gives its own version in it.
+        if Technology::of(&info) == Technology::OmniPath && self.snapshot().nodes().is_empty() {
+            self.session.speak_omni_path();
+        }
         self.admit(path, &info)
     }
 
@@ -104,7 +110,9 @@ impl<'s> Survey<'s> {
     fn admit(&self, path: Path, info: &NodeInfo) -> Reading<PortId> {
         let (guid, arrival) = (info.node_guid(), info.local_port());
         let kind = Kind::new(info.node_type(), Some(info.device_id()));
-        let is_sane = info.has_port(arrival) && (1..=254).contains(&info.port_count());
+        let is_sane = Technology::of(info) == self.session.technology()
+            && info.has_port(arrival)
+            && (1..=254).contains(&info.port_count());
         let kind = kind.filter(|_| is_sane).ok_or(failed(Cause::Nonsense))?;
         let governing = PortId { guid, port: info.governing_port(arrival) };
 

@@ -2,14 +2,12 @@
 
 use futures_util::future::join;
 use futures_util::{StreamExt, stream};
-use madcap_core::policy::{Rate, Skip, link};
-use madcap_core::wire::{
-    NodeDescription, PortInfo, PortNumber, SmInfo, SwitchInfo, VendorPortInfo,
-};
+use madcap_core::policy::{Rate, Skip, link, omni_path};
+use madcap_core::wire::{NodeDescription, PortNumber, VendorPortInfo};
 
 use super::agent::Sma;
 use super::{REQUESTS_PER_NODE, Survey};
-use crate::snapshot::{Gap, Node, PortId, Reading, decided};
+use crate::snapshot::{Either, Gap, Node, PortAttribute, PortId, Reading, decided};
 
 /// What a command needs to know about a node.
 #[derive(Clone, Copy)]
@@ -62,11 +60,14 @@ impl Survey<'_> {
         let sma = self.sma(at);
         let own = async {
             if wants.description && self.look(at, |node| is_open(&node.description)) {
-                let description = sma.get::<NodeDescription>(0).await.map(|it| it.text().to_vec());
+                let description = sma
+                    .either::<NodeDescription, NodeDescription>(None)
+                    .await
+                    .map(|it| NodeDescription::new(it.bytes()).text().to_vec());
                 self.note(at, |node| node.description = description);
             }
             if wants.switch_info && self.look(at, |node| is_open(&node.switch_info())) {
-                let info = sma.get::<SwitchInfo>(0).await;
+                let info = sma.either(None).await;
                 self.note(at, |node| node.switch.iter_mut().for_each(|switch| switch.info = info));
             }
         };
@@ -101,7 +102,10 @@ impl Survey<'_> {
     }
 
     async fn read_port_info(&self, sma: &Sma<'_>, at: PortId) {
-        let info = sma.get::<PortInfo>(at.port.0.into()).await;
+        let info = sma.either(Some(at.port)).await.map(|info| match info {
+            Either::InfiniBand(info) => Either::InfiniBand(info),
+            Either::OmniPath(info) => Either::OmniPath(Box::new(info)),
+        });
         self.note(at, |node| node.port_mut(at.port).info = info);
     }
 
@@ -109,19 +113,21 @@ impl Survey<'_> {
         if self.look(at, |node| is_open(&node.port_info(at.port))) {
             self.read_port_info(sma, at).await;
         }
-        let Ok(info) = self.look(at, |node| node.port_info(at.port)) else { return };
-        self.has_seen_keys.update(|seen| seen || info.m_key_protect_bits() > 0);
-        let lid = Some(info.lid()).filter(|lid| lid.is_unicast());
+        let facts = |info: &PortAttribute| (info.lids(), info.is_protected(), info.has_manager());
+        let Ok((lids, is_protected, has_manager)) =
+            self.look(at, |node| node.port_attribute(at.port).map(facts))
+        else {
+            return;
+        };
+        self.has_seen_keys.update(|seen| seen || is_protected);
         self.note(at, |node| {
             let port = node.port_mut(at.port);
-            (port.lid, port.lmc) = (lid, lid.map(|_| info.lmc()));
+            (port.lid, port.lmc) = lids.unzip();
         });
-        let has_manager = self.look(at, |node| {
-            node.capabilities(at.port).is_ok_and(|it| it.sm_info().is_run())
-                && node.port(at.port).is_some_and(|port| is_open(&port.subnet_manager))
-        });
-        if wants.subnet_managers && has_manager {
-            let manager = sma.get::<SmInfo>(0).await.map(Box::new).map_err(Gap::unless_refused);
+        let is_unasked = self
+            .look(at, |node| node.port(at.port).is_some_and(|port| is_open(&port.subnet_manager)));
+        if wants.subnet_managers && has_manager && is_unasked {
+            let manager = sma.either(None).await.map(Box::new).map_err(Gap::unless_refused);
             self.note(at, |node| node.port_mut(at.port).subnet_manager = manager);
         }
     }
@@ -147,17 +153,17 @@ impl Survey<'_> {
             self.note(at, |node| node.port_mut(at.port).rate = rate);
         }
         let Some(route) = route.filter(|_| is_unexplored()) else { return };
-        match self
-            .look(at, |node| node.port_info(at.port))
-            .and_then(|info| decided(link::is_up(&info)))
-        {
+        match self.look(at, |node| node.port_attribute(at.port)?.is_up()) {
             Ok(()) => drop(self.probe(route, at).await),
             Err(gap) => self.note(at, |node| node.port_mut(at.port).peer = Err(gap)),
         }
     }
 
     async fn read_rate(&self, sma: &Sma<'_>, at: PortId) -> Reading<Rate> {
-        let info = self.look(at, |node| node.port_info(at.port))?;
+        let info = match self.look(at, |node| node.port_attribute(at.port).cloned())? {
+            Either::InfiniBand(info) => info,
+            Either::OmniPath(info) => return decided(omni_path::active_rate(&info)),
+        };
         decided(link::is_up(&info))?;
         let (identity, capabilities) =
             self.look(at, |node| (node.info, node.capabilities(at.port)));

@@ -3,7 +3,6 @@
 use std::future::ready;
 
 use futures_util::{StreamExt, stream};
-use madcap_core::wire::Header;
 
 use super::visit::is_open;
 use super::{NODES_AT_ONCE, Survey, Wants};
@@ -21,19 +20,9 @@ impl Survey<'_> {
     }
 
     pub(super) async fn start(&self) -> Result<PortId> {
-        let local = self.reach_local().await.map_err(|gap| {
+        self.reach_local().await.map_err(|gap| {
             Error::Unreachable(format!("the local node {gap}.\nIf it is protected, give its key with --m-key or --m-key-file."))
-        })?;
-        self.check_is_infiniband(local).map(|()| local)
-    }
-
-    pub(super) fn check_is_infiniband(&self, at: PortId) -> Result<()> {
-        match self.look(at, |node| node.info.map(|info| info.base_version())) {
-            Ok(Header::BASE_VERSION) | Err(_) => Ok(()),
-            Ok(_) => Err(Error::Usage(
-                "this is not an InfiniBand port, and Omni-Path is not supported".into(),
-            )),
-        }
+        })
     }
 
     /// Walks outward, one distance at a time. That gives shortest routes, and since a cable is

@@ -96,7 +96,7 @@ fn print(
         port.number != PortNumber::MANAGEMENT && order.has_port(node.id(port.number))
     });
     let ports = ports
-        .filter_map(|port| Some((port, port.info.ok()?)))
+        .filter_map(|port| Some((port, port.infiniband().ok()?)))
         .filter(|(_, info)| !only_down || info.state() == PortState::DOWN);
     for (index, (port, info)) in ports.enumerate() {
         let own = guid(node, port);

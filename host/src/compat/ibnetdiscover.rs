@@ -222,7 +222,7 @@ fn record(out: &mut dyn Write, call: &Call, snapshot: &Snapshot, node: &Node) ->
         }
         let (width, speed) = rate(call, node, port);
         write!(out, " \"{}\" lid {} {width}{speed}", name(far), lid(far, far_port).0)?;
-        if let Some(info) = port.info.ok().filter(|_| call.has("full")) {
+        if let Some(info) = port.infiniband().ok().filter(|_| call.has("full")) {
             write!(
                 out,
                 " s={} w={} v={}",

@@ -65,14 +65,18 @@ struct Report {
 }
 
 fn errors() -> CounterSet {
-    let counters = Counter::ALL.iter().copied();
+    let counters = Counter::INFINIBAND.iter().copied();
     counters
         .filter(|&it| (it.is_error() && it != Counter::Qp1Dropped) || it == Counter::XmitWait)
         .collect()
 }
 
 fn traffic() -> CounterSet {
-    Counter::ALL.iter().copied().filter(|&it| !it.is_error() && it != Counter::XmitWait).collect()
+    Counter::INFINIBAND
+        .iter()
+        .copied()
+        .filter(|&it| !it.is_error() && it != Counter::XmitWait)
+        .collect()
 }
 
 impl Rules {
@@ -218,7 +222,7 @@ impl Report {
     ) -> io::Result<()> {
         self.nodes += 1;
         let Some(first) = node.ports.first() else { return Ok(()) };
-        let agent = first.performance_agent.as_deref();
+        let agent = first.infiniband_agent();
         self.failures += usize::from(agent.is_err());
         let has_wide_errors = agent.is_ok_and(|agent| Plan::new(agent).narrow_only().is_empty());
         for (port, gap) in &checked.not_cleared {
@@ -340,7 +344,9 @@ fn link_info(
     node: &Node,
     port: &Port,
 ) -> io::Result<()> {
-    let Some(info) = port.info.ok().filter(|_| call.has("report-port")) else { return Ok(()) };
+    let Some(info) = port.infiniband().ok().filter(|_| call.has("report-port")) else {
+        return Ok(());
+    };
     let (state, far) =
         (link_state(call, node, port, &info), far_end(call, snapshot, node, port, true));
     writeln!(

@@ -13,7 +13,7 @@ use super::port_text::{guid, lid, name};
 use super::remote::{Destination, World};
 use super::{FAILED, OrFail, Outcome, Stop, Tool, fields, warn};
 use crate::collect::{Tables, Wants};
-use crate::snapshot::{Gap, Node, Port, Reading, Reason, Selection, Snapshot, Unknown};
+use crate::snapshot::{AnyLid, Gap, Node, Port, Reading, Reason, Selection, Snapshot, Unknown};
 
 const FLAGS: &[Flag] = &[
     Flag("all", 'a', "", "list LIDs without a route too, and read past MulticastFDBTop"),
@@ -72,7 +72,7 @@ fn ibroute(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
                 .iter()
                 .flat_map(|it| &it.unicast)
                 .flat_map(|table| table.entries(node.port_count));
-            entries.filter_map(|(lid, port)| port.map(|_| lid)).collect()
+            entries.filter_map(|(lid, port)| port.map(|_| lid.clamped())).collect()
         };
         let lids = routed(world.known().node(switch));
         survey.session().run(survey.identify(lids))?;
@@ -129,7 +129,6 @@ impl<'a> Dump<'a> {
 
     fn read(&self, world: &World<'_>, node: Option<Guid>) -> Outcome<()> {
         let Ok(survey) = world.survey() else { return Ok(()) };
-        let clipped = |lid: u32| Lid(lid.try_into().unwrap_or(u16::MAX));
         let tables = Tables {
             unicast: !self.is_multicast,
             multicast: self.is_multicast.then_some(if self.all {
@@ -137,7 +136,7 @@ impl<'a> Dump<'a> {
             } else {
                 Extent::UpToTop
             }),
-            lids: clipped(self.first)..=clipped(if self.last == 0 { u32::MAX } else { self.last }),
+            lids: AnyLid(self.first)..=AnyLid(if self.last == 0 { u32::MAX } else { self.last }),
         };
         Ok(survey.session().run(survey.read_routes(Selection { node, port: None }, &tables))?)
     }
@@ -156,7 +155,7 @@ impl<'a> Dump<'a> {
     ) -> io::Result<bool> {
         let place = format!("switch {at} guid {} ({})", node.guid, name(node));
         let Some(switch) = &node.switch else { return Ok(true) };
-        let unknown = match switch.info {
+        let unknown = match switch.info.and_then(|info| info.infiniband().copied()) {
             Err(gap) => Err(gap),
             Ok(info) if self.is_multicast => self.multicast(out, node, &info, &place)?,
             Ok(info) => self.unicast(out, node, &info, &place, owners)?,
@@ -197,12 +196,10 @@ impl<'a> Dump<'a> {
             .as_ref()
             .map_or(Err(Gap::NOT_REQUESTED), |it| it.unicast.as_ref().map_err(|&gap| gap));
         let entries = table.iter().flat_map(|table| {
-            let raw = |lid: Lid| PortNumber(table.ports[usize::from(lid.0 - table.first.0)]);
-            table
-                .lid_zero
-                .map(|port| (Lid(0), port))
-                .into_iter()
-                .chain(table.entries(node.port_count).map(move |(lid, _)| (lid, raw(lid))))
+            let raw = |lid: AnyLid| PortNumber(table.ports[(lid.0 - table.first.0) as usize]);
+            table.lid_zero.map(|port| (Lid(0), port)).into_iter().chain(
+                table.entries(node.port_count).map(move |(lid, _)| (lid.clamped(), raw(lid))),
+            )
         });
         // The first LID of the latest port that has several, their number, and its GUID.
         let (mut count, mut span) = (0, (0_u16, 1_u16, 0));
@@ -308,7 +305,7 @@ impl<'a> Dump<'a> {
         let entries = table.iter().flat_map(|table| table.entries());
         let mut count = 0;
         for (lid, members) in entries.filter(|(lid, members)| {
-            (first..=last).contains(&lid.0.into()) && (self.all || !members.is_empty())
+            (first..=last).contains(&lid.0) && (self.all || !members.is_empty())
         }) {
             let text: String = if self.is_brief {
                 let mask = |position| {

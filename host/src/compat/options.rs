@@ -14,6 +14,7 @@ use super::{OrFail, Outcome, Stop, Tool, warn};
 use crate::cli::Global;
 use crate::cli::source::{self, Opened};
 use crate::snapshot::NameMap;
+use crate::snapshot::Technology;
 
 const CONFIG_FILE: &str = "/etc/infiniband-diags/ibdiag.conf";
 const NAME_MAP_FILE: &str = "/etc/rdma/ib-node-name-map";
@@ -295,6 +296,11 @@ impl Call {
                 config.subnet.initial = config.subnet.initial.min(window);
             }
         });
+        if opened.as_ref().is_ok_and(|it| it.technology() == Technology::OmniPath) {
+            // Some tools put a message of their own in place of the error's.
+            warn("this does not apply to Omni-Path; `madcap --help` lists the commands that do");
+            return Err(Stop::Failed("not an InfiniBand fabric".into()));
+        }
         if let Some(path) = self.global.from.as_ref().or(self.global.sim.as_ref()) {
             return opened.or_fail(format!("Failed to open '{}'", path.display()));
         }

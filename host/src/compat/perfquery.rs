@@ -5,9 +5,9 @@ use std::io::Write;
 use madcap_core::policy::performance::{self, Plan};
 use madcap_core::policy::{Capabilities, Decision};
 use madcap_core::wire::{
-    Attribute, Class, ClassPortInfo, Counter, CounterAttribute, CounterGroup, CounterSet, Mad,
-    Method, NodeInfo, PerformanceMask, PortCounters, PortCountersExtended, PortInfo, PortNumber,
-    SamplesControl, SwitchInfo,
+    Attribute, Class, ClassPortInfo, Counter, CounterAttribute, CounterFields, CounterGroup,
+    CounterSet, Mad, Method, NodeInfo, PerformanceMask, PortCounters, PortCountersExtended,
+    PortInfo, PortNumber, SamplesControl, SwitchInfo,
 };
 
 use super::fields::{dump, hexadecimal, line};
@@ -174,9 +174,7 @@ impl<'a> Query<'a> {
         let pma = world.performance_agent(to);
         let agent = match &pma {
             Ok(pma) => world.wait(pma.get()),
-            Err(_) => world
-                .find(&to.target())
-                .map(|(_, port)| port.performance_agent.clone().map(|agent| *agent)),
+            Err(_) => world.find(&to.target()).map(|(_, port)| port.infiniband_agent().copied()),
         };
         let agent: ClassPortInfo = agent
             .and_then(|agent| agent.map_err(|gap| format!("{to} {gap}")))
@@ -240,8 +238,9 @@ impl<'a> Query<'a> {
         for &port in ports {
             let mut next = self.counters::<A>(port)?;
             mend(&mut next, port)?;
-            for (counter, earlier) in
-                Counter::ALL.iter().filter_map(|&counter| Some((counter, sum?.counter(counter)?)))
+            for (counter, earlier) in Counter::INFINIBAND
+                .iter()
+                .filter_map(|&counter| Some((counter, sum?.counter(counter)?)))
             {
                 next.set_counter(
                     counter,

@@ -31,16 +31,16 @@ pub fn guid(node: &Node, port: &Port) -> u64 {
 /// The LID and LMC as the governing port has them, valid or not.
 pub fn lid(node: &Node, port: &Port) -> (u16, u8) {
     let Some(governing) = node.port(node.governing(port.number)) else { return (0, 0) };
-    governing
-        .info
-        .map_or((governing.lid.unwrap_or_default().0, governing.lmc.unwrap_or(0)), |info| {
-            (info.lid().0, info.lmc())
-        })
+    governing.infiniband().map_or(
+        (governing.lid.unwrap_or_default().clamped().0, governing.lmc.unwrap_or(0)),
+        |info| (info.lid().0, info.lmc()),
+    )
 }
 
 /// The rate that a port shows, even if it is down.
 pub fn rate(call: &Call, node: &Node, port: &Port) -> Option<Rate> {
-    let (Ok(mut info), Ok(capabilities)) = (port.info, node.capabilities(port.number)) else {
+    let (Ok(mut info), Ok(capabilities)) = (port.infiniband(), node.capabilities(port.number))
+    else {
         return port.rate.ok();
     };
     info.set_state(PortState::ACTIVE);

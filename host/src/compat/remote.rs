@@ -13,7 +13,7 @@ use super::options::{Addressing, Call, number};
 use super::{OrFail, Outcome, warn};
 use crate::cli::source::Opened;
 use crate::collect::{Path, Pma, Survey, path_to};
-use crate::snapshot::{Cause, Gap, Node, Port, Snapshot, Target};
+use crate::snapshot::{AnyLid, Cause, Gap, Node, Port, Snapshot, Target};
 
 /// Why there is no answer, in words.
 pub type Asked<T> = Result<T, String>;
@@ -113,7 +113,7 @@ impl<'a> World<'a> {
 
     fn locate(&self, call: &Call, guid: Guid) -> Asked<Destination> {
         let lid = match self {
-            Self::File(_) => self.find(&Target::Guid(guid))?.1.lid,
+            Self::File(_) => self.find(&Target::Guid(guid))?.1.lid.map(AnyLid::clamped),
             Self::Live(survey) => {
                 let manager = call.manager.unwrap_or(survey.session().port().addresses.manager);
                 let path = manager.is_unicast().then(|| {
@@ -149,7 +149,10 @@ impl<'a> World<'a> {
             }
             Self::File(snapshot) => {
                 let local = snapshot.local.ok_or("the file does not say where it was made")?;
-                (snapshot.node(local.guid).lid(local.port).unwrap_or_default(), local.port)
+                (
+                    snapshot.node(local.guid).lid(local.port).unwrap_or_default().clamped(),
+                    local.port,
+                )
             }
         };
         Ok((Destination::new(Path::Lid(lid)), port))
@@ -199,7 +202,9 @@ impl<'a> World<'a> {
                     AttributeId::SWITCH_INFO => node
                         .switch_info()
                         .and_then(|info| Ok(holding(&info.ok_or(Gap::NOT_IN_FILE)?))),
-                    AttributeId::PORT_INFO => port.and_then(|port| Ok(holding(&port.info?))),
+                    AttributeId::PORT_INFO => {
+                        port.and_then(|port| Ok(holding(&port.infiniband()?)))
+                    }
                     AttributeId::VENDOR_PORT_INFO => {
                         port.and_then(|port| Ok(holding(&*port.vendor_info.clone()?)))
                     }

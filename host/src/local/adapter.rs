@@ -5,7 +5,7 @@ use std::path::Path;
 
 use madcap_core::policy::Rate;
 use madcap_core::wire::{
-    Counter, CounterAttribute, Guid, Lid, PhysicalState, PortCounters, PortNumber, PortState,
+    Counter, CounterFields, Guid, Lid, PhysicalState, PortCounters, PortNumber, PortState,
 };
 
 use super::pci::{Address, Tree};
@@ -99,8 +99,7 @@ impl Adapter {
         let text = |file: &str| read(&folder.join(file)).filter(|text| !text.is_empty());
         let guid = |file| number::parse_bare_guid(&text(file)?).filter(|guid| guid.0 != 0);
         // Its driver says InfiniBand, and calls its rate EDR.
-        let driver = fs::read_link(folder.join("device/driver")).unwrap_or_default();
-        let is_omni_path = name.starts_with("hfi1") || driver.ends_with("hfi1");
+        let is_omni_path = super::sysfs::is_omni_path(folder);
         let ports = fs::read_dir(folder.join("ports")).map_err(|error| match folder.exists() {
             true => error.into(),
             false => Unread::Failed(

@@ -29,6 +29,7 @@ pub struct Choice {
     pub guid: Option<Guid>,
     pub is_active: bool,
     pub is_ibsim: bool,
+    pub is_omni_path: bool,
     pub addresses: super::Addresses,
     pub p_keys: PKeyTable,
     /// The ports that would have done as well.
@@ -52,6 +53,10 @@ impl fmt::Display for Endpoint {
 pub struct PKeyTable(Vec<(u16, PKey)>);
 
 impl PKeyTable {
+    pub fn has(&self, key: PKey) -> bool {
+        self.0.iter().any(|entry| entry.1 == key)
+    }
+
     /// The index of `partition`, in either membership, or else that of the management partition.
     pub fn index_for(&self, partition: Option<PKey>) -> u16 {
         let memberships =
@@ -141,6 +146,7 @@ fn choice(host: &Host, chosen: &Candidate<'_>) -> Result<Choice, PortError> {
         is_active: chosen.is_active(),
         addresses: host.addresses(chosen.gsi),
         is_ibsim: host.is_ibsim(&chosen.gsi.device),
+        is_omni_path: host.is_omni_path(&chosen.gsi.device),
         p_keys: PKeyTable(host.p_keys(chosen.gsi)),
         alternatives: Vec::new(),
     })

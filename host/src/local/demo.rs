@@ -58,7 +58,7 @@ pub fn adapters() -> Vec<Adapter> {
             counters: if is_software {
                 Err(Unread::NO_FILE)
             } else {
-                Ok(Counter::ALL.iter().map(count).collect())
+                Ok(Counter::INFINIBAND.iter().map(count).collect())
             },
         };
         Adapter {

@@ -69,6 +69,10 @@ impl Host {
         read(&self.device(device).join("hca_type")).is_some_and(|model| model == "simulator")
     }
 
+    pub fn is_omni_path(&self, device: &str) -> bool {
+        is_omni_path(&self.device(device))
+    }
+
     pub fn ports(&self, device: &str) -> Vec<Port> {
         let numbers = list(&self.device(device).join("ports"));
         let numbers = numbers.iter().filter_map(|name| name.parse().ok());
@@ -169,4 +173,14 @@ pub(super) fn state_code(text: &str) -> Option<u8> {
 pub(super) fn port_guid(folder: &Path) -> Option<Guid> {
     number::parse_bare_guid(read(&folder.join("gids/0"))?.splitn(5, ':').nth(4)?)
         .filter(|guid| guid.0 != 0)
+}
+
+/// Whether the device with this folder is an Omni-Path one. Its `link_layer` says InfiniBand, and
+/// udev may have renamed it, so this goes by its driver too.
+pub(super) fn is_omni_path(folder: &Path) -> bool {
+    let driver = fs::read_link(folder.join("device/driver")).unwrap_or_default();
+    [folder, &driver]
+        .iter()
+        .filter_map(|path| path.file_name())
+        .any(|name| name.as_encoded_bytes().starts_with(b"hfi"))
 }

@@ -13,7 +13,7 @@ use super::text::{bytes, count, grouped};
 use super::{Labels, Scene, Streamed, View};
 use crate::snapshot::stored::{Stored, Tagged};
 use crate::snapshot::{
-    Change, Counters, Gap, Gaps, Mention, Node, Port, PortId, Reading, Snapshot, Topic,
+    Change, Counters, Gap, Gaps, Lane, Mention, Node, Port, PortId, Reading, Snapshot, Topic,
 };
 
 pub struct CounterReport {
@@ -61,7 +61,7 @@ impl Samples<'_> {
     }
 
     fn data(self, counter: Counter) -> Cell {
-        let in_bytes = |units: f64| bytes(units * Counter::DATA_UNIT as f64);
+        let in_bytes = |units: f64| bytes(units * self.now.data_unit() as f64);
         match (self.change(counter), self.now.get(counter)) {
             (Some(Err(gap)), _) | (_, Err(gap)) => unread(gap),
             _ if self.now.saturated().contains(counter) => Tone::Warning.cell("saturated"),
@@ -87,7 +87,7 @@ fn data_bytes(sample: &Counters, counter: Counter) -> Option<u128> {
     let is_data = matches!(counter, Counter::XmitData | Counter::RcvData);
     let units =
         sample.get(counter).ok().filter(|_| is_data && !sample.saturated().contains(counter))?;
-    Some(u128::from(units) * u128::from(Counter::DATA_UNIT))
+    Some(u128::from(units) * u128::from(sample.data_unit()))
 }
 
 impl CounterReport {
@@ -96,9 +96,7 @@ impl CounterReport {
         let failure = |sample: &Reading<Box<Counters>>| {
             sample.as_ref().map_or_else(|gap| gap.failure(), |it| it.failure())
         };
-        for (node, port) in
-            snapshot.nodes().iter().flat_map(|node| node.ports.iter().map(move |port| (node, port)))
-        {
+        for (node, port) in snapshot.ports() {
             let id = node.id(port.number);
             let first = self.earlier.as_ref().and_then(|earlier| failure(earlier.get(&id)?));
             if let (Some(first), None) = (first, failure(&port.counters)) {
@@ -190,7 +188,7 @@ fn row(samples: Reading<Samples<'_>>) -> [Cell; 3] {
 
 /// Every counter of one port.
 fn in_full(out: &mut Out, samples: Samples<'_>) -> io::Result<()> {
-    let rows = Counter::ALL.iter().map(|&counter| {
+    let rows = samples.now.of_its_fabric().iter().map(|counter| {
         let remark = match (samples.now.get(counter), samples.change(counter)) {
             (Err(gap), _) | (_, Some(Err(gap))) => gap_cell(gap),
             _ if samples.now.saturated().contains(counter) => Tone::Warning.cell("saturated"),
@@ -199,7 +197,7 @@ fn in_full(out: &mut Out, samples: Samples<'_>) -> io::Result<()> {
                     Some(_) => cell(format!(
                         "+{}, {}/s",
                         grouped(by),
-                        bytes(per_second * Counter::DATA_UNIT as f64)
+                        bytes(per_second * samples.now.data_unit() as f64)
                     )),
                     None => cell(format!("+{}, {per_second:.1}/s", grouped(by))),
                 }
@@ -216,7 +214,70 @@ fn in_full(out: &mut Out, samples: Samples<'_>) -> io::Result<()> {
             remark,
         ]
     });
-    out.table(&[Column::Short(""), Column::Number(""), Column::Text("")], rows)
+    let quality = samples
+        .now
+        .link_quality()
+        .map(|it| vec![cell("LinkQualityIndicator"), cell(it.0), cell(it)]);
+    out.table(&[Column::Short(""), Column::Number(""), Column::Text("")], rows.chain(quality))
+}
+
+/// The totals of the virtual lanes that have counted anything, if lanes were read.
+fn lanes(out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>) -> io::Result<()> {
+    let mut rows = Vec::new();
+    for node in labels.in_order(scene.selection) {
+        for (port, sample) in
+            scene.selection.ports(node).filter_map(|port| Some((port, port.sample().ok()?)))
+        {
+            for Lane { vl, counters } in sample.lanes() {
+                let moved = counters
+                    .read()
+                    .iter()
+                    .filter_map(|it| Some((it, counters.get(it).ok().filter(|&value| value > 0)?)));
+                let (data, others): (Vec<_>, Vec<_>) =
+                    moved.partition(|it| matches!(it.0, Counter::XmitData | Counter::RcvData));
+                let flits = |counter| {
+                    counters.get(counter).map_or_else(unread, |it| {
+                        cell(bytes(it as f64 * sample.data_unit() as f64))
+                    })
+                };
+                let others: Vec<String> = others
+                    .iter()
+                    .map(|(counter, value)| format!("{counter} {}", grouped(value)))
+                    .collect();
+                if !data.is_empty() || !others.is_empty() {
+                    rows.push(vec![
+                        cell(labels.node(node.guid)),
+                        cell(port.number),
+                        cell(vl),
+                        flits(Counter::XmitData),
+                        flits(Counter::RcvData),
+                        cell(others.join(", ")),
+                    ]);
+                }
+            }
+        }
+    }
+    if !scene
+        .snapshot
+        .ports()
+        .any(|it| it.1.sample().is_ok_and(|sample| !sample.lanes().is_empty()))
+    {
+        return Ok(());
+    }
+    writeln!(out)?;
+    let columns = [
+        Column::Text("Node"),
+        Column::Number("Port"),
+        Column::Number("VL"),
+        Column::Number("Sent"),
+        Column::Number("Received"),
+        Column::Text("Other totals"),
+    ];
+    if rows.is_empty() {
+        return out.line(Tone::Plain, "Every counter of every virtual lane is at 0.");
+    }
+    out.table(&columns, rows)?;
+    out.line(Tone::Skipped, "Not listed: virtual lanes with every counter at 0.")
 }
 
 impl View for CounterReport {
@@ -233,7 +294,8 @@ impl View for CounterReport {
                 }
             }
             _ => self.table(out, scene, labels),
-        }
+        }?;
+        lanes(out, scene, labels)
     }
 
     fn json<'a>(&'a self, scene: &'a Scene<'a>) -> impl Serialize {

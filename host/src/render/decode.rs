@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use madcap_core::wire::{Class, DirectedRoute, Header, Layout, Method, Smp, omni_path};
+use madcap_core::wire::{Class, DirectedRoute, Header, Layout, Mad, Method, Smp, omni_path};
 use serde::Serialize;
 use zerocopy::FromBytes;
 
@@ -54,7 +54,9 @@ impl<'a> Decoded<'a> {
         self.capture.records.iter().filter_map(|record| {
             let Content::Mad(envelope, whole) = &record.content else { return None };
             let (header, _) = Header::read_from_prefix(whole).ok()?;
-            let intact = whole.get(..self.intact_bytes).filter(|_| header.method().is_response());
+            let intact = whole
+                .get(..self.intact_bytes)
+                .filter(|intact| header.method().is_response() && intact.len() < Mad::SIZE);
             let mad = intact.unwrap_or(whole);
             let is_directed = header.class() == Class::SUBNET_DIRECTED
                 && header.base_version() == Header::BASE_VERSION;

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use madcap_core::policy::Skip;
+use madcap_core::wire::omni_path::Blocks;
 use madcap_core::wire::{
     Attribute, AttributeId, Block, Class, ClassPortInfo, Counter, CounterSet, Field, FieldKind,
     GuidBlock, Layout, Lid, LinearBlock, MulticastBlock, NodeDescription, NodeInfo, Notice,
@@ -13,7 +14,7 @@ use madcap_core::wire::{
 use serde::Serialize;
 
 use super::text::{ranges, safe};
-use crate::snapshot::{Answer, Gap, Reading, Subject};
+use crate::snapshot::{Answer, Gap, Node, Reading, Subject, Technology};
 
 #[derive(Serialize)]
 pub struct Value {
@@ -92,12 +93,7 @@ pub fn decode(subject: Subject, context: Context, data: &[u8], show_keys: bool) 
         (_, VendorPortInfo::ID) => VendorPortInfo::FIELDS,
         (_, SmInfo::ID) => SmInfo::FIELDS,
         (_, Notice::ID) => Notice::FIELDS,
-        _ => {
-            let rows = data.chunks(16).zip((0..).step_by(16));
-            return rows
-                .map(|(row, offset)| (format!("byte {offset}"), Ok(Value::text(hex::encode(row)))))
-                .collect();
-        }
+        _ => return as_bytes(data),
     };
     let named = layout.iter().map(|field| {
         let is_absent = Counter::from_name(field.name())
@@ -112,6 +108,12 @@ pub fn decode(subject: Subject, context: Context, data: &[u8], show_keys: bool) 
         (field.name().to_owned(), value)
     });
     named.collect()
+}
+
+pub fn as_bytes(data: &[u8]) -> Fields {
+    let rows = data.chunks(16).zip((0..).step_by(16));
+    rows.map(|(row, offset)| (format!("byte {offset}"), Ok(Value::text(hex::encode(row)))))
+        .collect()
 }
 
 /// Each field of `layout`. Those that `data` is too short for are gaps.
@@ -184,9 +186,14 @@ fn table(subject: Subject, context: Context, data: &[u8]) -> Option<Fields> {
 }
 
 /// Which part of a table an answer holds, where its entries' names do not say.
-pub fn part(subject: Subject, answer: &Answer, is_switch: bool) -> Option<String> {
+pub fn part(subject: Subject, answer: &Answer, node: &Node) -> Option<String> {
+    if node.technology() == Technology::OmniPath {
+        let blocks = Blocks::requested(subject.id, answer.modifier)
+            .filter(|_| node.port_count >= 64 && subject.id == MulticastBlock::ID)?;
+        return Some(format!("from port {}", blocks.first_port()));
+    }
     match Block::requested(subject.id, answer.modifier, None).filter(|_| answer.entries.1 > 0)? {
-        Block::SlToVl { input, .. } if is_switch => Some(format!("from port {input}")),
+        Block::SlToVl { input, .. } if node.is_switch() => Some(format!("from port {input}")),
         Block::VlArbitration { part, .. } => {
             let half = if part % 2 == 0 { ", second block" } else { "" };
             Some(format!("{} priority{half}", if part <= 2 { "low" } else { "high" }))

@@ -45,6 +45,7 @@ fn subject<Why>(group: &Group<'_, Why>) -> String {
         Topic::PortInfo => ("state and rate", "port"),
         Topic::Fdr10 => ("FDR10 check", "port"),
         Topic::Neighbour => ("neighbour", "port"),
+        Topic::LinkQuality => ("link quality", "port"),
         Topic::SubnetManager => ("subnet manager", "port"),
         Topic::PerformanceAgent => ("performance agent", "port"),
         Topic::Counters => ("counters", "port"),

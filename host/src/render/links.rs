@@ -4,6 +4,8 @@ use std::io;
 
 use comfy_table::Cell;
 use madcap_core::policy::link::Verdict;
+use madcap_core::policy::omni_path::Downgrade;
+use madcap_core::wire::omni_path::LinkQuality;
 use madcap_core::wire::{PortNumber, PortState};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
@@ -11,7 +13,7 @@ use serde::Serialize;
 use super::out::{Column, Out, Tone, cell, gap_cell, unread};
 use super::{Labels, Scene, Streamed, View};
 use crate::snapshot::stored::{Stored, Tagged};
-use crate::snapshot::{Gap, Link, Mention, Node, Port};
+use crate::snapshot::{Gap, Link, Mention, Node, Port, Reading, Technology};
 
 pub struct Links;
 
@@ -19,13 +21,43 @@ pub struct Links;
 pub fn concern(link: &Link<'_>, expects_active: bool) -> Option<String> {
     match (link.verdict(), link.rate(), link.state()) {
         (Ok(Verdict::Degraded { expected }), Ok(rate), _) => {
-            Some(format!("runs at {rate}, not {expected}"))
+            Some(downgrade(link).unwrap_or_else(|| format!("runs at {rate}, not {expected}")))
         }
         (.., Ok(state)) if expects_active && state != PortState::ACTIVE => {
             Some(format!("stays in {state}"))
         }
-        _ => None,
+        _ => qualities(link)
+            .into_iter()
+            .flatten()
+            .min()
+            .filter(|&it| is_poor(it))
+            .map(|it| format!("link quality is {it}")),
     }
+}
+
+/// What the first end of an Omni-Path link says of the lanes that it has lost, or else the second.
+fn downgrade(link: &Link<'_>) -> Option<String> {
+    let mirrored = |it: Downgrade| Downgrade { sending: it.receiving, receiving: it.sending, ..it };
+    let Downgrade { trained, sending, receiving } =
+        link.ends[0].1.downgrade().or(link.ends[1].1.downgrade().map(mirrored))?;
+    Some(format!("downgraded from {trained}: sends on {sending}, receives on {receiving}"))
+}
+
+fn qualities(link: &Link<'_>) -> [Reading<LinkQuality>; 2] {
+    link.ends.map(|end| end.1.sample()?.link_quality())
+}
+
+fn is_poor(quality: LinkQuality) -> bool {
+    quality <= LinkQuality::POOR
+}
+
+/// One word if the ends agree, and otherwise that of each.
+fn quality_cell(link: &Link<'_>) -> Cell {
+    let ends = qualities(link);
+    let tone = if ends.into_iter().flatten().any(is_poor) { Tone::Warning } else { Tone::Plain };
+    let [near, far] =
+        ends.map(|end| end.map_or_else(|gap| unread(gap).content(), |it| it.to_string()));
+    tone.cell(if near == far { near } else { format!("{near} / {far}") })
 }
 
 /// A port without a known link is listed when it was asked about, or might have one.
@@ -39,25 +71,29 @@ fn is_listed_unlinked(scene: &Scene<'_>, port: &Port) -> bool {
 impl View for Links {
     fn text(&self, out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>) -> io::Result<()> {
         let mut rows = Vec::new();
+        let has_quality = scene.snapshot.technology() == Technology::OmniPath;
         let mut listed = FxHashSet::default();
         for node in labels.in_order(scene.selection) {
             for port in scene.selection.ports(node) {
-                let rest = match scene.snapshot.link(node, port) {
+                let link = scene.snapshot.link(node, port);
+                let rest = match link {
                     Some(_) if port.peer.is_ok_and(|peer| listed.contains(&peer)) => continue,
                     Some(link) => linked(&link, labels),
                     None if is_listed_unlinked(scene, port) => unlinked(port),
                     None => continue,
                 };
                 listed.insert(node.id(port.number));
-                rows.push(
-                    [cell(labels.node(node.guid)), cell(port.number)]
-                        .into_iter()
-                        .chain(rest)
-                        .collect(),
-                );
+                let mut row: Vec<Cell> = [cell(labels.node(node.guid)), cell(port.number)]
+                    .into_iter()
+                    .chain(rest)
+                    .collect();
+                if has_quality {
+                    row.insert(row.len() - 1, link.as_ref().map_or_else(|| cell(""), quality_cell));
+                }
+                rows.push(row);
             }
         }
-        let columns = [
+        let mut columns = vec![
             Column::Text("Node"),
             Column::Number("Port"),
             Column::Text("Peer"),
@@ -65,8 +101,9 @@ impl View for Links {
             Column::Short("Rate"),
             Column::Number("Gb/s"),
             Column::Short("State"),
-            Column::Text("Note"),
         ];
+        columns.extend(has_quality.then_some(Column::Short("Quality")));
+        columns.push(Column::Text("Note"));
         out.table(&columns, rows)
     }
 
@@ -115,9 +152,9 @@ impl View for Links {
 fn linked(link: &Link<'_>, labels: &Labels<'_>) -> [Cell; 6] {
     let [_, (peer, peer_port)] = link.ends;
     let note = match (link.verdict(), link.best_rate()) {
-        (Ok(Verdict::Degraded { expected }), _) => {
-            Tone::Warning.cell(format!("degraded: both ends allow {expected}"))
-        }
+        (Ok(Verdict::Degraded { expected }), _) => Tone::Warning.cell(
+            downgrade(link).unwrap_or_else(|| format!("degraded: both ends allow {expected}")),
+        ),
         (Ok(Verdict::Configured), Some(best)) => {
             Tone::Skipped.cell(format!("as enabled; both ends support {best}"))
         }
@@ -146,14 +183,14 @@ fn linked(link: &Link<'_>, labels: &Labels<'_>) -> [Cell; 6] {
 }
 
 fn unlinked(port: &Port) -> [Cell; 6] {
-    let note = match (port.peer, port.info) {
+    let note = match (port.peer, port.attribute()) {
         (Err(Gap::Skipped(_)), Ok(info)) if info.state() == PortState::DOWN => {
             Tone::Skipped.cell(info.physical_state())
         }
         (Err(Gap::NOT_IN_FILE), _) => Tone::Skipped.cell("the file has no link here"),
         (peer, _) => peer.err().map_or_else(|| cell(""), gap_cell),
     };
-    let state = port.info.map_or_else(unread, |info| cell(info.state()));
+    let state = port.attribute().map_or_else(unread, |info| cell(info.state()));
     let peer = port.peer.err().map_or_else(|| cell(""), unread);
     [peer, cell(""), port.rate.map_or_else(unread, cell), cell(""), state, note]
 }

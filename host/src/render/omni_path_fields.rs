@@ -1,8 +1,8 @@
 //! The attribute of an Omni-Path MAD as named values.
 
 use madcap_core::wire::omni_path::{
-    ClassPortInfo, ClearPortStatus, DataCounters, DirectedHeader, ErrorCounters, Mad, NodeInfo,
-    PortInfo, PortRecord, PortSelection, PortStatus, SwitchInfo,
+    self, ClassPortInfo, ClearPortStatus, DataCounters, DirectedHeader, ErrorCounters, Mad,
+    NodeInfo, PortInfo, PortRecord, PortSelection, PortStatus, SmInfo, SwitchInfo,
 };
 use madcap_core::wire::{
     Attribute, AttributeId, Class, Header, Layout, Method, NodeDescription, PortSet, Status,
@@ -10,25 +10,32 @@ use madcap_core::wire::{
 
 use super::fields::{Fields, Value, of_layout};
 use super::text::{ranges, safe};
+use crate::snapshot::{Answer, Subject};
+use zerocopy::IntoBytes;
 
 pub fn attribute_name(header: &Header) -> Option<&'static str> {
-    Some(match (header.class(), header.attribute_id()) {
-        (Class::PERFORMANCE, ClassPortInfo::ID) => ClassPortInfo::NAME,
-        (Class::PERFORMANCE, PortStatus::ID) => PortStatus::NAME,
-        (Class::PERFORMANCE, ClearPortStatus::ID) => ClearPortStatus::NAME,
-        (Class::PERFORMANCE, DataCounters::ID) => DataCounters::NAME,
-        (Class::PERFORMANCE, ErrorCounters::ID) => ErrorCounters::NAME,
-        (
-            class,
-            id @ (NodeDescription::ID
-            | NodeInfo::ID
-            | SwitchInfo::ID
-            | PortInfo::ID
-            | AttributeId::LINEAR_FORWARDING_TABLE
-            | AttributeId::MULTICAST_FORWARDING_TABLE),
-        ) if class.is_subnet() => id.name(class)?,
-        _ => return None,
-    })
+    omni_path::attribute_name(header.class(), header.attribute_id())
+}
+
+/// The fields of the data that came in answer to `query`, up to the last entry in use of a table.
+pub fn of_answer(
+    subject: Subject,
+    answer: &Answer,
+    data: &[u8],
+    show_keys: bool,
+) -> Option<Fields> {
+    omni_path::attribute_name(subject.class, subject.id)?;
+    let mut mad = Mad::request(subject.class, Method::GET_RESPONSE, subject.id, answer.modifier);
+    mad.append(data).ok()?;
+    let mut fields = if subject.class == Class::PERFORMANCE {
+        performance(&mad, subject.id)
+    } else {
+        subnet(&mad, subject.id, show_keys)
+    }?;
+    if answer.entries.1 > 0 {
+        fields.truncate(answer.entries.1);
+    }
+    Some(fields)
 }
 
 /// The fields that mean something in this MAD. `None` if it can only be listed as bytes, as when its
@@ -84,6 +91,7 @@ fn subnet(mad: &Mad, id: AttributeId, show_keys: bool) -> Option<Fields> {
         }
         NodeInfo::ID => named(&mad.data::<NodeInfo>().ok()?, ""),
         SwitchInfo::ID => named(&mad.data::<SwitchInfo>().ok()?, ""),
+        SmInfo::ID => of_layout(SmInfo::FIELDS, mad.data::<SmInfo>().ok()?.as_bytes(), show_keys),
         PortInfo::ID => {
             let ports = mad.payload().chunks(size_of::<PortInfo>().next_multiple_of(8));
             let numbers = u32::from(mad.header().modifier() as u8)..;

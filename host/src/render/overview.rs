@@ -15,7 +15,9 @@ use super::links::concern;
 use super::out::{Column, Out, Tone, cell};
 use super::text::{count, grouped, safe, some_of};
 use super::{Labels, Scene, View};
-use crate::snapshot::{Document, Kind, Node, Port, Snapshot, SourceKind};
+use crate::snapshot::{
+    AgentTally, Document, Kind, PortAttribute, Snapshot, SourceKind, Technology,
+};
 
 /// How many links, and how many ports with errors, are named. `links` and `counters` have all.
 const NAMED: usize = 4;
@@ -30,6 +32,7 @@ impl View for Overview {
             ("Nodes", Some(nodes(snapshot))),
             ("Links", Some(links(snapshot))),
             ("Manager", managers(snapshot, labels)),
+            ("Agents", agents(snapshot)),
             ("Counters", counters(snapshot)),
             ("Routes", routes(snapshot)),
             ("Support", support(snapshot)),
@@ -79,10 +82,6 @@ impl View for Overview {
     }
 }
 
-fn ports(snapshot: &Snapshot) -> impl Iterator<Item = (&Node, &Port)> {
-    snapshot.nodes().iter().flat_map(|node| node.ports.iter().map(move |port| (node, port)))
-}
-
 fn source(snapshot: &Snapshot, labels: &Labels<'_>) -> String {
     let name = safe(snapshot.source.name.as_bytes());
     let local = snapshot
@@ -93,6 +92,10 @@ fn source(snapshot: &Snapshot, labels: &Labels<'_>) -> String {
         .time
         .as_ref()
         .map_or_else(String::new, |time| format!(" at {}", safe(time.as_bytes())));
+    let name = match snapshot.technology() {
+        Technology::InfiniBand => name,
+        other => format!("{name}, {other}"),
+    };
     match snapshot.source.kind {
         SourceKind::Port => format!("on {name}{local}{time}"),
         SourceKind::Simulator => format!("{name} (simulated){local}"),
@@ -132,13 +135,13 @@ fn links(snapshot: &Snapshot) -> String {
 }
 
 fn managers(snapshot: &Snapshot, labels: &Labels<'_>) -> Option<String> {
-    ports(snapshot).find(|it| it.1.info.is_ok())?;
+    snapshot.ports().find(|it| it.1.info.is_ok())?;
     let governing = snapshot
         .nodes()
         .iter()
         .flat_map(|node| node.governing_ports().map(move |port| (node, port)));
     let hosts = governing.filter(|(node, port)| {
-        node.capabilities(port.number).is_ok_and(|it| it.sm_info().is_run())
+        node.port_attribute(port.number).is_ok_and(PortAttribute::has_manager)
     });
     let managers: Vec<String> = hosts
         .map(|(node, port)| match &port.subnet_manager {
@@ -158,8 +161,21 @@ fn managers(snapshot: &Snapshot, labels: &Labels<'_>) -> Option<String> {
     })
 }
 
+/// The nodes whose performance agents gave nothing, if there are any.
+fn agents(snapshot: &Snapshot) -> Option<String> {
+    let AgentTally { answered, avoided, refused, unresponsive } = AgentTally::of(snapshot);
+    let avoided =
+        avoided.into_iter().map(|(reason, nodes)| format!("{} avoided ({reason})", grouped(nodes)));
+    let mut parts: Vec<String> = avoided.collect();
+    parts.extend((refused > 0).then(|| format!("{} without one", grouped(refused))));
+    (!parts.is_empty() || unresponsive > 0).then(|| {
+        parts.push(format!("{} unresponsive", grouped(unresponsive)));
+        format!("{} answered, {}", count(answered, "node"), parts.join(", "))
+    })
+}
+
 fn counters(snapshot: &Snapshot) -> Option<String> {
-    let samples = || ports(snapshot).filter_map(|it| it.1.counters.as_deref().ok());
+    let samples = || snapshot.ports().filter_map(|it| it.1.counters.as_deref().ok());
     samples().next()?;
     let with_errors = samples().filter(|sample| sample.errors().next().is_some()).count();
     let saturated = samples().filter(|sample| !sample.saturated().is_empty()).count();
@@ -197,8 +213,7 @@ fn support(snapshot: &Snapshot) -> Option<String> {
     }
     let switches = || snapshot.nodes().iter().filter(|node| node.is_switch());
     let masks = switches().filter_map(|node| node.capabilities(PortNumber::MANAGEMENT).ok());
-    let plans =
-        || ports(snapshot).filter_map(|it| it.1.performance_agent.as_deref().ok()).map(Plan::new);
+    let plans = || snapshot.ports().filter_map(|it| it.1.infiniband_agent().ok()).map(Plan::new);
     let shares = [
         share(
             "MulticastFDBTop",
@@ -220,13 +235,14 @@ fn support(snapshot: &Snapshot) -> Option<String> {
 fn concerns(snapshot: &Snapshot, labels: &Labels<'_>) -> Vec<(String, String)> {
     // Before any subnet manager has run, every link is in Init, and that is no news.
     let is_configured =
-        ports(snapshot).any(|it| it.1.info.is_ok_and(|info| info.master_sm_lid().is_unicast()));
+        snapshot.ports().any(|it| it.1.attribute().is_ok_and(|info| info.manager_lid().is_some()));
     let links = snapshot.links().filter_map(|link| {
         let what = concern(&link, is_configured)?;
         let [near, far] = link.ends.map(|(node, port)| (node.guid, port.number));
         Some((format!("{} to {}", labels.port(near.0, near.1), labels.node(far.0)), what))
     });
-    let mut with_errors: Vec<_> = ports(snapshot)
+    let mut with_errors: Vec<_> = snapshot
+        .ports()
         .filter_map(|(node, port)| Some((node, port, port.counters.as_deref().ok()?)))
         .filter(|it| it.2.errors().next().is_some())
         .collect();
@@ -243,7 +259,7 @@ fn concerns(snapshot: &Snapshot, labels: &Labels<'_>) -> Vec<(String, String)> {
             _ => None,
         });
 
-    let saturated = ports(snapshot).filter_map(|(node, port)| {
+    let saturated = snapshot.ports().filter_map(|(node, port)| {
         let stuck = port.counters.as_ref().ok()?.saturated().iter().filter(|it| !it.is_error());
         let names = stuck.map(Counter::name).collect::<Vec<_>>().join(", ");
         (!names.is_empty())

@@ -7,10 +7,11 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::fields::{self, ByName, Context, Fields};
+use super::omni_path_fields::of_answer;
 use super::out::{Column, Out, Tone, cell, gap_cell};
 use super::{Labels, Scene, Streamed, View};
 use crate::snapshot::stored::Tagged;
-use crate::snapshot::{Answer, Mention, Reading, Subject};
+use crate::snapshot::{Answer, Mention, Reading, Subject, Technology};
 
 pub struct Query {
     pub subject: Subject,
@@ -19,8 +20,12 @@ pub struct Query {
 }
 
 impl Query {
-    fn fields(&self, answer: &Answer) -> Reading<Fields> {
+    fn fields(&self, scene: &Scene<'_>, answer: &Answer) -> Reading<Fields> {
         let data = answer.data.as_deref().map_err(|&gap| gap)?;
+        if scene.snapshot.technology() == Technology::OmniPath {
+            return Ok(of_answer(self.subject, answer, data, self.show_keys)
+                .unwrap_or_else(|| fields::as_bytes(data)));
+        }
         let Answer { modifier, entries, counters, .. } = *answer;
         Ok(fields::decode(
             self.subject,
@@ -50,14 +55,14 @@ impl View for Query {
                 writeln!(out)?;
             }
             let port = answer.port.map(|port| format!(" port {port}")).unwrap_or_default();
-            let part = fields::part(self.subject, answer, node.is_switch())
+            let part = fields::part(self.subject, answer, node)
                 .map(|part| format!(", {part}"))
                 .unwrap_or_default();
             out.line(
                 Tone::Heading,
                 format!("{} of {}{port}{part}", self.subject.name(), labels.title(node)),
             )?;
-            match self.fields(answer) {
+            match self.fields(scene, answer) {
                 Ok(fields) => {
                     let rows = fields.into_iter().map(|(name, value)| {
                         vec![
@@ -91,7 +96,7 @@ impl View for Query {
             node: scene.snapshot.node(answer.node).mention(),
             port: answer.port.map(|port| port.0),
             modifier: answer.modifier,
-            fields: self.fields(answer).map(ByName).into(),
+            fields: self.fields(scene, answer).map(ByName).into(),
         };
         Form {
             attribute: self.subject.name(),

@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 use std::ops::RangeInclusive;
 
-use madcap_core::policy::multicast::{self, Top};
-use madcap_core::policy::{Decision, Skip};
-use madcap_core::wire::{Lid, PortNumber};
+use madcap_core::policy::Skip;
+use madcap_core::policy::multicast::{Extent, Top};
+use madcap_core::wire::PortNumber;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -14,21 +14,21 @@ use super::text::{count, ranges};
 use super::{Labels, Scene, Streamed, View};
 use crate::snapshot::stored::Tagged;
 use crate::snapshot::{
-    Gap, Mention, MulticastTable, Node, Reading, Snapshot, Switch, UnicastTable, Unknown,
+    AnyLid, Gap, Mention, MulticastTable, Node, Reading, Snapshot, Switch, UnicastTable, Unknown,
 };
 
 pub struct Routes {
     pub multicast: bool,
     /// Whether LIDs without a route are listed too.
     pub all: bool,
-    pub lids: RangeInclusive<Lid>,
+    pub lids: RangeInclusive<AnyLid>,
 }
 
 /// The part of a table that is shown.
 #[derive(Serialize)]
 struct Coverage {
-    first: u16,
-    last: u16,
+    first: u32,
+    last: u32,
     unknown: Vec<Unknown>,
 }
 
@@ -55,7 +55,7 @@ impl Routes {
         &'a self,
         node: &'a Node,
         switch: &'a Switch,
-    ) -> impl Iterator<Item = (Lid, Option<PortNumber>)> {
+    ) -> impl Iterator<Item = (AnyLid, Option<PortNumber>)> {
         let table: Option<&UnicastTable> = switch.unicast.as_ref().ok().filter(|_| !self.multicast);
         let entries = table.into_iter().flat_map(|table| table.entries(node.port_count));
         entries.filter(|(lid, port)| self.lids.contains(lid) && (self.all || port.is_some()))
@@ -64,7 +64,7 @@ impl Routes {
     fn multicast<'a>(
         &'a self,
         switch: &'a Switch,
-    ) -> impl Iterator<Item = (Lid, &'a [PortNumber])> {
+    ) -> impl Iterator<Item = (AnyLid, &'a [PortNumber])> {
         let table: Option<&MulticastTable> =
             switch.multicast.as_ref().ok().filter(|_| self.multicast);
         let entries = table.into_iter().flat_map(MulticastTable::entries);
@@ -74,15 +74,15 @@ impl Routes {
     fn warnings(&self, switch: &Switch) -> Vec<String> {
         let Some(info) = switch.info.ok().filter(|_| self.multicast) else { return Vec::new() };
         let mut warnings = Vec::new();
-        if let Top::Illegal(top) = Top::of(&info) {
+        if let Ok(Top::Illegal(top)) = info.infiniband().map(Top::of) {
             warnings.push(format!(
                 "MulticastFDBTop is {:#06x}, which is illegal, so it was ignored",
                 top.0
             ));
         }
-        if let (true, Ok(table), Decision::Run(end)) =
-            (self.all, &switch.multicast, multicast::capacity_end(&info))
-            && table.last < end.min(*self.lids.end())
+        if let (true, Ok(table), Ok(all)) =
+            (self.all, &switch.multicast, info.table_lids(Some(Extent::All), &self.lids))
+            && table.last < *all.end()
         {
             warnings.push(format!(
                 "the saved scan stopped at {}, so later entries are not known",
@@ -98,12 +98,16 @@ impl Routes {
         out: &mut Out,
         node: &Node,
         switch: &Switch,
-        owners: &FxHashMap<Lid, &str>,
+        owners: &FxHashMap<AnyLid, &str>,
     ) -> io::Result<usize> {
         let mut listed = 0;
         if self.multicast {
             for (lid, ports) in self.multicast(switch) {
-                let heading = if listed == 0 { "   LID  Ports\n" } else { "" };
+                let heading = if listed == 0 {
+                    format!("{:>1$}  Ports\n", "LID", lid.to_string().len())
+                } else {
+                    String::new()
+                };
                 writeln!(
                     out,
                     "{heading}{lid}  {}",
@@ -134,11 +138,10 @@ impl Routes {
     }
 }
 
-fn owners<'a>(snapshot: &Snapshot, labels: &'a Labels<'_>) -> FxHashMap<Lid, &'a str> {
+fn owners<'a>(snapshot: &Snapshot, labels: &'a Labels<'_>) -> FxHashMap<AnyLid, &'a str> {
     let mut owners = FxHashMap::default();
     for node in snapshot.nodes() {
-        for (base, lmc) in node.ports.iter().filter_map(|port| port.lid.zip(port.lmc)) {
-            let lids = (base.0..=u16::MAX).map(Lid).take_while(|&lid| base.covers(lmc, lid));
+        for lids in node.ports.iter().filter_map(|port| port.lids().map(AnyLid::each)) {
             owners.extend(lids.map(|lid| (lid, labels.node(node.guid))));
         }
     }
@@ -175,8 +178,8 @@ impl View for Routes {
                         format!(
                             "{} listed, from {} to {}",
                             count(listed, "LID"),
-                            Lid(first),
-                            Lid(last)
+                            AnyLid(first),
+                            AnyLid(last)
                         ),
                     )?;
                 }
@@ -203,12 +206,12 @@ impl View for Routes {
         }
         #[derive(Serialize)]
         struct Unicast {
-            lid: u16,
+            lid: u32,
             port: Option<u8>,
         }
         #[derive(Serialize)]
         struct Multicast {
-            lid: u16,
+            lid: u32,
             ports: Vec<u8>,
         }
         let entry = move |node: &'a Node| {

@@ -7,11 +7,14 @@ use madcap_core::policy::performance::Plan;
 use madcap_core::policy::tables::{self, Owner, Table};
 use madcap_core::policy::{Skip, link, unicast};
 use madcap_core::wire::{
-    AttributeId, Block, Class, CounterSet, Guid, Lid, NodeDescription, PortNumber,
+    Attribute, AttributeId, Block, Class, CounterSet, Guid, Lid, NodeDescription, PortNumber,
+    omni_path,
 };
 use zerocopy::{Immutable, IntoBytes};
 
-use super::{Gap, Node, Port, Reading, Selection, decided};
+use super::{
+    AnyLid, Either, Gap, Node, Port, Reading, Selection, Technology, decided, omni_path_blocks,
+};
 use crate::number;
 
 /// An attribute that can be asked for.
@@ -41,7 +44,7 @@ impl Subject {
     pub const NAMES: &str = "NodeDescription, NodeInfo, SwitchInfo, PortInfo, PortInfoExtended, \
         MlnxExtPortInfo, GUIDInfo, P_KeyTable, SLtoVLMappingTable, VLArbitrationTable, SMInfo, \
         LinearForwardingTable, MulticastForwardingTable, Notice, ClassPortInfo, PortCounters, \
-        PortCountersExtended";
+        PortCountersExtended; on Omni-Path, PortStatus, DataPortCounters, ErrorPortCounters";
 
     fn new(class: Class, id: AttributeId) -> Self {
         Self {
@@ -50,8 +53,21 @@ impl Subject {
         }
     }
 
+    pub fn known_name(self) -> Option<&'static str> {
+        self.id.name(self.class).or(omni_path::attribute_name(self.class, self.id))
+    }
+
     pub fn name(self) -> String {
-        self.id.name(self.class).map_or_else(|| self.id.to_string(), str::to_owned)
+        self.known_name().map_or_else(|| self.id.to_string(), str::to_owned)
+    }
+
+    /// The fabric that alone has this attribute, if only one does.
+    pub fn only_on(self) -> Option<Technology> {
+        match (self.id.name(self.class), omni_path::attribute_name(self.class, self.id)) {
+            (Some(_), None) => Some(Technology::InfiniBand),
+            (None, Some(_)) => Some(Technology::OmniPath),
+            _ => None,
+        }
     }
 }
 
@@ -64,6 +80,11 @@ impl FromStr for Subject {
         let mut classes = [Class::SUBNET, Class::PERFORMANCE].into_iter();
         classes
             .find_map(|class| Some(Self::new(class, AttributeId::from_name(class, name)?)))
+            .or_else(|| {
+                let id = omni_path::performance_attribute(name)
+                    .filter(|&id| id != omni_path::ClearPortStatus::ID)?;
+                Some(Self::new(Class::PERFORMANCE, id))
+            })
             .or_else(|| number::parse(text).map(|id| Self::new(Class::SUBNET, AttributeId(id))))
             .ok_or_else(|| {
                 format!("expected the id of a subnet attribute, or one of {}", Self::NAMES)
@@ -124,7 +145,9 @@ impl Subject {
 
     /// `None` if the attribute belongs to ports.
     fn of_node(self, node: &Node, blank: Answer, modifier: u32) -> Option<Reading<Vec<Answer>>> {
-        let switch = || node.switch_info()?.ok_or(Gap::from(Skip::NotASwitch));
+        let attribute = || node.switch_attribute()?.ok_or(Gap::from(Skip::NotASwitch));
+        let switch = || attribute()?.infiniband().copied();
+        let is_omni_path = node.technology() == Technology::OmniPath;
         let saved = |data| Ok(vec![Answer { data, ..blank.clone() }]);
         let block = |block: Block, first: Lid, last: Lid| Answer {
             modifier: block.modifier(),
@@ -133,11 +156,35 @@ impl Subject {
         };
         Some(match self.id {
             _ if self.class != Class::SUBNET => return None,
+            AttributeId::NODE_INFO if is_omni_path => {
+                saved(bytes(node.info.map(omni_path::NodeInfo::from).as_ref()))
+            }
             AttributeId::NODE_INFO => saved(bytes(node.info.as_ref())),
             AttributeId::NODE_DESCRIPTION => saved(bytes(
                 node.description.as_deref().map(NodeDescription::new).as_ref().map_err(|gap| *gap),
             )),
-            AttributeId::SWITCH_INFO => saved(bytes(switch().as_ref())),
+            AttributeId::SWITCH_INFO => saved(attribute().map(|info| info.bytes().to_vec())),
+            AttributeId::LINEAR_FORWARDING_TABLE | AttributeId::MULTICAST_FORWARDING_TABLE
+                if is_omni_path =>
+            {
+                attribute().and_then(|info| {
+                    let extent = (self.id == AttributeId::MULTICAST_FORWARDING_TABLE)
+                        .then_some(Extent::UpToTop);
+                    let lids = info.table_lids(extent, &AnyLid::ALL)?;
+                    let runs = omni_path_blocks(&lids, extent.map(|_| node.port_count));
+                    Ok(runs
+                        .into_iter()
+                        .map(|run| Answer {
+                            modifier: run.modifier(),
+                            entries: (
+                                run.lids().start,
+                                (lids.end().0 - run.lids().start) as usize + 1,
+                            ),
+                            ..blank.clone()
+                        })
+                        .collect())
+                })
+            }
             AttributeId::LINEAR_FORWARDING_TABLE => switch().and_then(|info| {
                 let plan = decided(unicast::plan(&info, Lid::ALL))?;
                 Ok(plan.blocks().map(|(it, first)| block(it, first, *plan.lids().end())).collect())
@@ -162,7 +209,15 @@ impl Subject {
         let about_port =
             |data| Ok(vec![Answer { modifier: port.number.0.into(), data, ..blank.clone() }]);
         let table = match self.id {
-            AttributeId::PORT_INFO => return about_port(bytes(port.info.as_ref())),
+            AttributeId::PORT_INFO if node.technology() == Technology::OmniPath => {
+                let data = port.attribute().and_then(|info| bytes(Ok(&**info.omni_path()?)));
+                return Ok(vec![Answer {
+                    modifier: omni_path::PortInfo::modifier(port.number),
+                    data,
+                    ..blank
+                }]);
+            }
+            AttributeId::PORT_INFO => return about_port(bytes(port.infiniband().as_ref())),
             AttributeId::PORT_INFO_EXTENDED => {
                 decided(capabilities()?.port_info_extended())?;
                 return about_port(Err(Gap::NOT_REQUESTED));
@@ -172,8 +227,15 @@ impl Subject {
                 return about_port(bytes(port.vendor_info.as_deref()).or(Err(Gap::NOT_REQUESTED)));
             }
             AttributeId::SM_INFO => {
-                decided(capabilities()?.sm_info())?;
-                return Ok(vec![Answer { data: bytes(port.subnet_manager.as_deref()), ..blank }]);
+                if !node.port_attribute(node.governing(port.number))?.has_manager() {
+                    return Err(Skip::NoSubnetManager.into());
+                }
+                let data = port
+                    .subnet_manager
+                    .as_deref()
+                    .map(|it| it.bytes().to_vec())
+                    .map_err(|&gap| gap);
+                return Ok(vec![Answer { data, ..blank }]);
             }
             AttributeId::NOTICE => return decided(capabilities()?.notice()).map(|()| vec![blank]),
             AttributeId::GUID_INFO => Table::Guids,
@@ -206,11 +268,14 @@ impl Subject {
         let agent = governing
             .performance_agent
             .as_deref()
-            .map_err(|&gap| governing.info.err().unwrap_or(gap))?;
+            .map_err(|&gap| governing.attribute().err().unwrap_or(gap))?;
         if self.id == AttributeId::CLASS_PORT_INFO {
-            return Ok(Answer { data: bytes(Ok(agent)), ..blank });
+            return Ok(Answer { data: Ok(agent.bytes().to_vec()), ..blank });
         }
         node.has_counters(port.number)?;
+        let Either::InfiniBand(agent) = agent else {
+            return Ok(Answer { modifier: 1 << 24, ..blank });
+        };
         let plan = Plan::new(agent);
         let counters = if self.id == AttributeId::PORT_COUNTERS {
             plan.narrow()

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use madcap_core::policy::Skip;
-use madcap_core::wire::{Counter, CounterAttribute, CounterSet};
+use madcap_core::wire::omni_path::{FLIT_BYTES, LinkQuality, PortStatus};
+use madcap_core::wire::{Counter, CounterFields, CounterSet};
 use serde::{Deserialize, Serialize};
 
 use super::stored::{self, Stored};
@@ -22,6 +23,25 @@ pub struct Counters {
     failed: Option<Partial>,
     /// When the sample was taken, on the transport's clock.
     pub taken_at: Duration,
+    pub omni_path: Option<OmniPathSample>,
+}
+
+/// What only an Omni-Path port tells.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct OmniPathSample {
+    #[serde(with = "stored")]
+    pub link_quality: LinkQuality,
+    pub error_summary: u64,
+    /// By virtual lane, if they were asked for.
+    #[serde(default, rename = "vls", skip_serializing_if = "Vec::is_empty")]
+    pub lanes: Vec<Lane>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Lane {
+    pub vl: u8,
+    #[serde(with = "stored")]
+    pub counters: Counters,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -48,7 +68,7 @@ pub enum Change {
 
 impl Counters {
     /// Takes the counters in `valid` from `attribute`.
-    pub fn take<A: CounterAttribute>(&mut self, attribute: &A, valid: CounterSet) {
+    pub fn take<A: CounterFields>(&mut self, attribute: &A, valid: CounterSet) {
         for (counter, value) in valid.iter().filter_map(|it| Some((it, attribute.counter(it)?))) {
             self.values[counter as usize] = value;
             self.read = self.read | CounterSet::of(&[counter]);
@@ -56,6 +76,36 @@ impl Counters {
                 self.saturated = self.saturated | CounterSet::of(&[counter]);
             }
         }
+    }
+
+    /// Takes over the error counters of an earlier sample, which are known not to have moved.
+    pub fn keep_errors(&mut self, earlier: &Self) {
+        let errors: CounterSet = earlier.read.iter().filter(|counter| counter.is_error()).collect();
+        errors.iter().for_each(|it| self.values[it as usize] = earlier.values[it as usize]);
+        self.read = self.read | errors;
+        self.saturated = self.saturated | (earlier.saturated & errors);
+    }
+
+    /// Every counter that a port of its fabric can have.
+    pub fn of_its_fabric(&self) -> CounterSet {
+        if self.omni_path.is_some() {
+            PortStatus::COUNTERS
+        } else {
+            CounterSet::of(&Counter::INFINIBAND)
+        }
+    }
+
+    /// The bytes in one unit of its data counters.
+    pub fn data_unit(&self) -> u64 {
+        if self.omni_path.is_some() { FLIT_BYTES } else { Counter::DATA_UNIT }
+    }
+
+    pub fn link_quality(&self) -> Reading<LinkQuality> {
+        Ok(self.omni_path.as_ref().ok_or(Skip::OnlyOnOmniPath)?.link_quality)
+    }
+
+    pub fn lanes(&self) -> &[Lane] {
+        self.omni_path.as_ref().map_or(&[], |it| &it.lanes)
     }
 
     pub fn mark_failed(&mut self, counters: CounterSet, failure: Failure) {
@@ -118,6 +168,8 @@ pub struct Form {
     failed: Option<Partial>,
     #[serde(with = "stored", default, skip_serializing_if = "Option::is_none")]
     refused: Option<CounterSet>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    omni_path: Option<OmniPathSample>,
 }
 
 impl Stored for Counters {
@@ -131,6 +183,7 @@ impl Stored for Counters {
             saturated: self.saturated,
             failed: self.failed,
             refused: Some(self.refused).filter(|it| !it.is_empty()),
+            omni_path: self.omni_path.clone(),
         }
     }
 
@@ -139,6 +192,7 @@ impl Stored for Counters {
             saturated: form.saturated,
             failed: form.failed,
             refused: form.refused.unwrap_or_default(),
+            omni_path: form.omni_path,
             ..Self::default()
         };
         for (name, value) in form.values {

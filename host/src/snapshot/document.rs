@@ -6,12 +6,15 @@
 use std::borrow::Cow;
 
 use madcap_core::policy::link::Verdict;
-use madcap_core::wire::{Guid, Lid, PortNumber};
+use madcap_core::wire::{Guid, PortNumber};
 use serde::{Serialize, Serializer};
 
 use super::gaps::Place;
 use super::stored::{self, Stored, Tagged};
-use super::{Failure, Gaps, Link, Node, Port, PortId, Reason, Snapshot, Source, Stats, Topic};
+use super::{
+    AgentTally, AnyLid, Failure, Gaps, Link, Node, Port, PortId, Reason, Snapshot, Source, Stats,
+    Technology, Topic,
+};
 
 /// The version of the snapshot format, and of every command's JSON.
 pub const SCHEMA: u32 = 1;
@@ -22,6 +25,7 @@ pub struct Envelope<'a, Body> {
     schema: u32,
     complete: bool,
     source: &'a Source,
+    fabric: Technology,
     #[serde(flatten)]
     body: Body,
     skipped: Vec<SkippedGroup>,
@@ -65,6 +69,7 @@ impl<'a, Body> Envelope<'a, Body> {
             schema: SCHEMA,
             complete: gaps.is_complete(),
             source: &snapshot.source,
+            fabric: snapshot.technology(),
             body,
             skipped: skipped.collect(),
             failed: failed.collect(),
@@ -81,11 +86,17 @@ pub struct Document<'a> {
     nodes: &'a Snapshot,
     #[serde(serialize_with = "links")]
     links: &'a Snapshot,
+    performance_agents: AgentTally,
 }
 
 impl<'a> Document<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        Self { local: snapshot.local, nodes: snapshot, links: snapshot }
+        Self {
+            local: snapshot.local,
+            nodes: snapshot,
+            links: snapshot,
+            performance_agents: AgentTally::of(snapshot),
+        }
     }
 }
 
@@ -150,8 +161,18 @@ impl Serialize for Link<'_> {
             node: Mention<'a>,
             #[serde(with = "stored")]
             port: PortNumber,
-            #[serde(with = "stored")]
-            lid: Option<Lid>,
+            lid: Option<AnyLid>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            quality: Option<Tagged<String>>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            downgrade: Option<Downgrade>,
+        }
+
+        #[derive(Serialize)]
+        struct Downgrade {
+            trained: String,
+            sending: String,
+            receiving: String,
         }
         #[derive(Serialize)]
         struct Form<'a> {
@@ -167,6 +188,13 @@ impl Serialize for Link<'_> {
             node: node.mention(),
             port: port.number,
             lid: node.lid(port.number),
+            quality: (node.technology() == Technology::OmniPath)
+                .then(|| port.sample().and_then(|it| it.link_quality()).store()),
+            downgrade: port.downgrade().map(|it| Downgrade {
+                trained: it.trained.to_string(),
+                sending: it.sending.to_string(),
+                receiving: it.receiving.to_string(),
+            }),
         });
         let verdict = self.verdict().map(|verdict| match verdict {
             Verdict::Full => "full",

@@ -16,6 +16,7 @@ pub enum Topic {
     PortInfo,
     Fdr10,
     Neighbour,
+    LinkQuality,
     SubnetManager,
     PerformanceAgent,
     Counters,
@@ -134,7 +135,7 @@ impl Gaps {
             let far = Self::of(
                 snapshot,
                 Selection { node: Some(peer.guid), port: Some(peer.port) },
-                &[Topic::Fdr10],
+                &[Topic::Fdr10, Topic::LinkQuality],
             );
             for (key, places) in far.failed {
                 let known = self.failed.entry(key).or_default();
@@ -199,6 +200,12 @@ fn port_gaps(port: &Port) -> impl Iterator<Item = (Topic, Gap)> {
         (Topic::PortInfo, gap(&port.info)),
         (Topic::Fdr10, asked(gap(&port.vendor_info))),
         (Topic::Neighbour, failed(gap(&port.peer))),
+        (
+            Topic::LinkQuality,
+            gap(&port.counters).filter(|_| {
+                port.peer.is_ok() && port.attribute().is_ok_and(|it| it.omni_path().is_ok())
+            }),
+        ),
         (Topic::SubnetManager, failed(gap(&port.subnet_manager))),
         (Topic::PerformanceAgent, asked(gap(&port.performance_agent))),
         (Topic::Counters, gap(&port.counters).or(partly)),

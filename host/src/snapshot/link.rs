@@ -4,7 +4,7 @@ use madcap_core::policy::link::{self, Ability, Verdict};
 use madcap_core::policy::{Rate, Speed};
 use madcap_core::wire::PortState;
 
-use super::{Node, Port, Reading, Snapshot};
+use super::{Node, Port, PortAttribute, Reading, Snapshot};
 
 #[derive(Clone, Copy)]
 pub struct Link<'a> {
@@ -21,9 +21,7 @@ impl Snapshot {
 
     /// Each link once, with a switch's end before an adapter's.
     pub fn links(&self) -> impl Iterator<Item = Link<'_>> {
-        let ends =
-            self.nodes().iter().flat_map(|node| node.ports.iter().map(move |port| (node, port)));
-        ends.filter_map(|(node, port)| self.link(node, port)).filter(|link| {
+        self.ports().filter_map(|(node, port)| self.link(node, port)).filter(|link| {
             let [near, far] = link.ends.map(|(node, port)| (node.kind, node.id(port.number)));
             near < far
         })
@@ -36,13 +34,15 @@ impl Link<'_> {
         match self.ends.map(|end| end.1.rate) {
             [_, Ok(far)] if far.speed == Speed::Fdr10 => Ok(far),
             [Err(_), Ok(far)] => Ok(far),
+            // Each end of an Omni-Path link reports a downgrade for itself.
+            [Ok(near), Ok(far)] if far.speed.is_omni_path() && far.width < near.width => Ok(far),
             [near, _] => near,
         }
     }
 
     /// The state of the end that is further from Active.
     pub fn state(&self) -> Reading<PortState> {
-        let [near, far] = self.ends.map(|end| end.1.info.map(|info| info.state()));
+        let [near, far] = self.ends.map(|end| end.1.attribute().map(PortAttribute::state));
         Ok(near?.min(far?))
     }
 

@@ -118,7 +118,7 @@ fn from_topology(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
                 .map(|end| PortId { guid: topology.nodes()[end.node].guid, port: end.port });
             *node.port_mut(listed.number) = Port {
                 guid: listed.guid,
-                lid: listed.lid.map(|lid| lid.0),
+                lid: listed.lid.map(|lid| lid.0.into()),
                 lmc: listed.lid.map(|lid| lid.1),
                 rate: listed.rate.ok_or(absent),
                 peer: peer.ok_or(absent),

@@ -8,6 +8,7 @@ mod counters;
 mod document;
 mod gaps;
 mod gates;
+mod lid;
 mod link;
 mod load;
 mod model;
@@ -16,19 +17,28 @@ mod reading;
 mod routes;
 mod save;
 pub mod stored;
+mod tally;
 mod target;
+mod technology;
 
 pub use answer::{Answer, Subject};
 pub use congestion::{Congestion, ControlTable, Log, PortSetting};
-pub use counters::{Change, Counters};
+pub use counters::{Change, Counters, Lane, OmniPathSample};
 pub use document::{Document, Envelope, Mention, SCHEMA};
 pub use gaps::{Gaps, Group, Topic};
 pub use gates::{Gate, gates};
+pub use lid::AnyLid;
 pub use link::Link;
 pub use load::load;
 pub use model::{Kind, Node, Port, PortId, Snapshot, Source, SourceKind, Stats, Switch};
 pub use names::{NameMap, entries};
 pub use reading::{Cause, Failure, Gap, Reading, Reason, decided};
-pub use routes::{Group as MulticastGroup, MulticastTable, UnicastTable, Unknown};
+pub use routes::{
+    Group as MulticastGroup, MulticastTable, UnicastTable, Unknown, omni_path_blocks,
+};
 pub use save::{check_writable, save};
+pub use tally::AgentTally;
 pub use target::{Selection, Target};
+pub use technology::{
+    AgentAttribute, Either, ManagerAttribute, PortAttribute, SwitchAttribute, Technology,
+};

@@ -1,18 +1,22 @@
 //! Nodes and ports. The field names are keys of the snapshot format, so they must not change.
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 
 use madcap_core::policy::link::Ability;
-use madcap_core::policy::{Capabilities, Decision, Rate, performance};
+use madcap_core::policy::{Capabilities, Decision, Rate, omni_path, performance};
 use madcap_core::wire::{
-    ClassPortInfo, DirectedRoute, Guid, Lid, NodeInfo, NodeType, PortInfo, PortNumber, PortState,
-    SmInfo, SwitchInfo, VendorPortInfo,
+    ClassPortInfo, DirectedRoute, Guid, NodeInfo, NodeType, PortInfo, PortNumber, PortState,
+    SwitchInfo, VendorPortInfo,
 };
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::stored::{self, is_not_requested, not_requested};
-use super::{Congestion, Counters, Gap, MulticastTable, Reading, UnicastTable, decided};
+use super::{
+    AgentAttribute, AnyLid, Congestion, Counters, Either, Gap, ManagerAttribute, MulticastTable,
+    PortAttribute, Reading, SwitchAttribute, Technology, UnicastTable, decided,
+};
 
 pub struct Snapshot {
     pub source: Source,
@@ -102,6 +106,7 @@ pub struct Node {
     pub has_enhanced_port0: Option<bool>,
     #[serde(with = "stored")]
     pub route: Option<DirectedRoute>,
+    /// Omni-Path's has the same fields, so this layout serves both. `BaseVersion` tells them apart.
     #[serde(with = "stored")]
     pub info: Reading<NodeInfo>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -114,7 +119,7 @@ pub struct Node {
 #[derive(Serialize, Deserialize)]
 pub struct Switch {
     #[serde(with = "stored")]
-    pub info: Reading<SwitchInfo>,
+    pub info: Reading<SwitchAttribute>,
     #[serde(with = "stored")]
     pub unicast: Reading<UnicastTable>,
     #[serde(with = "stored")]
@@ -128,8 +133,8 @@ pub struct Port {
     pub number: PortNumber,
     #[serde(with = "stored", default, skip_serializing_if = "Option::is_none")]
     pub guid: Option<Guid>,
-    #[serde(with = "stored", default, skip_serializing_if = "Option::is_none")]
-    pub lid: Option<Lid>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lid: Option<AnyLid>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lmc: Option<u8>,
     #[serde(with = "stored")]
@@ -137,13 +142,13 @@ pub struct Port {
     #[serde(with = "stored")]
     pub peer: Reading<PortId>,
     #[serde(with = "stored")]
-    pub info: Reading<PortInfo>,
+    pub info: Reading<PortAttribute>,
     #[serde(with = "stored", default = "not_requested", skip_serializing_if = "is_not_requested")]
     pub vendor_info: Reading<Box<VendorPortInfo>>,
     #[serde(with = "stored", default = "not_requested", skip_serializing_if = "is_not_requested")]
-    pub subnet_manager: Reading<Box<SmInfo>>,
+    pub subnet_manager: Reading<Box<ManagerAttribute>>,
     #[serde(with = "stored", default = "not_requested", skip_serializing_if = "is_not_requested")]
-    pub performance_agent: Reading<Box<ClassPortInfo>>,
+    pub performance_agent: Reading<Box<AgentAttribute>>,
     #[serde(with = "stored", default = "not_requested", skip_serializing_if = "is_not_requested")]
     pub congestion: Reading<Box<Congestion>>,
     #[serde(with = "stored")]
@@ -174,6 +179,14 @@ impl Snapshot {
     pub fn sort(&mut self) {
         self.nodes.sort_unstable_by_key(|node| node.guid);
         self.by_guid.extend(self.nodes.iter().enumerate().map(|(index, node)| (node.guid, index)));
+    }
+
+    pub fn technology(&self) -> Technology {
+        self.nodes.first().map(Node::technology).unwrap_or_default()
+    }
+
+    pub fn ports(&self) -> impl Iterator<Item = (&Node, &Port)> + Clone {
+        self.nodes.iter().flat_map(|node| node.ports.iter().map(move |port| (node, port)))
     }
 
     pub fn nodes(&self) -> &[Node] {
@@ -232,6 +245,10 @@ impl Node {
         }
     }
 
+    pub fn technology(&self) -> Technology {
+        self.info.as_ref().map(Technology::of).unwrap_or_default()
+    }
+
     pub fn is_switch(&self) -> bool {
         self.kind == Kind::Switch
     }
@@ -279,12 +296,17 @@ impl Node {
         self.ports.iter().filter(|port| self.governing(port.number) == port.number)
     }
 
-    pub fn lid(&self, port: PortNumber) -> Option<Lid> {
+    pub fn lid(&self, port: PortNumber) -> Option<AnyLid> {
         self.port(self.governing(port))?.lid
     }
 
+    pub fn port_attribute(&self, port: PortNumber) -> Reading<&PortAttribute> {
+        self.port(port).ok_or(Gap::NOT_REQUESTED)?.attribute()
+    }
+
+    /// InfiniBand's form, as are `capabilities` and `switch_info`. On Omni-Path they are skipped.
     pub fn port_info(&self, port: PortNumber) -> Reading<PortInfo> {
-        self.port(port).map_or(Err(Gap::NOT_REQUESTED), |port| port.info)
+        self.port(port).ok_or(Gap::NOT_REQUESTED)?.infiniband()
     }
 
     pub fn capabilities(&self, port: PortNumber) -> Reading<Capabilities> {
@@ -293,22 +315,30 @@ impl Node {
 
     /// `None` for a node that is not a switch.
     pub fn switch_info(&self) -> Reading<Option<SwitchInfo>> {
+        self.switch_attribute()?.map(|info| info.infiniband().copied()).transpose()
+    }
+
+    pub fn switch_attribute(&self) -> Reading<Option<SwitchAttribute>> {
         self.switch.as_ref().map(|switch| switch.info).transpose()
     }
 
     /// Whether `port` has counters, given that its node's agent is asked at all.
     pub fn has_counters(&self, port: PortNumber) -> Reading<()> {
         // Only port 0 depends on SwitchInfo, which may not have been read.
-        let switch = if port == PortNumber::MANAGEMENT { self.switch_info()? } else { None };
-        decided(performance::port_agent(Decision::Run(()), &self.info?, switch.as_ref(), port))
+        let switch = if port == PortNumber::MANAGEMENT { self.switch_attribute()? } else { None };
+        decided(match switch {
+            Some(switch) => switch.port_agent(&self.info?, port),
+            None => performance::port_agent(Decision::Run(()), &self.info?, None, port),
+        })
     }
 
     pub fn ability(&self, port: &Port) -> Reading<Ability> {
-        Ok(Ability::of(
-            self.capabilities(port.number)?,
-            &port.info?,
-            port.vendor_info.as_deref().ok(),
-        ))
+        Ok(match port.attribute()? {
+            Either::InfiniBand(info) => {
+                Ability::of(self.capabilities(port.number)?, info, port.vendor_info.as_deref().ok())
+            }
+            Either::OmniPath(info) => omni_path::ability(info),
+        })
     }
 }
 
@@ -330,11 +360,37 @@ impl Port {
         }
     }
 
-    pub fn state(&self) -> Option<PortState> {
-        self.info.ok().map(|info| info.state())
+    pub fn attribute(&self) -> Reading<&PortAttribute> {
+        self.info.as_ref().map_err(|&gap| gap)
     }
 
-    pub fn has_lid(&self, lid: Lid) -> bool {
-        self.lid.is_some_and(|base| base.covers(self.lmc.unwrap_or(0), lid))
+    pub fn infiniband(&self) -> Reading<PortInfo> {
+        self.attribute()?.infiniband().copied()
+    }
+
+    /// The performance agent of an InfiniBand port.
+    pub fn infiniband_agent(&self) -> Reading<&ClassPortInfo> {
+        self.performance_agent.as_deref().map_err(|&gap| gap)?.infiniband()
+    }
+
+    pub fn sample(&self) -> Reading<&Counters> {
+        self.counters.as_deref().map_err(|&gap| gap)
+    }
+
+    pub fn state(&self) -> Option<PortState> {
+        self.attribute().ok().map(PortAttribute::state)
+    }
+
+    pub fn downgrade(&self) -> Option<omni_path::Downgrade> {
+        omni_path::downgrade(self.attribute().ok()?.omni_path().ok()?)
+    }
+
+    /// The LIDs that it answers to.
+    pub fn lids(&self) -> Option<RangeInclusive<AnyLid>> {
+        Some(self.lid?.block(self.lmc.unwrap_or(0)))
+    }
+
+    pub fn has_lid(&self, lid: impl Into<AnyLid>) -> bool {
+        self.lids().is_some_and(|lids| lids.contains(&lid.into()))
     }
 }

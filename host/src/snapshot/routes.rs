@@ -2,14 +2,15 @@
 
 use std::ops::RangeInclusive;
 
-use madcap_core::wire::{Lid, PortNumber};
+use madcap_core::wire::PortNumber;
+use madcap_core::wire::omni_path::{Blocks, Lid};
 use serde::{Deserialize, Serialize};
 
-use super::{Failure, Gap, Snapshot, stored};
+use super::{AnyLid, Failure, Gap, Snapshot, stored};
 
 impl Snapshot {
     /// Forgets the failures of blocks that hold none of `lids`, which do not concern a view of those.
-    pub fn keep_unknown_routes_within(&mut self, lids: &RangeInclusive<Lid>) {
+    pub fn keep_unknown_routes_within(&mut self, lids: &RangeInclusive<AnyLid>) {
         for switch in self.nodes_mut().filter_map(|node| node.switch.as_mut()) {
             let unicast = switch.unicast.iter_mut().map(|table| &mut table.unknown);
             for unknown in
@@ -30,21 +31,19 @@ impl Snapshot {
 /// LIDs whose block could not be read. Nothing is known about their routes.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Unknown {
-    #[serde(with = "stored")]
-    pub first: Lid,
-    #[serde(with = "stored")]
-    pub last: Lid,
+    pub first: AnyLid,
+    pub last: AnyLid,
     #[serde(flatten)]
     pub failure: Failure,
 }
 
 impl Unknown {
-    pub fn contains(&self, lid: Lid) -> bool {
+    pub fn contains(&self, lid: AnyLid) -> bool {
         (self.first..=self.last).contains(&lid)
     }
 
     /// The part that lies in `lids`.
-    pub fn within(self, lids: &RangeInclusive<Lid>) -> Option<Self> {
+    pub fn within(self, lids: &RangeInclusive<AnyLid>) -> Option<Self> {
         let (first, last) = (self.first.max(*lids.start()), self.last.min(*lids.end()));
         (first <= last).then_some(Self { first, last, ..self })
     }
@@ -65,8 +64,7 @@ impl Unknown {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct UnicastTable {
-    #[serde(with = "stored")]
-    pub first: Lid,
+    pub first: AnyLid,
     /// One output port for each LID from `first`. Those in `unknown` are filler.
     #[serde(with = "stored")]
     pub ports: Vec<u8>,
@@ -77,14 +75,14 @@ pub struct UnicastTable {
 }
 
 impl UnicastTable {
-    pub fn last(&self) -> Lid {
-        let count = u16::try_from(self.ports.len()).unwrap_or(u16::MAX);
-        Lid(self.first.0.saturating_add(count).saturating_sub(1))
+    pub fn last(&self) -> AnyLid {
+        let count = u32::try_from(self.ports.len()).unwrap_or(u32::MAX);
+        AnyLid(self.first.0.saturating_add(count).saturating_sub(1))
     }
 
     /// Each LID that was read, with its port. One above `port_count` stands for no route.
-    pub fn entries(&self, port_count: u8) -> impl Iterator<Item = (Lid, Option<PortNumber>)> {
-        let entries = (self.first.0..=u16::MAX).map(Lid).zip(&self.ports);
+    pub fn entries(&self, port_count: u8) -> impl Iterator<Item = (AnyLid, Option<PortNumber>)> {
+        let entries = (self.first.0..=u32::MAX).map(AnyLid).zip(&self.ports);
         entries
             .filter(|&(lid, _)| !self.unknown.iter().any(|range| range.contains(lid)))
             .map(move |(lid, &port)| (lid, (port <= port_count).then_some(PortNumber(port))))
@@ -93,10 +91,8 @@ impl UnicastTable {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct MulticastTable {
-    #[serde(with = "stored")]
-    pub first: Lid,
-    #[serde(with = "stored")]
-    pub last: Lid,
+    pub first: AnyLid,
+    pub last: AnyLid,
     /// In order, and only those with ports.
     pub groups: Vec<Group>,
     pub unknown: Vec<Unknown>,
@@ -104,19 +100,27 @@ pub struct MulticastTable {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Group {
-    #[serde(with = "stored")]
-    pub lid: Lid,
+    pub lid: AnyLid,
     #[serde(with = "stored")]
     pub ports: Vec<PortNumber>,
 }
 
 impl MulticastTable {
     /// Each LID that was read, with its ports.
-    pub fn entries(&self) -> impl Iterator<Item = (Lid, &[PortNumber])> {
-        let lids = (self.first.0..=self.last.0).map(Lid);
+    pub fn entries(&self) -> impl Iterator<Item = (AnyLid, &[PortNumber])> {
+        let lids = (self.first.0..=self.last.0).map(AnyLid);
         lids.filter(|&lid| !self.unknown.iter().any(|range| range.contains(lid))).map(|lid| {
             let group = self.groups.binary_search_by_key(&lid, |group| group.lid);
             (lid, group.map_or(&[][..], |index| &self.groups[index].ports))
         })
+    }
+}
+
+/// The requests for `lids` of an Omni-Path table: the multicast one, if the switch's ports are given.
+pub fn omni_path_blocks(lids: &RangeInclusive<AnyLid>, port_count: Option<u8>) -> Vec<Blocks> {
+    let lids = Lid(lids.start().0)..=Lid(lids.end().0);
+    match port_count {
+        Some(port_count) => Blocks::multicast(lids, port_count).collect(),
+        None => Blocks::linear(lids).collect(),
     }
 }

@@ -2,18 +2,19 @@
 
 use madcap_core::policy::Rate;
 use madcap_core::policy::congestion::BlockSize;
+use madcap_core::wire::omni_path::LinkQuality;
 use madcap_core::wire::{
     AdapterCongestionSetting, AttributeId, Class, ClassPortInfo, CongestionInfo, CongestionKeyInfo,
-    ControlTableBlock, Counter, CounterSet, DirectedRoute, Guid, Layout, Lid, NodeInfo,
-    PortCongestion, PortInfo, PortNumber, SmInfo, SwitchCongestionSetting, SwitchInfo,
-    VendorPortInfo,
+    ControlTableBlock, Counter, CounterSet, DirectedRoute, Guid, Layout, NodeInfo, PortCongestion,
+    PortInfo, PortNumber, SmInfo, SwitchCongestionSetting, SwitchInfo, VendorPortInfo, omni_path,
 };
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::{
-    Congestion, ControlTable, Failure, Gap, MulticastTable, PortId, Reading, Reason, UnicastTable,
+    Congestion, ControlTable, Either, Failure, Gap, MulticastTable, PortId, Reading, Reason,
+    Technology, UnicastTable,
 };
 use crate::number;
 
@@ -100,6 +101,24 @@ impl<T: Stored> Stored for Box<T> {
     }
 }
 
+/// The two forms of an attribute never have the same length.
+impl<I: Stored<Form = String>, O: Stored<Form = String>> Stored for Either<I, O> {
+    type Form = String;
+
+    fn store(&self) -> String {
+        match self {
+            Self::InfiniBand(attribute) => attribute.store(),
+            Self::OmniPath(attribute) => attribute.store(),
+        }
+    }
+
+    fn restore(form: String) -> Result<Self, String> {
+        I::restore(form.clone())
+            .map(Self::InfiniBand)
+            .or_else(|_| O::restore(form).map(Self::OmniPath))
+    }
+}
+
 /// Each row is `type as form: |value| to store, |form| to restore, "what it is";`.
 macro_rules! stored_as {
     ($($ty:ty as $form:ty: $store:expr, $restore:expr, $what:expr;)*) => {$(
@@ -121,7 +140,11 @@ macro_rules! stored_as {
 
 stored_as! {
     Guid as String: Guid::to_string, |text| number::parse_guid(text), "a GUID";
-    Lid as u16: |lid| lid.0, |&lid| Some(Lid(lid)), "a LID";
+    LinkQuality as String: LinkQuality::to_string, |text| LinkQuality::from_name(text).or_else(|| Some(LinkQuality(text.strip_prefix("unknown(")?.strip_suffix(')')?.parse().ok()?))), "a link quality";
+    NodeInfo as String: |&info| match Technology::of(&info) {
+        Technology::InfiniBand => hex::encode(info.as_bytes()),
+        Technology::OmniPath => omni_path::NodeInfo::from(info).store(),
+    }, |text| omni_path::NodeInfo::restore(text.clone()).map(Self::from).ok().or_else(|| Self::read_from_bytes(&hex::decode(text).ok()?).ok()), "the bytes of a NodeInfo";
     PortNumber as u8: |port| port.0, |&port| Some(PortNumber(port)), "a port";
     Vec<PortNumber> as Vec<u8>: |ports| ports.iter().map(|port| port.0).collect(),
         |ports| Some(ports.iter().copied().map(PortNumber).collect()), "a list of ports";
@@ -136,13 +159,15 @@ stored_as! {
     Vec<u8> as String: |bytes| hex::encode(bytes), |text| hex::decode(text).ok(), "hexadecimal";
     CounterSet as Vec<String>: |set| set.iter().map(|counter| counter.name().into()).collect(),
         |names| names.iter().map(|name| Counter::from_name(name)).collect(), "a list of counters";
-    (Class, AttributeId) as String: |&(class, id)| id.name(class).map_or_else(|| id.to_string(), Into::into),
+    (Class, AttributeId) as String: |&(class, id)| id.name(class).or(omni_path::attribute_name(class, id)).map_or_else(|| id.to_string(), Into::into),
         |name| attribute_named(name), "an attribute";
 }
 
 fn attribute_named(name: &str) -> Option<(Class, AttributeId)> {
     let mut classes = [Class::PERFORMANCE, Class::SUBNET, Class::CONGESTION].into_iter();
-    classes.find_map(|class| Some((class, AttributeId::from_name(class, name)?)))
+    classes
+        .find_map(|class| Some((class, AttributeId::from_name(class, name)?)))
+        .or_else(|| Some((Class::PERFORMANCE, omni_path::performance_attribute(name)?)))
 }
 
 /// An attribute is kept as its bytes, so that a later release can decode more of them.
@@ -156,7 +181,9 @@ macro_rules! stored_as_bytes {
     )*};
 }
 
-stored_as_bytes!(NodeInfo, SwitchInfo, PortInfo, VendorPortInfo, SmInfo, ClassPortInfo);
+stored_as_bytes!(SwitchInfo, PortInfo, VendorPortInfo, SmInfo, ClassPortInfo);
+stored_as_bytes!(omni_path::NodeInfo, omni_path::SwitchInfo, omni_path::PortInfo);
+stored_as_bytes!(omni_path::SmInfo, omni_path::ClassPortInfo);
 stored_as_bytes!(CongestionInfo, CongestionKeyInfo, SwitchCongestionSetting, PortCongestion);
 stored_as_bytes!(AdapterCongestionSetting, ControlTableBlock);
 

@@ -85,12 +85,14 @@ impl Selection {
 
     /// The governing ports, behind which the agents of the selected ports lie.
     pub fn agents(self, snapshot: &Snapshot) -> impl Iterator<Item = (&Node, &Port)> {
-        self.nodes(snapshot).iter().flat_map(move |node| {
-            let serves = move |port: &&Port| {
-                self.port.is_none_or(|only| node.governing(only) == port.number)
-            };
-            node.governing_ports().filter(serves).map(move |port| (node, port))
-        })
+        self.nodes(snapshot)
+            .iter()
+            .flat_map(move |node| self.agents_of(node).map(move |port| (node, port)))
+    }
+
+    pub fn agents_of(self, node: &Node) -> impl Iterator<Item = &Port> {
+        node.governing_ports()
+            .filter(move |port| self.port.is_none_or(|only| node.governing(only) == port.number))
     }
 
     /// Narrows a node's selection to the port that the user named.

@@ -9,7 +9,8 @@ mod umad;
 use std::time::Duration;
 
 use madcap_core::requester::Address;
-use madcap_core::wire::{Guid, Mad, PortNumber};
+use madcap_core::wire::{Guid, Header, PortNumber};
+use zerocopy::FromBytes;
 
 pub use record::Recorder;
 pub use replay::Replay;
@@ -19,6 +20,7 @@ pub use umad::Umad;
 
 use crate::error::Result;
 use crate::local::Addresses;
+use crate::snapshot::Technology;
 
 pub trait Transport {
     /// The port that MADs leave by.
@@ -28,7 +30,7 @@ pub trait Transport {
     fn now(&self) -> Duration;
 
     /// Sends one attempt, which is given up after `timeout`. A transport never retries.
-    fn send(&mut self, address: Address, mad: &Mad, timeout: Duration) -> Result<()>;
+    fn send(&mut self, address: Address, mad: &[u8], timeout: Duration) -> Result<()>;
 
     /// Waits for one MAD. `None` means that `deadline` has passed and nothing is waiting.
     fn receive(&mut self, deadline: Duration) -> Result<Option<Received<'_>>>;
@@ -38,6 +40,8 @@ pub trait Transport {
 #[derive(Clone, Copy, Debug)]
 pub struct LocalPort {
     pub number: PortNumber,
+    /// As far as it is known before the port has been asked.
+    pub technology: Technology,
     pub guid: Option<Guid>,
     pub is_active: bool,
     pub addresses: Addresses,
@@ -68,4 +72,9 @@ impl<'a> Received<'a> {
             Self::NotRecorded(_) => Received::NotRecorded(bytes),
         }
     }
+}
+
+/// The header of a MAD that is to be sent, which always has one.
+pub fn header_of(mad: &[u8]) -> Header {
+    Header::read_from_prefix(mad).map(|(header, _)| header).unwrap_or_default()
 }

@@ -6,9 +6,9 @@ use std::time::{Duration, SystemTime};
 use madcap_core::requester::Address;
 use madcap_core::wire::{Header, Lid, Mad};
 use rustc_hash::FxHashMap;
-use zerocopy::{FromBytes, IntoBytes};
+use zerocopy::FromBytes;
 
-use super::{LocalPort, Received, Transport};
+use super::{LocalPort, Received, Transport, header_of};
 use crate::capture::{Envelope, Note, Opening, Writer};
 use crate::error::Result;
 
@@ -49,7 +49,7 @@ impl Recorder {
         let from = self.asked.remove(&(header.transaction_id() as u32)).unwrap_or(unknown);
         let mut mad = self.arrived.clone();
         // What is garbled is leftover memory, which might hold anything.
-        mad.iter_mut().skip(self.port().intact_bytes).for_each(|byte| *byte = 0);
+        mad.iter_mut().take(Mad::SIZE).skip(self.port().intact_bytes).for_each(|byte| *byte = 0);
         Ok(self.writer.mad(self.time(), self.envelope(from).reversed(), mad)?)
     }
 }
@@ -67,9 +67,9 @@ impl Transport for Recorder {
         self.clock.get()
     }
 
-    fn send(&mut self, address: Address, mad: &Mad, timeout: Duration) -> Result<()> {
-        self.writer.mad(self.time(), self.envelope(address), mad.as_bytes().to_vec())?;
-        self.asked.insert(mad.header.transaction_id() as u32, address);
+    fn send(&mut self, address: Address, mad: &[u8], timeout: Duration) -> Result<()> {
+        self.writer.mad(self.time(), self.envelope(address), mad.to_vec())?;
+        self.asked.insert(header_of(mad).transaction_id() as u32, address);
         self.inner.send(address, mad, timeout)
     }
 

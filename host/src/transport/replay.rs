@@ -9,12 +9,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use madcap_core::requester::Address;
-use madcap_core::wire::{Header, Mad, Status};
+use madcap_core::wire::{Header, Status};
 use madcap_topology::FileError;
 use rustc_hash::FxHashMap;
 use zerocopy::{FromBytes, IntoBytes};
 
-use super::{LocalPort, Received, Transport};
+use super::{LocalPort, Received, Transport, header_of};
 use crate::capture::{Capture, Content, End, Note, Opening, Record, blank_keys};
 use crate::error::Result;
 
@@ -159,10 +159,9 @@ impl Transport for Replay {
         }
     }
 
-    fn send(&mut self, address: Address, mad: &Mad, _timeout: Duration) -> Result<()> {
-        let id = mad.header.transaction_id() as u32;
-        let question =
-            Question::new(End { lid: address.lid, queue_pair: address.queue_pair }, mad.as_bytes());
+    fn send(&mut self, address: Address, mad: &[u8], _timeout: Duration) -> Result<()> {
+        let id = header_of(mad).transaction_id() as u32;
+        let question = Question::new(End { lid: address.lid, queue_pair: address.queue_pair }, mad);
         match self.upcoming() {
             Some((time, Event::Sent(sent_id, sent))) if *sent_id == id && *sent == question => {
                 (self.now, self.next) = (*time, self.next.map(|index| index + 1));
@@ -170,7 +169,7 @@ impl Transport for Replay {
             _ => self.next = None,
         }
         let fate = self.take_fate(&question).unwrap_or(Fate::NotRecorded);
-        self.under_way.insert((fate, id), mad.header);
+        self.under_way.insert((fate, id), header_of(mad));
         Ok(())
     }
 

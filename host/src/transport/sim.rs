@@ -4,25 +4,45 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use madcap_core::requester::Address;
-use madcap_core::wire::{Mad, PortState};
+use madcap_core::wire::{Mad, PortState, omni_path};
 use madcap_fabric::{Fabric, Packet};
+use zerocopy::FromBytes;
 
 use super::{LocalPort, Received, Transport};
 use crate::error::Result;
 use crate::local::Addresses;
+use crate::snapshot::Technology;
 
 pub struct Simulator {
     fabric: Fabric,
     now: Duration,
     /// Replies under way, by time of arrival and then by order of sending.
-    under_way: BTreeMap<(Duration, u64), Mad>,
+    under_way: BTreeMap<(Duration, u64), Vec<u8>>,
     sent: u64,
-    arrived: Option<Mad>,
+    arrived: Vec<u8>,
 }
 
 impl Simulator {
     pub fn new(fabric: Fabric) -> Self {
-        Self { fabric, now: Duration::ZERO, under_way: BTreeMap::new(), sent: 0, arrived: None }
+        Self {
+            fabric,
+            now: Duration::ZERO,
+            under_way: BTreeMap::new(),
+            sent: 0,
+            arrived: Vec::new(),
+        }
+    }
+
+    fn reply(&mut self, address: Address, mad: &[u8]) -> Option<(Duration, Vec<u8>)> {
+        let port = self.fabric.attachment();
+        if mad.first() == Some(&omni_path::Mad::VERSION) {
+            let request = omni_path::Mad::from_bytes(mad).ok()?;
+            let (delay, reply) = self.fabric.send_omni_path(self.now, port, address, &request)?;
+            return Some((delay, reply.as_ref().to_vec()));
+        }
+        let packet = Packet::new(address.lid, address.queue_pair, Mad::read_from_bytes(mad).ok()?);
+        let reply = self.fabric.send(self.now, port, packet).filter(|it| it.port == port)?;
+        Some((reply.delay, reply.packet.mad.as_ref().to_vec()))
     }
 }
 
@@ -32,6 +52,11 @@ impl Transport for Simulator {
         LocalPort {
             addresses: Addresses::of(&self.fabric.port_info(port)),
             number: port.port,
+            technology: if self.fabric.is_omni_path() {
+                Technology::OmniPath
+            } else {
+                Technology::InfiniBand
+            },
             intact_bytes: Mad::SIZE,
             guid: Some(self.fabric.port_guid(port)),
             is_active: self.fabric.port_state(port) == PortState::ACTIVE,
@@ -42,13 +67,10 @@ impl Transport for Simulator {
         self.now
     }
 
-    fn send(&mut self, address: Address, mad: &Mad, _timeout: Duration) -> Result<()> {
-        let port = self.fabric.attachment();
-        let packet = Packet::new(address.lid, address.queue_pair, mad.clone());
+    fn send(&mut self, address: Address, mad: &[u8], _timeout: Duration) -> Result<()> {
         self.sent += 1;
-        if let Some(reply) = self.fabric.send(self.now, port, packet).filter(|it| it.port == port) {
-            self.under_way
-                .insert((self.now.saturating_add(reply.delay), self.sent), reply.packet.mad);
+        if let Some((delay, reply)) = self.reply(address, mad) {
+            self.under_way.insert((self.now.saturating_add(delay), self.sent), reply);
         }
         Ok(())
     }
@@ -61,6 +83,7 @@ impl Transport for Simulator {
             return Ok(None);
         };
         self.now = self.now.max(next.key().0);
-        Ok(Some(Received::Reply((*self.arrived.insert(next.remove())).as_ref())))
+        self.arrived = next.remove();
+        Ok(Some(Received::Reply(&self.arrived)))
     }
 }

@@ -5,10 +5,10 @@ use std::io::{self, Write as _};
 use std::time::Duration;
 
 use madcap_core::requester::Address;
-use madcap_core::wire::{AttributeId, Class, Header, Mad, PortCounters};
+use madcap_core::wire::{AttributeId, Class, Header, Mad, PortCounters, PortNumber, omni_path};
 use zerocopy::FromBytes;
 
-use super::{LocalPort, Received, Transport};
+use super::{LocalPort, Received, Transport, header_of};
 use crate::error::Result;
 
 pub struct Traced(pub Box<dyn Transport>);
@@ -22,17 +22,23 @@ impl Transport for Traced {
         self.0.now()
     }
 
-    fn send(&mut self, address: Address, mad: &Mad, timeout: Duration) -> Result<()> {
-        let header = &mad.header;
-        let mut line = format!("> {} modifier={:#x}", subject(header), header.modifier());
-        let _ = match mad.smp().route().filter(|_| header.class() == Class::SUBNET_DIRECTED) {
+    fn send(&mut self, address: Address, mad: &[u8], timeout: Duration) -> Result<()> {
+        let header = header_of(mad);
+        let (route, ports) = match (omni_path::Mad::from_bytes(mad), Mad::ref_from_bytes(mad)) {
+            (Ok(mad), _) => (mad.route(), mad.selected_ports().iter().collect()),
+            (_, Ok(mad)) => (mad.smp().route(), vec![mad.data::<PortCounters>().port_select()]),
+            _ => (None, Vec::new()),
+        };
+        let mut line = format!("> {} modifier={:#x}", subject(&header), header.modifier());
+        let _ = match route.filter(|_| header.class() == Class::SUBNET_DIRECTED) {
             Some(route) => write!(line, " route={route}"),
             None => write!(line, " lid={} qp={}", address.lid, address.queue_pair),
         };
         if header.class() == Class::PERFORMANCE
             && header.attribute_id() != AttributeId::CLASS_PORT_INFO
         {
-            let _ = write!(line, " port={}", mad.data::<PortCounters>().port_select());
+            let ports: Vec<String> = ports.iter().map(PortNumber::to_string).collect();
+            let _ = write!(line, " port={}", ports.join(","));
         }
         print(line);
         self.0.send(address, mad, timeout)
@@ -51,7 +57,11 @@ impl Transport for Traced {
 
 fn subject(header: &Header) -> String {
     let id = header.attribute_id();
-    let name = id.name(header.class()).map_or_else(|| id.to_string(), str::to_owned);
+    let name = match header.base_version() {
+        omni_path::Mad::VERSION => omni_path::attribute_name(header.class(), id),
+        _ => id.name(header.class()),
+    };
+    let name = name.map_or_else(|| id.to_string(), str::to_owned);
     format!("{} {name} id={}", header.method(), header.transaction_id() as u32)
 }
 

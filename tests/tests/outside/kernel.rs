@@ -2,13 +2,15 @@
 //! It has what ibsim lacks: the long header, P_Key indices and more than one device.
 
 use std::io::{Read, Write};
+use std::mem::offset_of;
 use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{fs, thread};
 
-use madcap_core::wire::{Lid, Mad};
+use madcap_core::requester::Address;
+use madcap_core::wire::{Lid, Mad, omni_path};
 use madcap_fabric::{Fabric, Packet, Scenario};
 use madcap_tests::{Run, Scratch, binary, run};
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
@@ -29,7 +31,34 @@ struct Record {
     queue_pair: u32,
     lid: u32,
     p_key_index: u32,
+    length: u32,
     mad: Mad,
+    /// Where an Omni-Path MAD goes on.
+    rest: [u8; 2048 - Mad::SIZE],
+}
+
+impl Record {
+    fn reply(&self, fabric: &mut Fabric) -> Option<Vec<u8>> {
+        let (from, lid) = (fabric.attachment(), Lid(self.lid as u16));
+        let bytes = [self.mad.as_bytes(), &self.rest].concat();
+        Some(match omni_path::Mad::from_bytes(&bytes[..self.length as usize]) {
+            Ok(request) => fabric
+                .send_omni_path(
+                    Duration::ZERO,
+                    from,
+                    Address::new(request.header().class(), lid),
+                    &request,
+                )?
+                .1
+                .as_ref()
+                .to_vec(),
+            Err(_) => {
+                assert_eq!(self.length as usize, Mad::SIZE);
+                let packet = Packet::new(lid, self.queue_pair, self.mad.clone());
+                fabric.send(Duration::ZERO, from, packet)?.packet.mad.as_bytes().to_vec()
+            }
+        })
+    }
 }
 
 struct Host {
@@ -97,10 +126,12 @@ impl Host {
                     && file.read_exact(record.as_mut_bytes()).is_ok()
                 {
                     written.lock().unwrap().push((device.to_owned(), record.clone()));
-                    let packet =
-                        Packet::new(Lid(record.lid as u16), record.queue_pair, record.mad.clone());
-                    match fabric.send(Duration::ZERO, fabric.attachment(), packet) {
-                        Some(reply) => record.mad = reply.packet.mad,
+                    match record.reply(&mut fabric) {
+                        Some(reply) => {
+                            record.length = reply.len() as u32;
+                            record.as_mut_bytes()[offset_of!(Record, mad)..][..reply.len()]
+                                .copy_from_slice(&reply);
+                        }
                         None => record.status = ETIMEDOUT,
                     }
                     let _ = file.write_all(record.as_bytes());
@@ -151,6 +182,26 @@ outside_tests! {
         host.add_healthy("mlx5_0", &[("pkeys/0", "0x8001"), ("pkeys/1", "0x7fff"), ("pkeys/2", "0xffff")], 4);
         host.madcap("scan").exits(0);
         assert_eq!(host.seen(|_, mad| (mad.queue_pair, mad.p_key_index)), [(0, 0), (1, 2)]);
+    }
+
+    fn an_omni_path_port_is_detected_and_its_smps_carry_the_management_p_key() {
+        let p_keys = [("pkeys/0", "0x8001"), ("pkeys/1", "0x7fff"), ("pkeys/2", "0xffff")];
+        let scenario = "topology = 'fat-tree:20'\nfabric = 'omni-path'";
+        let kinds = |host: &Host| host.seen(|_, it| (it.mad.header.base_version(), it.queue_pair, it.p_key_index));
+        let mut host = Host::new();
+        host.add("hfi1_0", &p_keys, scenario, usize::MAX);
+        host.madcap("scan --routes").exits(0).shows("on hfi1_0 port 1, Omni-Path").shows("20 adapters");
+        assert_eq!(kinds(&host), [(0x80, 0, 2), (0x80, 1, 2)]);
+
+        // Sysfs does not give this one away, so its own NodeInfo does.
+        let mut host = Host::new();
+        host.add("fabric0", &p_keys, scenario, usize::MAX);
+        host.madcap("scan").exits(0).shows("20 adapters");
+        assert_eq!(kinds(&host), [(1, 0, 0), (0x80, 0, 2), (0x80, 1, 2)]);
+
+        let mut host = Host::new();
+        host.add("hfi1_0", &[("pkeys/0", "0x7fff")], scenario, usize::MAX);
+        host.madcap("query NodeInfo 0").exits(0).says("lacks the management P_Key");
     }
 
     fn smps_go_through_the_smi_device_and_the_rest_through_the_other() {

@@ -12,7 +12,14 @@ use crate::compile;
 use crate::wireshark::{assert_well_formed, dissected, mads, number, ours};
 
 /// Each structure, with the members that are not named as our fields are.
-const STRUCTURES: [(&str, usize, &[Field], &str); 3] = [
+const STRUCTURES: [(&str, usize, &[Field], &str); 4] = [
+    (
+        "STL_SM_INFO",
+        size_of::<SmInfo>(),
+        SmInfo::FIELDS,
+        "GUID=PortGUID Priority=u.s.Priority ElevatedPriority=u.s.ElevatedPriority
+         InitialPriority=u.s.InitialPriority SMState=u.s.SMStateCurrent",
+    ),
     ("STL_NODE_INFO", size_of::<NodeInfo>(), NodeInfo::FIELDS, "LocalPortNum=u1.s.LocalPortNum VendorID=u1.s.VendorID"),
     (
         "STL_SWITCH_INFO",
@@ -39,6 +46,7 @@ const STRUCTURES: [(&str, usize, &[Field], &str); 3] = [
          LinkWidthDowngradeTxActive=LinkWidthDowngrade.TxActive
          LinkWidthDowngradeRxActive=LinkWidthDowngrade.RxActive
          CapabilityMask=CapabilityMask.AsReg32 CapabilityMask3=CapabilityMask3.AsReg16
+         NeighborMTUVL0=NeighborMTU[0].s.VL0_to_MTU
          MgmtAllowed=PortNeighborMode.MgmtAllowed NeighborNodeType=PortNeighborMode.NeighborNodeType",
     ),
 ];
@@ -91,6 +99,7 @@ fn replies() -> Vec<Mad> {
         all.extend([
             reply(class, NodeInfo::ID, 0, &bytes(44)),
             reply(class, SwitchInfo::ID, 0, &bytes(84)),
+            reply(class, SmInfo::ID, 0, &bytes(26)),
             reply(class, PortInfo::ID, 1 << 24 | 7, &bytes(242)),
             reply(class, AttributeId::LINEAR_FORWARDING_TABLE, 2 << 24 | 3, &bytes(128)),
             reply(class, AttributeId::MULTICAST_FORWARDING_TABLE, 1 << 24 | 3, &bytes(64)),
@@ -163,32 +172,80 @@ outside_tests! {
     fn tshark_agrees_on_each_field() {
         let scratch = Scratch::default();
         scratch.write("made.pcap", capture(&replies()));
-        assert_well_formed(&scratch, "made.pcap");
-        let (theirs, decoded) = (dissected(&scratch, "made.pcap", "opa"), mads(&scratch, "made.pcap"));
-        assert_eq!([theirs.len(), decoded.len()], [replies().len(); 2]);
-        let mut differing = BTreeSet::new();
-        for (theirs, mad) in theirs.iter().zip(&decoded) {
-            let attribute = mad["attribute_name"].as_str().unwrap();
-            // A field of several ports, lanes or LIDs is compared as the list of its values.
-            let mut fields: Vec<_> = mad["fields"].as_object().unwrap().iter().filter(|it| it.1["text"] != "hidden").collect();
-            fields.sort_by_key(|it| Vec::from_iter(it.0.split(' ').skip(1).map(|word| number(word.trim_start_matches("VL")))));
-            let stem = |name: &str| name.split(' ').next().unwrap().to_owned();
-            for name in fields.iter().map(|it| stem(it.0)).collect::<BTreeSet<_>>() {
-                let values = fields.iter().filter(|it| stem(it.0) == name).map(|it| ours(it.1));
-                let renamed = [format!("{attribute}:{name}="), format!("{name}=")].into_iter()
-                    .find_map(|prefix| RENAMED.split_whitespace().find_map(|it| it.strip_prefix(&prefix)));
-                let wanted = plain(renamed.unwrap_or(&name.replace("PortVL", "VL")));
-                let is_it = |their: &str| !their.starts_with("mad.") && their != "sm.lid" && their.match_indices('.').any(|(at, _)| plain(&their[at..]) == wanted);
-                let found = theirs.iter().filter(|it| is_it(it.0)).min_by_key(|it| it.0.len()).map(|it| it.1);
-                let agrees = found.is_some_and(|found| match (values.collect::<Option<Vec<_>>>(), &*name) {
-                    (None, "PortSelectMask") => mad["fields"][&name]["text"].as_str().unwrap().replace(' ', "") == found[0],
-                    (values, _) => values.is_some() && values == found.iter().map(|text| number(text)).collect(),
+        assert_eq!(compare(&scratch, "made.pcap"), replies().len());
+    }
+
+    fn tshark_agrees_on_our_own_captures() {
+        let scratch = Scratch::default();
+        for command in ["scan --routes", "counters edge-2 --vls --clear", "query PortStatus 2", "query PortInfo 13"] {
+            scratch.madcap(&format!("--sim opa-demo {command} --record run.pcap")).exits(0);
+            assert!(compare(&scratch, "run.pcap") >= 4, "{command}");
+        }
+    }
+}
+
+/// Checks each field that `decode` finds in a capture against tshark. Returns the number of MADs.
+fn compare(scratch: &Scratch, file: &str) -> usize {
+    assert_well_formed(scratch, file);
+    let (theirs, decoded) = (dissected(scratch, file, "opa"), mads(scratch, file));
+    assert_eq!(theirs.len(), decoded.len());
+    let mut differing = BTreeSet::new();
+    for (theirs, mad) in theirs.iter().zip(&decoded) {
+        assert_eq!(
+            number(&theirs["mad.attributemodifier"][0]),
+            mad["modifier"].as_u64().map(u128::from)
+        );
+        if let Some(route) = mad["route"].as_str().filter(|&route| route != "0") {
+            let path = theirs["sm.dr.initialpath"][0].split(':').take(route.split(',').count());
+            let path = path.map(|hop| u8::from_str_radix(hop, 16).unwrap().to_string());
+            assert_eq!(Vec::from_iter(path).join(","), route);
+        }
+        let attribute = mad["attribute_name"].as_str().unwrap();
+        // A field of several ports, lanes or LIDs is compared as the list of its values.
+        let mut fields: Vec<_> = mad["fields"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .filter(|it| it.1["text"] != "hidden")
+            .collect();
+        fields.sort_by_key(|it| {
+            Vec::from_iter(
+                it.0.split(' ').skip(1).map(|word| number(word.trim_start_matches("VL"))),
+            )
+        });
+        let stem = |name: &str| name.split(' ').next().unwrap().to_owned();
+        for name in fields.iter().map(|it| stem(it.0)).collect::<BTreeSet<_>>() {
+            let values = fields.iter().filter(|it| stem(it.0) == name).map(|it| ours(it.1));
+            let renamed =
+                [format!("{attribute}:{name}="), format!("{name}=")].into_iter().find_map(
+                    |prefix| RENAMED.split_whitespace().find_map(|it| it.strip_prefix(&prefix)),
+                );
+            let wanted = plain(renamed.unwrap_or(&name.replace("PortVL", "VL")));
+            let is_it = |their: &str| {
+                !their.starts_with("mad.")
+                    && their != "sm.lid"
+                    && their.match_indices('.').any(|(at, _)| plain(&their[at..]) == wanted)
+            };
+            let found =
+                theirs.iter().filter(|it| is_it(it.0)).min_by_key(|it| it.0.len()).map(|it| it.1);
+            let text = &mad["fields"][&name]["text"];
+            let agrees =
+                found.is_some_and(|found| match (values.collect::<Option<Vec<_>>>(), &*name) {
+                    (None, "PortSelectMask") => text.as_str().unwrap().replace(' ', "") == found[0],
+                    (None, "NodeString") => *text == found[0],
+                    (values, _) => {
+                        values.is_some()
+                            && values == found.iter().map(|text| number(text)).collect()
+                    }
                 });
-                if !agrees {
-                    differing.insert(format!("{attribute}:{name}{}", if found.is_none() { "?" } else { "" }));
-                }
+            if !agrees {
+                differing.insert(format!(
+                    "{attribute}:{name}{}",
+                    if found.is_none() { "?" } else { "" }
+                ));
             }
         }
-        assert_eq!(Vec::from_iter(differing), [""; 0]);
     }
+    assert_eq!(Vec::from_iter(differing), [""; 0]);
+    decoded.len()
 }

@@ -15,6 +15,7 @@ mod gates;
 mod keys;
 mod links;
 mod names;
+mod omni_path;
 mod pci;
 mod query;
 mod routes;

@@ -13,6 +13,17 @@ impl Lid {
     pub const FIRST_MULTICAST: Self = Self(0xF000_0000);
     /// Whichever port receives the packet.
     pub const PERMISSIVE: Self = Self(u32::MAX);
+
+    /// Whether a port can have this LID. LID 0 is what a port shows before it is given one.
+    pub const fn is_unicast(self) -> bool {
+        self.0 != 0 && self.0 < Self::FIRST_MULTICAST.0
+    }
+
+    /// The same unicast LID in 16 bits, which is all that an
+    /// [`Address`](crate::requester::Address) and the kernel's umad interface carry.
+    pub fn narrow(self) -> Option<crate::wire::Lid> {
+        self.0.try_into().ok().map(crate::wire::Lid).filter(|lid| lid.is_unicast())
+    }
 }
 
 impl fmt::Display for Lid {
@@ -62,5 +73,18 @@ code! {
         GOOD = 3, "good";
         VERY_GOOD = 4, "very good";
         EXCELLENT = 5, "excellent";
+    }
+}
+
+code! {
+    /// The largest payload of a packet, in bytes.
+    pub struct Mtu(u8) {
+        BYTES_256 = 1, "256";
+        BYTES_512 = 2, "512";
+        BYTES_1024 = 3, "1024";
+        BYTES_2048 = 4, "2048";
+        BYTES_4096 = 5, "4096";
+        BYTES_8192 = 6, "8192";
+        BYTES_10240 = 7, "10240";
     }
 }

@@ -5,7 +5,7 @@ use core::fmt;
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::Lid;
-use crate::wire::{AttributeId, Class, DirectedRoute, Header, Key, Layout, Method};
+use crate::wire::{AttributeId, Class, DirectedRoute, Header, Key, Layout, Method, Status};
 
 const HEADER_SIZE: usize = size_of::<Header>();
 const INITIAL_PATH: usize = 40;
@@ -102,10 +102,45 @@ impl Mad {
         Header::read_from_prefix(&self.0).map(|(header, _)| header).unwrap_or_default()
     }
 
+    /// The M_Key of an SMP.
+    pub fn m_key(&self) -> Key {
+        let bytes = self.0.get(HEADER_SIZE..).and_then(<[u8]>::first_chunk);
+        bytes
+            .filter(|_| self.header().class().is_subnet())
+            .map_or(Key::NONE, |&key| Key(u64::from_be_bytes(key)))
+    }
+
+    /// Sets the M_Key of an SMP. Other classes have none, and stay as they are.
+    pub fn set_m_key(&mut self, key: Key) {
+        if self.header().class().is_subnet() {
+            self.put(HEADER_SIZE, &key.0.to_be_bytes());
+        }
+    }
+
+    /// The reply to this request, with no data yet.
+    #[must_use]
+    pub fn reply(&self, status: Status) -> Self {
+        let (mut reply, mut header) = (self.clone(), self.header());
+        header.answer(status);
+        reply.0.truncate(data_offset(header.class()));
+        reply.put(0, header.as_bytes());
+        reply
+    }
+
+    /// Adds zeros up to a whole number of flits, and to the 36 bytes below which Linux refuses a MAD.
+    pub fn pad(&mut self) {
+        // The largest size is a whole number of flits, so this always fits.
+        let _ = self.0.resize(self.0.len().max(36).next_multiple_of(8), 0);
+    }
+
     /// The route of a directed SMP.
     pub fn route(&self) -> Option<DirectedRoute> {
         let header = Some(self.header()).filter(|it| it.class() == Class::SUBNET_DIRECTED)?;
-        DirectedRoute::from_path(self.0.get(INITIAL_PATH..)?.first_chunk()?, header.hop_count())
+        DirectedRoute::from_path(Self::initial_path(&self.0)?, header.hop_count())
+    }
+
+    pub(crate) fn initial_path(bytes: &[u8]) -> Option<&[u8; 64]> {
+        bytes.get(INITIAL_PATH..)?.first_chunk()
     }
 
     /// How many blocks or ports the modifier asks for.

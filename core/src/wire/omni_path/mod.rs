@@ -3,6 +3,7 @@
 //!
 //! A [`Mad`] has no fixed size, so each length and count that comes from the wire is checked.
 
+mod by_counter;
 mod codes;
 mod counters;
 mod mad;
@@ -11,18 +12,55 @@ mod port;
 mod records;
 mod tables;
 
-pub use codes::{Lid, LinkQuality, PhysicalState, Speeds, Widths};
+pub use codes::{Lid, LinkQuality, Mtu, PhysicalState, Speeds, Widths};
 pub use counters::{
     ClassPortInfo, ClearPortStatus, CounterSelect, DataCounters, ErrorCounters, LaneDataCounters,
     LaneErrorCounters, LaneStatus, PortSelection, PortStatus,
 };
 pub use mad::{DirectedHeader, Error, Mad};
-pub use node::{NodeInfo, SwitchInfo};
+pub use node::{NodeInfo, SmInfo, SwitchInfo};
 pub use port::PortInfo;
 pub use records::PortRecord;
-pub use tables::MulticastEntry;
+pub use tables::{Blocks, MulticastEntry};
 
-use super::{Attribute, AttributeId};
+use super::{Attribute, AttributeId, Class, Layout, NodeDescription};
+
+/// The bytes in a flit, which is the unit of the data counters.
+pub const FLIT_BYTES: u64 = 8;
+
+const PERFORMANCE_NAMES: [(AttributeId, &str); 5] = [
+    (ClassPortInfo::ID, ClassPortInfo::NAME),
+    (PortStatus::ID, PortStatus::NAME),
+    (ClearPortStatus::ID, ClearPortStatus::NAME),
+    (DataCounters::ID, DataCounters::NAME),
+    (ErrorCounters::ID, ErrorCounters::NAME),
+];
+
+/// The attribute's name in `class`, if this module has its layout.
+pub fn attribute_name(class: Class, id: AttributeId) -> Option<&'static str> {
+    match id {
+        _ if class == Class::PERFORMANCE => {
+            PERFORMANCE_NAMES.iter().find(|row| row.0 == id).map(|row| row.1)
+        }
+        NodeDescription::ID
+        | NodeInfo::ID
+        | SwitchInfo::ID
+        | PortInfo::ID
+        | SmInfo::ID
+        | AttributeId::LINEAR_FORWARDING_TABLE
+        | AttributeId::MULTICAST_FORWARDING_TABLE
+            if class.is_subnet() =>
+        {
+            id.name(class)
+        }
+        _ => None,
+    }
+}
+
+/// The performance attribute with this name, in any letter case.
+pub fn performance_attribute(name: &str) -> Option<AttributeId> {
+    PERFORMANCE_NAMES.iter().find(|row| row.1.eq_ignore_ascii_case(name)).map(|row| row.0)
+}
 
 macro_rules! attributes {
     ($($attribute:ty = $id:expr;)*) => {$(
@@ -36,6 +74,7 @@ attributes! {
     NodeInfo = AttributeId::NODE_INFO;
     SwitchInfo = AttributeId::SWITCH_INFO;
     PortInfo = AttributeId::PORT_INFO;
+    SmInfo = AttributeId::SM_INFO;
     ClassPortInfo = AttributeId::CLASS_PORT_INFO;
     PortStatus = AttributeId(0x40);
     ClearPortStatus = AttributeId(0x41);

@@ -1,7 +1,9 @@
 //! What a node and a switch say about themselves.
 
+use zerocopy::transmute;
+
 use super::Lid;
-use crate::wire::{Guid, NodeType, PortNumber};
+use crate::wire::{self, Guid, Key, NodeType, PortNumber, SmState};
 
 layout! {
     /// A node's identity. A host interface has the type of an adapter.
@@ -36,5 +38,39 @@ layout! {
         enhanced_port0, set_enhanced_port0: bool = 612, 1, "EnhancedPort0";
         adaptive_routing_enable, set_adaptive_routing_enable: bool = 624, 1, "AdaptiveRoutingEnable";
         capability_mask, set_capability_mask: u16 = 640, 16, "CapabilityMask" hex;
+    }
+}
+
+layout! {
+    /// The fabric manager behind a port that shows `IsSM`.
+    pub struct SmInfo[26] as "SMInfo" {
+        guid, set_guid: Guid = 0, 64, "GUID";
+        sm_key, set_sm_key: Key = 64, 64, "SM_Key";
+        activity_count, set_activity_count: u32 = 128, 32, "ActCount";
+        elapsed_seconds, set_elapsed_seconds: u32 = 160, 32, "ElapsedTime";
+        priority, set_priority: u8 = 192, 4, "Priority";
+        elevated_priority, set_elevated_priority: u8 = 196, 4, "ElevatedPriority";
+        initial_priority, set_initial_priority: u8 = 200, 4, "InitialPriority";
+        state, set_state: SmState = 204, 4, "SMState";
+    }
+}
+
+/// InfiniBand's layout has the same fields, and lacks only the padding after the fourth byte.
+impl From<NodeInfo> for wire::NodeInfo {
+    fn from(info: NodeInfo) -> Self {
+        let [head, _, rest @ ..]: [[u8; 4]; 11] = transmute!(info);
+        transmute!(core::array::from_fn::<_, 10, _>(|word| {
+            word.checked_sub(1).and_then(|word| rest.get(word).copied()).unwrap_or(head)
+        }))
+    }
+}
+
+impl From<wire::NodeInfo> for NodeInfo {
+    fn from(info: wire::NodeInfo) -> Self {
+        let [head, rest @ ..]: [[u8; 4]; 10] = transmute!(info);
+        transmute!(core::array::from_fn::<_, 11, _>(|word| match word {
+            0 => head,
+            _ => word.checked_sub(2).and_then(|word| rest.get(word).copied()).unwrap_or_default(),
+        }))
     }
 }

@@ -1,7 +1,7 @@
 //! What a port says about itself.
 
-use super::{Lid, PhysicalState, Speeds, Widths};
-use crate::wire::{Guid, Key, PortNumber, PortState};
+use super::{Lid, Mtu, PhysicalState, Speeds, Widths};
+use crate::wire::{CapabilityMask, Guid, Key, PortNumber, PortState};
 
 layout! {
     /// A port's addresses, states and rates. Its modifier is the count of ports in the top byte, and
@@ -40,13 +40,26 @@ layout! {
         master_sm_lid, set_master_sm_lid: Lid = 864, 32, "MasterSMLID";
         m_key, set_m_key: Key = 896, 64, "M_Key";
         subnet_prefix, set_subnet_prefix: u64 = 960, 64, "SubnetPrefix" hex;
+        neighbor_mtu_vl0, set_neighbor_mtu_vl0: Mtu = 1024, 4, "NeighborMTUVL0";
         neighbor_guid, set_neighbor_guid: Guid = 1664, 64, "NeighborNodeGUID";
         capability_mask, set_capability_mask: u32 = 1728, 32, "CapabilityMask" hex;
         capability_mask3, set_capability_mask3: u16 = 1776, 16, "CapabilityMask3" hex;
         management_allowed, set_management_allowed: bool = 1892, 1, "MgmtAllowed";
         neighbor_node_type, set_neighbor_node_type: u8 = 1894, 2, "NeighborNodeType";
-        mtu_cap, set_mtu_cap: u8 = 1900, 4, "MTUCap";
+        mtu_cap, set_mtu_cap: Mtu = 1900, 4, "MTUCap";
         response_time, set_response_time: u8 = 1907, 5, "RespTimeValue";
         local_port, set_local_port: PortNumber = 1912, 8, "LocalPortNum";
+    }
+}
+
+impl PortInfo {
+    /// The modifier that asks for one port.
+    pub const fn modifier(port: PortNumber) -> u32 {
+        u32::from_be_bytes([1, 0, 0, port.0])
+    }
+
+    /// Whether a fabric manager runs on the port. The bit is InfiniBand's.
+    pub fn has_manager(&self) -> bool {
+        CapabilityMask(self.capability_mask()).contains(CapabilityMask::IS_SM)
     }
 }

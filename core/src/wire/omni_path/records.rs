@@ -1,18 +1,22 @@
 //! Performance replies, whose length depends on the ports and virtual lanes that they select.
 
+use zerocopy::IntoBytes;
+
 use super::{
-    DataCounters, Error, ErrorCounters, LaneDataCounters, LaneErrorCounters, LaneStatus, Mad,
-    PortSelection, PortStatus,
+    ClearPortStatus, CounterSelect, DataCounters, Error, ErrorCounters, LaneDataCounters,
+    LaneErrorCounters, LaneStatus, Mad, PortSelection, PortStatus,
 };
-use crate::wire::{Attribute, Header, Layout, PortNumber};
+use crate::wire::{
+    Attribute, Class, CounterFields, CounterSet, Header, Layout, Method, PortNumber, PortSet,
+};
 
 /// The room for ports in a reply.
 const ROOM: usize = Mad::MAX_SIZE - size_of::<Header>() - size_of::<PortSelection>();
 
 /// What a reply has for each port of a [`PortSelection`].
-pub trait PortRecord: Attribute {
+pub trait PortRecord: Attribute + CounterFields {
     /// What follows it for each selected virtual lane.
-    type Lane: Layout;
+    type Lane: CounterFields;
 
     /// The port that it is about.
     fn number(&self) -> PortNumber;
@@ -55,6 +59,51 @@ fn lanes<Lane: Layout>(mask: u32, bytes: &[u8]) -> impl Iterator<Item = (u8, Lan
 }
 
 impl Mad {
+    /// The request for a [`PortRecord`] of each of `ports`, with the virtual lanes of this mask.
+    pub fn records_request<P: PortRecord>(ports: PortSet, lanes: u32) -> Self {
+        let mut selection = PortSelection::default();
+        selection.set_ports(ports);
+        selection.set_lanes(lanes);
+        Self::performance::<P>(Method::GET, ports.iter().count() as u8, selection.as_bytes())
+    }
+
+    /// The request for the [`PortStatus`] of one port.
+    pub fn status_request(port: PortNumber, lanes: u32) -> Self {
+        let mut status = PortStatus::default();
+        status.set_port(port);
+        status.set_lanes(lanes);
+        Self::performance::<PortStatus>(
+            Method::GET,
+            1,
+            status.as_bytes().get(..8).unwrap_or_default(),
+        )
+    }
+
+    /// The Set that clears `counters` on each of `ports`.
+    pub fn clear_request(ports: PortSet, counters: CounterSet) -> Self {
+        let mut clear = ClearPortStatus::default();
+        clear.set_ports(ports);
+        clear.set_counters(CounterSelect::of(counters));
+        Self::performance::<ClearPortStatus>(Method::SET, 1, clear.as_bytes())
+    }
+
+    fn performance<A: Attribute>(method: Method, count: u8, data: &[u8]) -> Self {
+        let mut mad = Self::request(Class::PERFORMANCE, method, A::ID, u32::from(count) << 24);
+        // No request comes near the largest size.
+        let _ = mad.append(data);
+        mad
+    }
+
+    /// The ports that a performance request or reply is about.
+    pub fn selected_ports(&self) -> PortSet {
+        match self.header().attribute_id() {
+            PortStatus::ID => {
+                self.payload().first().map(|&port| PortNumber(port)).into_iter().collect()
+            }
+            _ => self.data::<ClearPortStatus>().map(|it| it.ports()).unwrap_or_default(),
+        }
+    }
+
     /// The counters of a port, and those of each of its selected virtual lanes.
     pub fn port_status(
         &self,

@@ -1,13 +1,102 @@
 //! Forwarding tables. One MAD carries as many blocks as its modifier says.
 
+use core::ops::{Range, RangeInclusive};
+
 use super::{Error, Lid, Mad};
-use crate::wire::PortNumber;
+use crate::wire::{AttributeId, PortNumber};
 
 const LIDS_PER_LINEAR_BLOCK: usize = 64;
 const LINEAR_BLOCK_MASK: u32 = 0x3_FFFF;
 const LIDS_PER_MULTICAST_BLOCK: usize = 8;
 const MULTICAST_BLOCK_MASK: u32 = 0xF_FFFF;
 const POSITION_SHIFT: u32 = 22;
+
+/// Neighbouring blocks of a forwarding table, which one MAD carries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct Blocks {
+    first: u32,
+    count: u8,
+    /// Which 64 ports a multicast table's masks stand for. A linear table has none.
+    position: Option<u8>,
+}
+
+impl Blocks {
+    /// Each has 64 bytes, and a directed SMP has room for 1,872.
+    const PER_MAD: u32 = 29;
+
+    /// The fewest requests that cover the unicast `lids`.
+    pub fn linear(lids: RangeInclusive<Lid>) -> impl Iterator<Item = Self> {
+        let block = |lid: &Lid| lid.0 / const { LIDS_PER_LINEAR_BLOCK as u32 };
+        Self::runs(block(lids.start()), block(lids.end()).min(LINEAR_BLOCK_MASK))
+    }
+
+    /// The fewest requests that cover the multicast `lids` on a switch with `port_count` ports.
+    pub fn multicast(lids: RangeInclusive<Lid>, port_count: u8) -> impl Iterator<Item = Self> {
+        let block = |lid: &Lid| {
+            lid.0.saturating_sub(Lid::FIRST_MULTICAST.0) / const { LIDS_PER_MULTICAST_BLOCK as u32 }
+        };
+        Self::runs(block(lids.start()), block(lids.end()).min(MULTICAST_BLOCK_MASK)).flat_map(
+            move |run| {
+                (0..=port_count / 64).map(move |position| Self { position: Some(position), ..run })
+            },
+        )
+    }
+
+    fn runs(first: u32, last: u32) -> impl Iterator<Item = Self> {
+        (first..=last).step_by(Self::PER_MAD as usize).map(move |first| Self {
+            first,
+            count: last.wrapping_sub(first).saturating_add(1).min(Self::PER_MAD) as u8,
+            position: None,
+        })
+    }
+
+    /// The blocks that a request names, or `None` if it is about no forwarding table.
+    pub fn requested(attribute: AttributeId, modifier: u32) -> Option<Self> {
+        let [count, ..] = modifier.to_be_bytes();
+        match attribute {
+            AttributeId::LINEAR_FORWARDING_TABLE => {
+                Some(Self { first: modifier & LINEAR_BLOCK_MASK, count, position: None })
+            }
+            AttributeId::MULTICAST_FORWARDING_TABLE => Some(Self {
+                first: modifier & MULTICAST_BLOCK_MASK,
+                count,
+                position: Some((modifier >> POSITION_SHIFT & 3) as u8),
+            }),
+            _ => None,
+        }
+    }
+
+    /// The attribute that carries them.
+    pub const fn attribute(self) -> AttributeId {
+        match self.position {
+            None => AttributeId::LINEAR_FORWARDING_TABLE,
+            Some(_) => AttributeId::MULTICAST_FORWARDING_TABLE,
+        }
+    }
+
+    /// The attribute modifier that asks for them.
+    pub fn modifier(self) -> u32 {
+        u32::from(self.count) << 24
+            | u32::from(self.position.unwrap_or(0)) << POSITION_SHIFT
+            | self.first
+    }
+
+    /// The LIDs that they hold.
+    pub fn lids(self) -> Range<u32> {
+        let (base, size) = match self.position {
+            None => (0, LIDS_PER_LINEAR_BLOCK as u32),
+            Some(_) => (Lid::FIRST_MULTICAST.0, LIDS_PER_MULTICAST_BLOCK as u32),
+        };
+        let start = |block: u32| base.wrapping_add(block.wrapping_mul(size));
+        start(self.first)..start(self.first.wrapping_add(self.count.into()))
+    }
+
+    /// The port that the lowest bit of a multicast mask stands for.
+    pub fn first_port(self) -> PortNumber {
+        PortNumber(self.position.unwrap_or(0) << 6)
+    }
+}
 
 /// The members of a multicast group among 64 ports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,26 +122,22 @@ impl MulticastEntry {
 impl Mad {
     /// The entries of a linear forwarding table.
     pub fn linear_entries(&self) -> Result<impl Iterator<Item = (Lid, PortNumber)>, Error> {
-        let first = (self.header().modifier() & LINEAR_BLOCK_MASK)
-            .wrapping_mul(LIDS_PER_LINEAR_BLOCK as u32);
-        let ports = self.blocks(LIDS_PER_LINEAR_BLOCK)?.iter();
-        Ok((first..).map(Lid).zip(ports.copied().map(PortNumber)))
+        let (blocks, ports) = self.blocks(AttributeId::LINEAR_FORWARDING_TABLE)?;
+        Ok(blocks.lids().map(Lid).zip(ports.iter().copied().map(PortNumber)))
     }
 
     /// The entries of a multicast forwarding table, at the modifier's position.
     pub fn multicast_entries(&self) -> Result<impl Iterator<Item = MulticastEntry>, Error> {
-        let modifier = self.header().modifier();
-        let first = (modifier & MULTICAST_BLOCK_MASK).wrapping_mul(LIDS_PER_MULTICAST_BLOCK as u32);
-        let first_port = PortNumber(((modifier >> POSITION_SHIFT & 3) << 6) as u8);
-        let (masks, _) = self.blocks(const { LIDS_PER_MULTICAST_BLOCK * 8 })?.as_chunks();
-        Ok((Lid::FIRST_MULTICAST.0 | first..).zip(masks).map(move |(lid, &mask)| MulticastEntry {
+        let (blocks, masks) = self.blocks(AttributeId::MULTICAST_FORWARDING_TABLE)?;
+        Ok(blocks.lids().zip(masks.as_chunks().0).map(move |(lid, &mask)| MulticastEntry {
             lid: Lid(lid),
-            first_port,
+            first_port: blocks.first_port(),
             mask: u64::from_be_bytes(mask),
         }))
     }
 
-    fn blocks(&self, size: usize) -> Result<&[u8], Error> {
-        self.payload().get(..size.saturating_mul(self.count().into())).ok_or(Error::TooShort)
+    fn blocks(&self, table: AttributeId) -> Result<(Blocks, &[u8]), Error> {
+        let bytes = self.payload().get(..usize::from(self.count()) << 6);
+        Blocks::requested(table, self.header().modifier()).zip(bytes).ok_or(Error::TooShort)
     }
 }

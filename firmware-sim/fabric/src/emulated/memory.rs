@@ -63,7 +63,7 @@ impl Memory {
             vendor: hardware.port(number).vendor_info,
             congestion: hardware.port(number).congestion,
             counters: std::array::from_fn(|index| {
-                hardware.counter(number, Counter::ALL[index]).into()
+                hardware.counter(number, Counter::INFINIBAND[index]).into()
             }),
             clear: 0.into(),
             restart: 0,
@@ -90,7 +90,7 @@ impl Memory {
             (port.info, port.vendor_info) = (registers.info, registers.vendor);
             port.congestion = registers.congestion;
             for &counter in
-                Counter::ALL.iter().filter(|&&it| registers.clear.get() >> it as u8 & 1 != 0)
+                Counter::INFINIBAND.iter().filter(|&&it| registers.clear.get() >> it as u8 & 1 != 0)
             {
                 hardware.clear_counter(number, counter);
             }

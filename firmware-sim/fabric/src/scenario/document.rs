@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use madcap_core::policy::Rate;
 use madcap_core::policy::congestion::BlockSize;
-use madcap_core::wire::{AttributeId, Class, Counter, Mtu, PortState, VirtualLanes};
+use madcap_core::policy::{Rate, Width};
+use madcap_core::wire::omni_path::{LinkQuality, Mtu};
+use madcap_core::wire::{AttributeId, Class, Counter, PortState, VirtualLanes};
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -26,6 +27,8 @@ pub struct Document {
     #[serde(rename = "version")]
     _version: Option<u32>,
     pub topology: Spanned<String>,
+    #[serde(default)]
+    pub fabric: Technology,
     pub attach: Option<Pattern>,
     pub subnet_manager: Option<Pattern>,
     #[serde(default)]
@@ -43,6 +46,15 @@ pub struct Document {
     pub multicast: Vec<Spanned<Group>>,
     #[serde(default)]
     pub faults: Vec<Spanned<FaultRule>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+pub enum Technology {
+    #[default]
+    #[serde(rename = "infiniband", alias = "InfiniBand")]
+    InfiniBand,
+    #[serde(rename = "omni-path", alias = "Omni-Path", alias = "omni_path")]
+    OmniPath,
 }
 
 /// An entry of `profiles` or of `nodes`. Only the latter has the first two keys.
@@ -93,6 +105,8 @@ pub struct PortRule {
     pub congestion: Option<Marking>,
     #[serde(default)]
     pub congested_flows: Vec<Flow>,
+    pub downgraded_to: Option<Named<Width>>,
+    pub link_quality: Option<Named<LinkQuality>>,
 }
 
 /// When a switch or one of its ports marks packets as congested.
@@ -114,7 +128,7 @@ pub struct Flow {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Group {
-    pub lid: u16,
+    pub lid: u32,
     pub members: Vec<Pattern>,
 }
 

@@ -19,6 +19,8 @@ use crate::fault::Fault;
 
 const DEMO_SCENARIO: &str = include_str!("../../demo/demo.toml");
 const DEMO_TOPOLOGY: &str = include_str!("../../demo/demo.net");
+const OPA_DEMO_SCENARIO: &str = include_str!("../../demo/opa-demo.toml");
+const OPA_DEMO_TOPOLOGY: &str = include_str!("../../demo/opa-demo.net");
 
 /// Why a fabric cannot be simulated.
 #[derive(Debug, thiserror::Error)]
@@ -41,6 +43,7 @@ pub enum ScenarioError {
 /// A topology with its profiles, counters, multicast groups and faults.
 pub struct Scenario {
     pub(crate) topology: Topology,
+    pub(crate) is_omni_path: bool,
     pub(crate) attachment: End,
     pub(crate) subnet_manager: End,
     pub(crate) cold: bool,
@@ -76,10 +79,13 @@ impl<Subject: Eq + std::hash::Hash, Rule> Rules<Subject, Rule> {
 }
 
 impl Scenario {
-    /// Loads `demo`, `fat-tree:HOSTS`, a scenario file (one that ends in `.toml`) or a topology file.
+    /// Loads `demo`, `opa-demo`, `fat-tree:HOSTS`, a scenario file (one that ends in `.toml`) or a
+    /// topology file.
     pub fn load(spec: &Path) -> Result<Self, ScenarioError> {
         if spec == Path::new("demo") {
             resolve::scenario(spec, DEMO_SCENARIO)
+        } else if spec == Path::new("opa-demo") {
+            resolve::scenario(spec, OPA_DEMO_SCENARIO)
         } else if spec.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
             resolve::scenario(spec, &read_text(spec)?)
         } else {
@@ -92,6 +98,7 @@ impl Scenario {
         let first = first_port(&topology, 0);
         Self {
             topology,
+            is_omni_path: false,
             attachment: first,
             subnet_manager: first,
             cold: false,
@@ -133,6 +140,8 @@ fn load_topology(folder: &Path, spec: &Path) -> Result<Topology, ScenarioError> 
         Ok(fat_tree(count.map_err(|_| ScenarioError::HostCount(hosts.to_owned()))?)?)
     } else if name == "demo" {
         Ok(Topology::parse(spec, DEMO_TOPOLOGY.as_bytes())?)
+    } else if name == "opa-demo" {
+        Ok(Topology::parse(spec, OPA_DEMO_TOPOLOGY.as_bytes())?)
     } else {
         Ok(Topology::load(&folder.join(spec))?)
     }

@@ -4,12 +4,16 @@ use std::ops::Range;
 use std::path::Path;
 
 use bstr::ByteSlice;
-use madcap_core::wire::{Class, Lid, PortNumber, Status};
+use madcap_core::policy::Width;
+use madcap_core::wire::omni_path::{Mtu, PortStatus};
+use madcap_core::wire::{Class, Counter, CounterFields, Lid, PortNumber, Status};
 use madcap_topology::{End, FileError, Topology};
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 
-use super::document::{Document, FaultRule, Marking, Pattern, PortRule, Profile, Version};
+use super::document::{
+    Document, FaultRule, Marking, Pattern, PortRule, Profile, Technology, Version,
+};
 use super::{Scenario, ScenarioError, first_port, load_topology, names};
 use crate::fault::{Effect, Fault, Filter};
 
@@ -53,6 +57,7 @@ impl Source<'_> {
     fn fill(&self, scenario: &mut Scenario, document: &Document) -> Result<(), FileError> {
         let topology = &scenario.topology;
         scenario.cold = document.cold;
+        scenario.is_omni_path = document.fabric == Technology::OmniPath;
         scenario.seed = document.seed;
         scenario.latency = document.latency.map_or(scenario.latency, |latency| latency.0);
         if let Some(pattern) = &document.attach {
@@ -84,13 +89,23 @@ impl Source<'_> {
             if let Some(Marking { threshold: 16.., .. }) = rule.get_ref().congestion {
                 return Err(self.error(rule.span(), THRESHOLD_RANGE));
             }
+            if let Some(cause) = misfit(rule.get_ref(), document.fabric) {
+                return Err(self.error(rule.span(), cause));
+            }
             scenario.port_rules.add(rule.get_ref().clone(), self.ports(topology, rule)?);
         }
         for group in &document.multicast {
-            let lid = Lid(group.get_ref().lid);
-            if !lid.is_multicast() {
-                return Err(self.error(group.span(), "a multicast LID lies from 0xc000 to 0xfffe"));
-            }
+            // The registers keep Omni-Path's groups where InfiniBand has them.
+            let (shift, range) = match document.fabric {
+                Technology::InfiniBand => (0, "a multicast LID lies from 0xc000 to 0xfffe"),
+                Technology::OmniPath => {
+                    (0xF000_0000 - 0xC000, "a multicast LID lies from 0xf0000000 to 0xf0003ffe")
+                }
+            };
+            let lid = u16::try_from(group.get_ref().lid.wrapping_sub(shift)).ok().map(Lid);
+            let lid = lid
+                .filter(|lid| lid.is_multicast())
+                .ok_or_else(|| self.error(group.span(), range))?;
             let mut members = Vec::new();
             for pattern in &group.get_ref().members {
                 let nodes = self.nodes(topology, pattern)?;
@@ -99,7 +114,8 @@ impl Source<'_> {
             scenario.groups.push((lid, members));
         }
         for rule in &document.faults {
-            let fault = fault(rule.get_ref()).map_err(|cause| self.error(rule.span(), cause))?;
+            let fault = fault(rule.get_ref(), document.fabric)
+                .map_err(|cause| self.error(rule.span(), cause))?;
             for node in self.nodes(topology, &rule.get_ref().node)? {
                 scenario.faults.entry(node).or_default().push(fault.clone());
             }
@@ -152,12 +168,36 @@ impl Source<'_> {
     }
 }
 
-fn fault(rule: &FaultRule) -> Result<Fault, &'static str> {
+/// Why a rule belongs to the other kind of fabric, if it does.
+fn misfit(rule: &PortRule, fabric: Technology) -> Option<&'static str> {
+    let mut rates = [rule.supported, rule.enabled, rule.rate].into_iter().flatten().map(|it| it.0);
+    let mut counters = rule.counters.keys().chain(rule.per_second.keys()).map(|it| it.0);
+    if fabric == Technology::OmniPath {
+        let is_foreign = rates.any(|rate| {
+            rate.data_mbps().is_some() && (!rate.speed.is_omni_path() || rate.width > Width::X4)
+        }) || counters.any(|counter| !PortStatus::COUNTERS.contains(counter))
+            || rule.congestion.is_some();
+        is_foreign
+            .then_some("Omni-Path has no such rate, counter or setting; its best rate is \"4x25G\"")
+    } else {
+        let is_foreign = rates.any(|rate| rate.speed.is_omni_path() || rate.width == Width::X3)
+            || counters.any(|counter| !Counter::INFINIBAND.contains(&counter))
+            || rule.mtu.is_some_and(|mtu| mtu.0 > Mtu::BYTES_4096)
+            || rule.downgraded_to.is_some()
+            || rule.link_quality.is_some();
+        is_foreign.then_some(
+            "only Omni-Path has this rate, MTU, counter or key; add fabric = \"omni-path\"",
+        )
+    }
+}
+
+fn fault(rule: &FaultRule, fabric: Technology) -> Result<Fault, &'static str> {
+    let room = if fabric == Technology::OmniPath { 1872 } else { 192 };
     let reply = rule.reply.as_ref().map(|text| {
         hex::decode(text.split_whitespace().collect::<String>())
             .ok()
-            .filter(|data| data.len() <= 192)
-            .ok_or("reply is up to 192 bytes in hexadecimal")
+            .filter(|data| data.len() <= room)
+            .ok_or("reply is up to 192 bytes in hexadecimal, or 1872 on Omni-Path")
     });
     let effects = [
         reply.transpose()?.map(Effect::Reply),

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::time::Duration;
 
-use madcap_core::policy::Rate;
 use madcap_core::policy::congestion::BlockSize;
+use madcap_core::policy::{Rate, Width};
+use madcap_core::wire::omni_path::{self, LinkQuality, Mtu};
 use madcap_core::wire::{
-    AttributeId, CapabilityMask, CapabilityMask2, Class, CongestionMask, Counter, Mtu,
-    PerformanceMask, PerformanceMask2, PortState, VirtualLanes,
+    AttributeId, CapabilityMask, CapabilityMask2, Class, CongestionMask, Counter, PerformanceMask,
+    PerformanceMask2, PortState, VirtualLanes,
 };
 use serde::de::{Deserialize, Deserializer, Error, Visitor};
 
@@ -100,7 +101,9 @@ from_name! {
     Duration, "a time, such as \"200us\" or \"1.5s\"", |name| humantime::parse_duration(name).ok();
     Counter, "a counter, such as SymbolErrorCounter or PortXmitData", Counter::from_name;
     BlockSize, "32 or 48", |name| BlockSize::from_ports(name.parse().ok()?);
-    Mtu, "an MTU: 256, 512, 1024, 2048 or 4096", Mtu::from_name;
+    Mtu, "an MTU: 256, 512, 1024, 2048 or 4096, and on Omni-Path 8192 or 10240", Mtu::from_name;
+    Width, "a width from 1x to 4x", |name| name.parse().ok().filter(|&width| width <= Width::X4);
+    LinkQuality, "one of bad, poor, good, \"very good\" and excellent", LinkQuality::from_name;
     VirtualLanes, "one of VL0, VL0-1, VL0-3, VL0-7 and VL0-14", VirtualLanes::from_name;
     PortState, "one of Down, Init, Armed and Active", |name| {
         PortState::from_name(name).filter(|&state| state != PortState::NO_CHANGE)
@@ -115,6 +118,7 @@ from_name! {
         [Class::PERFORMANCE, Class::SUBNET, Class::CONGESTION]
             .into_iter()
             .find_map(|class| Some((class, AttributeId::from_name(class, name)?)))
+            .or_else(|| Some((Class::PERFORMANCE, omni_path::performance_attribute(name)?)))
             .or_else(|| Some((Class::PERFORMANCE, AttributeId(name.parse().ok()?))))
     };
     Capability, "a capability bit, such as IsMulticastFDBTopSupported or AllPortSelect", |name| {

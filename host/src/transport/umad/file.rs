@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use madcap_core::requester::Address;
-use madcap_core::wire::{Class, Mad};
+use madcap_core::wire::{Class, omni_path};
 use nix::errno::Errno;
 use nix::fcntl::OFlag;
 use zerocopy::IntoBytes;
@@ -14,7 +14,7 @@ use crate::local::{Descriptor, Endpoint, PortError};
 use crate::transport::Received;
 
 /// Room for the largest MAD of any fabric, since the kernel refuses to return part of one.
-pub const BUFFER_SIZE: usize = size_of::<Header>() + 2048;
+pub const BUFFER_SIZE: usize = size_of::<Header>() + omni_path::Mad::MAX_SIZE;
 
 pub struct UmadFile {
     pub descriptor: Descriptor,
@@ -72,7 +72,7 @@ impl UmadFile {
         agent: u32,
         address: Address,
         p_key_index: u16,
-        mad: &Mad,
+        mad: &[u8],
         timeout: Duration,
     ) -> Result<(), PortError> {
         let header = Header {
@@ -87,12 +87,8 @@ impl UmadFile {
             global_route: self.global_route,
             ..Header::default()
         };
-        let start = self.form.header_size();
-        let mut message = [0; size_of::<Header>() + Mad::SIZE];
-        let message = &mut message[..start + Mad::SIZE];
-        message[..start].copy_from_slice(&header.as_bytes()[..start]);
-        message[start..].copy_from_slice(mad.as_bytes());
-        match nix::unistd::write(self.descriptor.borrow(), message) {
+        let message = [&header.as_bytes()[..self.form.header_size()], mad].concat();
+        match nix::unistd::write(self.descriptor.borrow(), &message) {
             Ok(_) => Ok(()),
             Err(errno) => Err(self.failed("write to", errno)),
         }

@@ -10,12 +10,13 @@ use std::net::Ipv6Addr;
 use std::time::{Duration, Instant};
 
 use madcap_core::requester::Address;
-use madcap_core::wire::{Class, Mad};
+use madcap_core::wire::{Class, Header, Mad};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
-use super::{LocalPort, Received, Transport};
+use super::{LocalPort, Received, Transport, header_of};
 use crate::error::{Error, Result};
 use crate::local::{Choice, PKeyTable};
+use crate::snapshot::Technology;
 use file::{BUFFER_SIZE, UmadFile};
 
 const SUBNET_CLASSES: &[Class] = &[Class::SUBNET, Class::SUBNET_DIRECTED];
@@ -58,6 +59,11 @@ impl Umad {
             files,
             port: LocalPort {
                 number: choice.smi.number,
+                technology: if choice.is_omni_path {
+                    Technology::OmniPath
+                } else {
+                    Technology::InfiniBand
+                },
                 guid: choice.guid,
                 is_active: choice.is_active,
                 addresses: choice.addresses,
@@ -93,12 +99,17 @@ impl Transport for Umad {
         self.opened.elapsed()
     }
 
-    fn send(&mut self, address: Address, mad: &Mad, timeout: Duration) -> Result<()> {
-        let class = mad.header.class();
+    fn send(&mut self, address: Address, mad: &[u8], timeout: Duration) -> Result<()> {
+        let (class, version) = (header_of(mad).class(), header_of(mad).base_version());
         let registered = self.files.iter().find_map(|file| Some((file, file.agent(class)?)));
         let (file, agent) =
             registered.ok_or_else(|| Error::Usage(format!("no agent for class {class}")))?;
-        let p_key_index = if class.is_subnet() { 0 } else { self.p_keys.index_for(address.p_key) };
+        // Omni-Path checks the P_Key of SMPs too.
+        let p_key_index = if class.is_subnet() && version == Header::BASE_VERSION {
+            0
+        } else {
+            self.p_keys.index_for(address.p_key)
+        };
         file.write(agent, address, p_key_index, mad, timeout)?;
         self.owed += 1;
         self.owed_until = self.now().saturating_add(timeout);

@@ -2,6 +2,8 @@
 //!
 //! The decisions come from the same policy functions that the collectors call.
 
+mod omni_path;
+
 use madcap_core::policy::multicast::{self, Extent, Top};
 use madcap_core::policy::performance::Plan;
 use madcap_core::policy::tables::{self, Owner, Table};
@@ -11,7 +13,7 @@ use madcap_core::wire::{
     PerformanceMask2, PortNumber, SwitchInfo,
 };
 
-use super::{Gap, Node, Port, Reading, Reason, Selection, decided};
+use super::{Gap, Node, Port, Reading, Reason, Selection, Technology, decided};
 
 #[derive(Clone)]
 pub struct Gate {
@@ -40,23 +42,18 @@ pub fn gates(node: &Node, selection: Selection) -> Vec<Gate> {
             None => gates.push(Gate { name, ports: port.into_iter().collect(), plan, decided_by }),
         }
     };
-    if let Some(switch) = &node.switch {
-        add("unicast_table", None, switch.info.map(|info| unicast_table(&info)));
-        add(
-            "multicast_table",
-            None,
-            switch.info.map(|info| multicast_table(&info, node.port_count)),
-        );
+    if node.technology() == Technology::OmniPath {
+        omni_path::gates(node, selection, &mut add);
+        return gates;
+    }
+    if let Some(info) = node.switch_info().transpose() {
+        add("unicast_table", None, info.map(|info| unicast_table(&info)));
+        add("multicast_table", None, info.map(|info| multicast_table(&info, node.port_count)));
         let announced = bit(CapabilityMask::MULTICAST_FDB_TOP, "a subnet manager may set Top");
         add("multicast_fdb_top", None, node.capabilities(PortNumber::MANAGEMENT).map(announced));
-        let port0 = node.has_counters(PortNumber::MANAGEMENT).map(|()| "read them".to_owned());
-        let enhanced =
-            |info: SwitchInfo| flag("SwitchInfo", Some("EnhancedPort0"), info.enhanced_port0());
-        add("port0_counters", None, switch.info.map(|info| (port0, enhanced(info))));
+        add("port0_counters", None, port0_counters(node));
     }
-    let selected =
-        |port: &&Port| selection.port.is_none_or(|only| node.governing(only) == port.number);
-    for port in node.governing_ports().filter(selected) {
+    for port in selection.agents_of(node) {
         let number = Some(port.number).filter(|_| !node.is_switch());
         for (name, ruling) in port_gates(node, port)
             .into_iter()
@@ -70,6 +67,20 @@ pub fn gates(node: &Node, selection: Selection) -> Vec<Gate> {
         add("fdr10_query", Some(port.number), fdr10_query(node, port));
     }
     gates
+}
+
+fn port0_counters(node: &Node) -> Ruling {
+    let is_enhanced = node.switch_attribute()?.is_some_and(|info| info.has_enhanced_port0());
+    let plan = node.has_counters(PortNumber::MANAGEMENT).map(|()| "read them".to_owned());
+    Ok((plan, flag("SwitchInfo", Some("EnhancedPort0"), is_enhanced)))
+}
+
+fn performance_agent(port: &Port) -> Ruling {
+    match port.performance_agent {
+        Ok(_) => Ok((Ok("ask it".into()), "ClassPortInfo was answered".into())),
+        Err(Gap::NOT_REQUESTED) => Err(port.attribute().err().unwrap_or(Gap::NOT_REQUESTED)),
+        Err(gap) => Ok((Err(gap), why_avoided(port, gap))),
+    }
 }
 
 fn ruled(decision: Decision, plan: &str, field: String) -> (Reading<String>, String) {
@@ -149,7 +160,7 @@ fn port_gates(node: &Node, port: &Port) -> [(&'static str, Ruling); 6] {
             switch: switch.as_ref(),
             capabilities,
             port: cabled,
-            info: &port.info?,
+            info: &port.infiniband()?,
         };
         let decision = tables::plan(Table::SlToVl, &owner).and_then(|_| Decision::Run(()));
         Ok(ruled(decision, "can be read", mask_flag(capabilities, CapabilityMask::SL_MAPPING)))
@@ -190,12 +201,8 @@ fn port_gates(node: &Node, port: &Port) -> [(&'static str, Ruling); 6] {
 }
 
 fn counter_gates(port: &Port) -> Vec<(&'static str, Ruling)> {
-    let agent = match port.performance_agent.as_deref() {
-        Ok(agent) => agent,
-        Err(&Gap::NOT_REQUESTED) => {
-            return vec![("performance_agent", Err(port.info.err().unwrap_or(Gap::NOT_REQUESTED)))];
-        }
-        Err(&gap) => return vec![("performance_agent", Ok((Err(gap), why_avoided(port, gap))))],
+    let Ok(agent) = port.infiniband_agent() else {
+        return vec![("performance_agent", performance_agent(port))];
     };
     let plan = Plan::new(agent);
     let mask = PerformanceMask(agent.capability_mask());
@@ -217,7 +224,7 @@ fn counter_gates(port: &Port) -> Vec<(&'static str, Ruling)> {
         flag("ClassPortInfo", additional.name(), has_additional),
     );
     vec![
-        ("performance_agent", Ok((Ok("ask it".into()), "ClassPortInfo was answered".into()))),
+        ("performance_agent", performance_agent(port)),
         ("extended_counters", Ok((wide, field(wide_bit)))),
         ("extended_error_counters", Ok(wide_errors)),
         ("xmit_wait", counter(Counter::XmitWait, PerformanceMask::XMIT_WAIT)),
@@ -238,7 +245,7 @@ fn congestion_gates(node: &Node, port: &Port) -> Vec<(&'static str, Ruling)> {
     let agent = match port.congestion.as_deref() {
         Ok(congestion) => congestion.agent,
         Err(&Gap::NOT_REQUESTED) => {
-            return vec![(NAME, Err(port.info.err().unwrap_or(Gap::NOT_REQUESTED)))];
+            return vec![(NAME, Err(port.attribute().err().unwrap_or(Gap::NOT_REQUESTED)))];
         }
         // No bit advertises this class, so silence is how many devices say that they lack it.
         Err(Gap::Failed(failure)) if failure.attribute.1 == AttributeId::CLASS_PORT_INFO => {
@@ -268,15 +275,18 @@ fn congestion_gates(node: &Node, port: &Port) -> Vec<(&'static str, Ruling)> {
 }
 
 fn why_avoided(port: &Port, gap: Gap) -> String {
-    match (gap, port.info) {
+    match (gap, port.attribute()) {
         (Gap::Skipped(Reason::Policy(Skip::AdapterCountersOff)), _) => {
             "NodeInfo:NodeType = adapter".into()
         }
-        (Gap::Skipped(Reason::Policy(Skip::NoLid)), Ok(info)) if info.lid().is_unicast() => {
-            format!("PortInfo:MasterSMLID = {}", info.master_sm_lid())
+        (Gap::Skipped(Reason::Policy(Skip::NoLid)), Ok(info)) if info.lids().is_some() => {
+            "PortInfo:MasterSMLID is no unicast LID".into()
         }
-        (Gap::Skipped(Reason::Policy(Skip::NoLid)), Ok(info)) => {
-            format!("PortInfo:LID = {}", info.lid())
+        (Gap::Skipped(Reason::Policy(Skip::NoLid)), Ok(_)) => {
+            "PortInfo:LID is no unicast LID".into()
+        }
+        (Gap::Skipped(Reason::Policy(Skip::ExtendedLid)), _) => {
+            format!("PortInfo:LID = {}", port.lid.unwrap_or_default())
         }
         (Gap::Skipped(Reason::Policy(Skip::PortNotActive)), Ok(info)) => {
             format!("PortInfo:PortState = {}", info.state())
@@ -288,7 +298,8 @@ fn why_avoided(port: &Port, gap: Gap) -> String {
 }
 
 fn fdr10_query(node: &Node, port: &Port) -> Ruling {
-    let (identity, capabilities, info) = (node.info?, node.capabilities(port.number)?, port.info?);
+    let (identity, capabilities, info) =
+        (node.info?, node.capabilities(port.number)?, port.infiniband()?);
     let decision = link::fdr10_query(&identity, capabilities, &info);
     let field = match (decision, link::active_rate(capabilities, &info, None)) {
         (Decision::Skip(Skip::NotAtQdr), Decision::Run(rate)) => {

@@ -1,0 +1,119 @@
+//! Omni-Path switches and host interfaces.
+//!
+//! They keep their state in the same registers as InfiniBand devices, and routes, keys and faults
+//! work alike. So each MAD travels with an InfiniBand one that finds the way, and only the answer is
+//! Omni-Path's own.
+
+mod performance;
+mod subnet;
+
+use std::time::Duration;
+
+use madcap_core::policy::{Rate, Speed, Width};
+use madcap_core::requester::Address;
+use madcap_core::wire::omni_path::{self, ClassPortInfo, Mad, Mtu};
+use madcap_core::wire::{self, Class, Lid, Method, PKey, Status};
+use madcap_topology::{End, Node};
+use zerocopy::IntoBytes;
+
+use crate::fault::Effect;
+use crate::hardware::Hardware;
+use crate::{Fabric, Packet};
+
+const INTEL: u32 = 0x1175;
+const SWITCH_ID: u16 = 0x2718;
+const HOST_INTERFACE_ID: u16 = 0x24F0;
+
+/// Turns a blank InfiniBand device into an Omni-Path one.
+pub fn convert(node: &Node, hardware: &mut Hardware) {
+    hardware.node.set_base_version(Mad::VERSION);
+    hardware.node.set_class_version(Mad::VERSION);
+    hardware.node.set_vendor_id(INTEL);
+    hardware.node.set_device_id(if node.is_switch() { SWITCH_ID } else { HOST_INTERFACE_ID });
+    hardware.switch_info.set_enhanced_port0(node.enhanced_port0.unwrap_or(true));
+    hardware.congestion_support = None;
+    for port in &mut hardware.ports {
+        port.info.set_neighbor_mtu(wire::Mtu(Mtu::BYTES_8192.0));
+    }
+}
+
+/// What stands for a topology's rate, which may be one of InfiniBand's.
+pub fn nearest_rate(rate: Rate) -> Rate {
+    let speed = if rate.speed.is_omni_path() { rate.speed } else { Speed::OmniPath25 };
+    Rate { width: rate.width.min(Width::X4), speed }
+}
+
+impl Fabric {
+    /// Whether the devices are Omni-Path ones.
+    pub fn is_omni_path(&self) -> bool {
+        self.scenario.is_omni_path
+    }
+
+    /// Like [`send`](Self::send), for an Omni-Path request. Returns the reply, and how long after
+    /// the sending it arrives.
+    pub fn send_omni_path(
+        &mut self,
+        now: Duration,
+        from: End,
+        to: Address,
+        request: &Mad,
+    ) -> Option<(Duration, Mad)> {
+        let header = request.header();
+        let (id, modifier) = (header.attribute_id(), header.modifier());
+        let mut guide = match header.class() {
+            Class::SUBNET_DIRECTED => {
+                wire::Mad::directed(&request.route()?, Method::GET, id, modifier)
+            }
+            class => wire::Mad::request(class, Method::GET, id, modifier),
+        };
+        guide.smp_mut().subnet.set_m_key(request.m_key());
+        let mut mad = request.clone();
+        let delivery =
+            self.carry(now, from, Packet::new(to.lid, to.queue_pair, guide), Some(&mut mad))?;
+        mad.pad();
+        (delivery.port == from && mad.header().method().is_response())
+            .then_some((delivery.delay, mad))
+    }
+
+    /// The reply of the node that `request` has reached by the port `at`.
+    pub(crate) fn answer_omni_path(
+        &mut self,
+        now: Duration,
+        at: End,
+        request: &Mad,
+        fault: Option<Effect>,
+    ) -> Mad {
+        let header = request.header();
+        let (status, data) = match (fault, header.class()) {
+            (Some(Effect::Status(status)), _) => (status, Vec::new()),
+            (Some(Effect::Reply(data)), _) => (Status::OK, data),
+            (Some(Effect::Redirect { queue_pair, lid }), _) => {
+                (Status::REDIRECT, redirect_to(lid.unwrap_or(self.port_info(at).lid()), queue_pair))
+            }
+            (_, class) => {
+                let answer = match class {
+                    _ if header.class_version() != Mad::VERSION => Err(Status::BAD_VERSION),
+                    Class::PERFORMANCE => self.answer_performance(now, at, request),
+                    _ if class.is_subnet() => self.answer_subnet(now, at, request),
+                    _ => Err(Status::UNSUPPORTED_ATTRIBUTE),
+                };
+                answer.map_or_else(|status| (status, Vec::new()), |data| (Status::OK, data))
+            }
+        };
+        let mut reply = request.reply(status);
+        match reply.append(&data) {
+            Ok(()) => reply,
+            Err(_) if header.class() == Class::PERFORMANCE => request.reply(performance::TOO_LARGE),
+            Err(_) => request.reply(Status::BAD_VALUE),
+        }
+    }
+}
+
+fn redirect_to(lid: Lid, queue_pair: u32) -> Vec<u8> {
+    let mut redirect = ClassPortInfo::default();
+    redirect.set_redirect_lid(omni_path::Lid(lid.0.into()));
+    redirect.set_redirect_queue_pair(queue_pair);
+    redirect.set_redirect_q_key(Address::new(Class::PERFORMANCE, lid).q_key);
+    redirect.set_redirect_p_key(PKey::DEFAULT_FULL);
+    redirect.as_bytes().to_vec()
+}

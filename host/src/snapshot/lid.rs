@@ -1,0 +1,54 @@
+//! A LID of either fabric.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+
+use madcap_core::wire::{Lid, omni_path};
+use serde::{Deserialize, Serialize};
+
+/// It has Omni-Path's 32 bits. InfiniBand's LIDs keep their numbers.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct AnyLid(pub u32);
+
+impl AnyLid {
+    pub const ALL: RangeInclusive<Self> = Self(0)..=Self(u32::MAX);
+
+    /// The LIDs of a port with this base and LID mask control.
+    pub fn block(self, lmc: u8) -> RangeInclusive<Self> {
+        let mask = (1 << (lmc & 15)) - 1;
+        Self(self.0 & !mask)..=Self(self.0 | mask)
+    }
+
+    /// Each LID of `lids`.
+    pub fn each(lids: RangeInclusive<Self>) -> impl Iterator<Item = Self> + Clone {
+        (lids.start().0..=lids.end().0).map(Self)
+    }
+
+    /// As an InfiniBand LID. One that is too high becomes the highest.
+    pub fn clamped(self) -> Lid {
+        Lid(self.0.try_into().unwrap_or(u16::MAX))
+    }
+}
+
+impl From<Lid> for AnyLid {
+    fn from(lid: Lid) -> Self {
+        Self(lid.0.into())
+    }
+}
+
+impl From<omni_path::Lid> for AnyLid {
+    fn from(lid: omni_path::Lid) -> Self {
+        Self(lid.0)
+    }
+}
+
+impl fmt::Display for AnyLid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.try_into() {
+            Ok(narrow) => Lid(narrow).fmt(f),
+            Err(_) => omni_path::Lid(self.0).fmt(f),
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! The two kinds of fabric, and the attributes that each lays out in its own way.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+
+use madcap_core::policy::multicast::{self, Extent};
+use madcap_core::policy::{self, Capabilities, Decision, Skip, link, performance, unicast};
+use madcap_core::wire::{
+    ClassPortInfo, Lid, NodeInfo, NodeType, PortInfo, PortNumber, PortState, SmInfo, SmState,
+    SwitchInfo, omni_path,
+};
+use serde::{Deserialize, Serialize};
+use zerocopy::{Immutable, IntoBytes};
+
+use super::{AnyLid, Reading, decided};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Technology {
+    #[default]
+    #[serde(rename = "infiniband")]
+    InfiniBand,
+    #[serde(rename = "omni_path")]
+    OmniPath,
+}
+
+impl Technology {
+    pub fn of(node: &NodeInfo) -> Self {
+        if node.base_version() == omni_path::Mad::VERSION {
+            Self::OmniPath
+        } else {
+            Self::InfiniBand
+        }
+    }
+
+    pub fn first_multicast_lid(self) -> AnyLid {
+        match self {
+            Self::InfiniBand => Lid::FIRST_MULTICAST.into(),
+            Self::OmniPath => omni_path::Lid::FIRST_MULTICAST.into(),
+        }
+    }
+}
+
+impl fmt::Display for Technology {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::InfiniBand => "InfiniBand",
+            Self::OmniPath => "Omni-Path",
+        })
+    }
+}
+
+/// An attribute as one of the two fabrics has it.
+#[derive(Clone, Copy)]
+pub enum Either<I, O> {
+    InfiniBand(I),
+    OmniPath(O),
+}
+
+/// The larger form is boxed, so that an InfiniBand port does not pay for it.
+pub type PortAttribute = Either<PortInfo, Box<omni_path::PortInfo>>;
+pub type SwitchAttribute = Either<SwitchInfo, omni_path::SwitchInfo>;
+pub type ManagerAttribute = Either<SmInfo, omni_path::SmInfo>;
+pub type AgentAttribute = Either<ClassPortInfo, omni_path::ClassPortInfo>;
+
+/// Evaluates an expression that reads the same for both forms.
+macro_rules! in_both {
+    ($attribute:expr, $it:ident => $value:expr) => {
+        match $attribute {
+            Either::InfiniBand($it) => $value,
+            Either::OmniPath($it) => $value,
+        }
+    };
+}
+
+impl<I, O> Either<I, O> {
+    pub fn infiniband(&self) -> Reading<&I> {
+        match self {
+            Self::InfiniBand(attribute) => Ok(attribute),
+            Self::OmniPath(_) => Err(Skip::NotOnOmniPath.into()),
+        }
+    }
+
+    pub fn omni_path(&self) -> Reading<&O> {
+        match self {
+            Self::InfiniBand(_) => Err(Skip::OnlyOnOmniPath.into()),
+            Self::OmniPath(attribute) => Ok(attribute),
+        }
+    }
+}
+
+impl<I: IntoBytes + Immutable, O: IntoBytes + Immutable> Either<I, O> {
+    pub fn bytes(&self) -> &[u8] {
+        in_both!(self, it => it.as_bytes())
+    }
+}
+
+impl PortAttribute {
+    pub fn state(&self) -> PortState {
+        in_both!(self, it => it.state())
+    }
+
+    pub fn physical_state(&self) -> String {
+        in_both!(self, it => it.physical_state().to_string())
+    }
+
+    pub fn is_up(&self) -> Reading<()> {
+        decided(match self {
+            Self::InfiniBand(info) => link::is_up(info),
+            Self::OmniPath(info) => policy::omni_path::is_up(info),
+        })
+    }
+
+    /// The base LID and the LMC, if the port has been given a LID.
+    pub fn lids(&self) -> Option<(AnyLid, u8)> {
+        in_both!(self, it => it.lid().is_unicast().then(|| (it.lid().into(), it.lmc())))
+    }
+
+    pub fn manager_lid(&self) -> Option<AnyLid> {
+        in_both!(self, it => Some(it.master_sm_lid()).filter(|lid| lid.is_unicast()).map(AnyLid::from))
+    }
+
+    /// Whether a subnet manager runs on this governing port.
+    pub fn has_manager(&self) -> bool {
+        match self {
+            Self::InfiniBand(info) => Capabilities::of(info).sm_info().is_run(),
+            Self::OmniPath(info) => info.has_manager(),
+        }
+    }
+
+    pub fn is_protected(&self) -> bool {
+        in_both!(self, it => it.m_key_protect_bits() > 0)
+    }
+
+    pub fn agent_lid(&self, node_type: NodeType) -> Reading<Lid> {
+        decided(match self {
+            Self::InfiniBand(info) => performance::agent_lid(node_type, info),
+            Self::OmniPath(info) => policy::omni_path::agent_lid(node_type, info),
+        })
+    }
+}
+
+impl SwitchAttribute {
+    pub fn has_enhanced_port0(&self) -> bool {
+        in_both!(self, it => it.enhanced_port0())
+    }
+
+    /// Whether the switch counts for `port`, given that its agent is asked at all.
+    pub fn port_agent(&self, node: &NodeInfo, port: PortNumber) -> Decision {
+        match self {
+            Self::InfiniBand(info) => {
+                performance::port_agent(Decision::Run(()), node, Some(info), port)
+            }
+            Self::OmniPath(info) => {
+                policy::omni_path::port_agent(Decision::Run(()), node, Some(info), port)
+            }
+        }
+    }
+
+    /// Which of the `wanted` LIDs to read: from the multicast table as far as `extent`, or with no
+    /// extent from the unicast table.
+    pub fn table_lids(
+        &self,
+        extent: Option<Extent>,
+        wanted: &RangeInclusive<AnyLid>,
+    ) -> Reading<RangeInclusive<AnyLid>> {
+        let narrow = wanted.start().clamped()..=wanted.end().clamped();
+        let wide = omni_path::Lid(wanted.start().0)..=omni_path::Lid(wanted.end().0);
+        Ok(match (self, extent) {
+            (Self::InfiniBand(info), None) => widened(decided(unicast::plan(info, narrow))?.lids()),
+            (Self::InfiniBand(info), Some(extent)) => {
+                widened(decided(multicast::plan(info, 0, extent, narrow))?.lids())
+            }
+            (Self::OmniPath(info), None) => {
+                widened(decided(policy::omni_path::unicast_table(info, wide))?)
+            }
+            (Self::OmniPath(info), Some(extent)) => {
+                widened(decided(policy::omni_path::multicast_table(info, extent, wide))?)
+            }
+        })
+    }
+}
+
+fn widened<L: Into<AnyLid>>(lids: RangeInclusive<L>) -> RangeInclusive<AnyLid> {
+    let (first, last) = lids.into_inner();
+    first.into()..=last.into()
+}
+
+impl ManagerAttribute {
+    pub fn state(&self) -> SmState {
+        in_both!(self, it => it.state())
+    }
+
+    pub fn priority(&self) -> u8 {
+        in_both!(self, it => it.priority())
+    }
+}
