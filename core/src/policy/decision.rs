@@ -102,7 +102,7 @@ reasons! {
     NoSubnetManager = "no_subnet_manager", "no subnet manager runs on the port";
     NotOnOmniPath = "not_on_omni_path", "it does not apply to Omni-Path";
     OnlyOnOmniPath = "only_on_omni_path", "it applies only to Omni-Path";
-    ExtendedLid = "extended_lid", "its LID is above 49151, which umad cannot address";
+    ExtendedLid = "extended_lid", "madcap sends to no LID above 49151";
     ErrorSummaryUnchanged = "error_summary_unchanged", "the error summary has not changed";
     NoMulticastEntries = "no_multicast_entries", "the table is empty (MulticastFDBTop is below 0xf0000000)";
 }

@@ -98,14 +98,9 @@ pub fn encode(rates: Rates) -> (Widths, Speeds) {
     (widths.fold(Widths(0), |all, row| all | row.1), speeds.fold(Speeds(0), |all, row| all | row.1))
 }
 
-/// [`performance::port_agent`] for a node of this fabric.
-pub fn port_agent(
-    node_decision: Decision,
-    node: &NodeInfo,
-    switch: Option<&SwitchInfo>,
-    port: PortNumber,
-) -> Decision {
-    performance::of_port(node_decision, node, switch.is_some_and(SwitchInfo::enhanced_port0), port)
+/// [`performance::port_agent`] for a node of this fabric, where a base port 0 has counters too.
+pub fn port_agent(node_decision: Decision, node: &NodeInfo, port: PortNumber) -> Decision {
+    performance::of_port(node_decision, node, true, port)
 }
 
 /// [`performance::agent_lid`] for a port of this fabric.

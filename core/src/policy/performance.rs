@@ -42,10 +42,10 @@ pub fn port_agent(
 pub(super) fn of_port(
     node_decision: Decision,
     node: &NodeInfo,
-    has_enhanced_port0: bool,
+    port0_counts: bool,
     port: PortNumber,
 ) -> Decision {
-    let base_port0 = port == PortNumber::MANAGEMENT && !has_enhanced_port0;
+    let base_port0 = port == PortNumber::MANAGEMENT && !port0_counts;
     node_decision
         .and_then(|()| Decision::run_if(node.has_port(port), Skip::NoSuchPort))
         .and_then(|()| Decision::run_if(!base_port0, Skip::BasePort0))

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use madcap_core::agent::{Arrival, Change};
-use madcap_core::wire::{CapabilityMask, Guid, Layout, Lid, Mad, Method, PortInfo, PortState};
+use madcap_core::wire::{
+    CapabilityMask, Guid, Layout, Lid, Mad, Method, PortInfo, PortState, SmState,
+};
 use madcap_topology::End;
 use rustc_hash::FxHashMap;
 use zerocopy::FromZeros;
@@ -184,6 +186,15 @@ impl Fabric {
             }
         }
         Ok(())
+    }
+
+    /// What the stand-in for a subnet manager says that it is.
+    pub(crate) fn manager_state(&self, node: usize) -> SmState {
+        self.scenario
+            .profiles_of(node)
+            .filter_map(|profile| profile.sm_state)
+            .last()
+            .map_or(SmState::MASTER, |state| state.0)
     }
 
     pub(crate) fn governing(&self, port: End) -> End {

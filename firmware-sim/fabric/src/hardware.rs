@@ -5,8 +5,8 @@ use std::time::Duration;
 use madcap_core::agent::CongestionSupport;
 use madcap_core::policy::Rate;
 use madcap_core::wire::{
-    Block, ClassPortInfo, Counter, Guid, Lid, NodeDescription, NodeInfo, PhysicalState,
-    PortCongestion, PortInfo, PortNumber, SwitchInfo, VendorPortInfo,
+    Block, ClassPortInfo, Counter, Guid, Lid, MulticastBlock, NodeDescription, NodeInfo,
+    PhysicalState, PortCongestion, PortInfo, PortNumber, SwitchInfo, VendorPortInfo,
 };
 use madcap_topology::End;
 use rustc_hash::FxHashMap;
@@ -115,6 +115,29 @@ impl Hardware {
 
     pub fn port_mut(&mut self, port: PortNumber) -> &mut Port {
         &mut self.ports[usize::from(port.0)]
+    }
+
+    /// Replaces one entry of the unicast or the multicast table.
+    pub fn set_route(&mut self, lid: Lid, ports: &[PortNumber]) {
+        let Some(offset) = lid.0.checked_sub(Lid::FIRST_MULTICAST.0) else {
+            let index = usize::from(lid.0);
+            self.linear.resize(self.linear.len().max(index + 1), PortNumber::NO_ROUTE.0);
+            self.linear[index] = ports.first().unwrap_or(&PortNumber::NO_ROUTE).0;
+            return;
+        };
+        let per_block = MulticastBlock::LEN as u16;
+        for position in 0..=MulticastBlock::locate(PortNumber(self.node.port_count())).0 {
+            let bits = ports
+                .iter()
+                .map(|&port| MulticastBlock::locate(port))
+                .filter(|it| it.0 == position);
+            let block = self
+                .blocks
+                .entry(Block::Multicast { index: offset / per_block, position })
+                .or_insert([0; 64]);
+            let masks: &mut MulticastBlock = zerocopy::transmute_mut!(block);
+            masks.set((offset % per_block).into(), bits.fold(0, |mask, it| mask | it.1));
+        }
     }
 
     /// The port that the forwarding table sends `lid` out of.

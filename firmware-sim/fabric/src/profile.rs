@@ -18,6 +18,16 @@ pub fn apply_overrides(scenario: &Scenario, devices: &mut [&mut Hardware]) {
             set(profile.multicast_fdb_top, |top| switch.set_multicast_fdb_top(Lid(top)));
         }
     }
+    for end in scenario.ruled_ports() {
+        let info = &mut devices[end.node].port_mut(end.port).info;
+        for rule in scenario.rules_of(end) {
+            set(rule.lid, |lid| info.set_lid(Lid(lid)));
+            set(rule.lmc, |lmc| info.set_lmc(lmc));
+        }
+    }
+    for (switch, lid, ports) in &scenario.routes {
+        devices[*switch].set_route(*lid, ports);
+    }
 }
 
 fn set<T>(value: Option<T>, setter: impl FnOnce(T)) {

@@ -6,8 +6,8 @@ use madcap_core::agent::{Action, Arrival};
 use madcap_core::policy::link;
 use madcap_core::requester::Address;
 use madcap_core::wire::{
-    AttributeId, Class, ClassPortInfo, Lid, Method, PKey, PortNumber, PortState, SmInfo, SmState,
-    Status, omni_path,
+    AttributeId, Class, ClassPortInfo, Lid, Method, PKey, PortNumber, PortState, SmInfo, Status,
+    omni_path,
 };
 use madcap_topology::End;
 
@@ -241,7 +241,7 @@ impl Fabric {
                 let mut manager = SmInfo::default();
                 manager.set_guid(self.port_guid(trip.at));
                 manager.set_activity_count(trip.now.as_secs() as u32);
-                manager.set_state(SmState::MASTER);
+                manager.set_state(self.manager_state(trip.at.node));
                 mad.set_data(&manager);
                 mad.header.answer(Status::OK);
             }

@@ -70,6 +70,7 @@ impl From<Port> for LocalPort {
                 lid: Lid(port.lid),
                 manager: Lid(port.manager_lid),
                 prefix: port.prefix,
+                ..Addresses::default()
             },
             intact_bytes: port.intact_bytes.clamp(128, 256).into(),
         }

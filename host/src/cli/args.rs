@@ -9,8 +9,12 @@ use madcap_core::policy::congestion::BlockSize;
 use madcap_core::policy::performance::{self, Scope};
 use madcap_core::wire::PortNumber;
 
+use super::check::Check;
 use super::congestion::Cc;
 use super::decode::Decode;
+use super::diff::Diff;
+use super::export::Export;
+use super::exporter::Exporter;
 use super::local::{Pci, SelftestArgs};
 use super::probe::Probe;
 use crate::capture;
@@ -22,7 +26,8 @@ These take the flags of infiniband-diags, as `madcap NAME` or through a link of 
   ibnetdiscover, iblinkinfo, ibroute, dump_fts, smpquery, perfquery, ibqueryerrors, ibccquery,
   ibccconfig, ibstat, vstat
 
-Exit status: 0 complete; 1 a test failed; 2 bad usage or input, or no port; 3 something did not answer.
+Exit status: 0 complete and fine; 1 findings, differences or a failed test; 2 bad usage or input,
+or no port; 3 something did not answer.
 
 Without an adapter, start with: madcap --sim demo scan";
 
@@ -52,6 +57,14 @@ pub enum Command {
     Caps(Caps),
     /// Show any subnet or performance attribute, field by field
     Query(Query),
+    /// Say what is wrong, where, and what to do
+    Check(Check),
+    /// Compare two saved fabrics, or one with the fabric as it is now
+    Diff(Diff),
+    /// Write the fabric for a browser, Graphviz, a spreadsheet, Slurm or Prometheus
+    Export(Export),
+    /// Serve metrics to Prometheus, from sweeps in the background
+    Exporter(Exporter),
     /// Print the MADs in a capture or a hex dump, field by field
     Decode(Decode),
     /// List this host's adapters, and whether their PCI paths can carry their ports
@@ -83,9 +96,9 @@ pub struct Global {
     /// Use a simulated fabric: demo, opa-demo, fat-tree:HOSTS, a topology file or a .toml scenario
     #[arg(long, value_name = "SPEC", global = true, help_heading = "Source")]
     pub sim: Option<PathBuf>,
-    /// Read a snapshot, a capture or saved ibnetdiscover output; for adapter and pci, a copy of /sys or an lspci dump
-    #[arg(long, value_name = "PATH", global = true, help_heading = "Source")]
-    pub from: Option<PathBuf>,
+    /// Read a snapshot, a capture, or files or a folder of ibnetdiscover and ibroute output; for adapter and pci, a copy of /sys or an lspci dump
+    #[arg(long = "from", value_name = "PATH", global = true, help_heading = "Source")]
+    pub files: Vec<PathBuf>,
 
     /// Print JSON
     #[arg(long, global = true, help_heading = "Output")]
@@ -135,9 +148,14 @@ pub struct Global {
 }
 
 impl Global {
-    /// Whether `--from` names a file that cannot be asked for more, as a capture can.
+    /// The first path of `--from`.
+    pub fn from(&self) -> Option<&PathBuf> {
+        self.files.first()
+    }
+
+    /// Whether `--from` names files that cannot be asked for more, as a capture can.
     pub fn reads_a_snapshot(&self) -> bool {
-        self.from.as_deref().is_some_and(|path| !capture::is_capture(path))
+        self.files.len() > 1 || self.from().is_some_and(|path| !capture::is_capture(path))
     }
 }
 
@@ -175,6 +193,9 @@ pub struct Scan {
     /// Read the forwarding tables too
     #[arg(long)]
     pub routes: bool,
+    /// Read multicast tables past MulticastFDBTop, where stale entries lie
+    #[arg(long, requires = "routes")]
+    pub all_multicast: bool,
     /// Read the congestion control settings too
     #[arg(long)]
     pub cc: bool,
@@ -301,7 +322,7 @@ fn port(text: &str) -> Result<PortNumber, &'static str> {
         .ok_or("a port is a number from 0 to 254")
 }
 
-fn time(text: &str, bare_unit: &str) -> Result<Duration, &'static str> {
+pub fn time(text: &str, bare_unit: &str) -> Result<Duration, &'static str> {
     const DAY: Duration = Duration::from_secs(24 * 60 * 60);
     let unit = if text.ends_with(|c: char| c.is_ascii_digit()) { bare_unit } else { "" };
     let time = humantime::parse_duration(&format!("{text}{unit}")).ok();

@@ -2,12 +2,12 @@
 
 use madcap_core::policy::multicast::Extent;
 use madcap_core::policy::performance::Scope;
-use madcap_core::wire::Class;
+use madcap_core::wire::{AttributeId, Class};
 
 use super::Exit;
 use super::args::{self, Aim, Global};
 use super::source::{Gathered, Plan, gather};
-use crate::collect::{CongestionDetail, CounterDetail, PortDetail, Survey, Tables, Wants};
+use crate::collect::{CongestionDetail, CounterDetail, PortDetail, Survey, Sweep, Tables, Wants};
 use crate::error::{Error, Result};
 use crate::render::{
     self, Caps, Cleared, CounterReport, Links, Overview, Query, Routes, Scene, View,
@@ -18,33 +18,17 @@ use crate::snapshot::{
 
 pub fn scan(global: &Global, args: &args::Scan) -> Result<Exit> {
     args.output.as_deref().map(snapshot::check_writable).transpose()?;
-    let plan = Plan {
-        only_on: args.cc.then_some((Technology::InfiniBand, "--cc")),
-        ..Plan::of(Wants::EVERYTHING)
+    let sweep = Sweep {
+        scope: args.agents.scope(),
+        tables: args.routes.then(|| extent(args.all_multicast)),
+        congestion: args.cc,
+        block_size: args.cc_block,
     };
-    let Gathered { snapshot, selection, .. } = gather(global, plan, |survey, all| {
-        survey.session().run(async {
-            survey.read_performance_agents(all, args.agents.scope()).await;
-            survey.read_counters(all, CounterDetail::Ports).await;
-            if args.routes {
-                let tables =
-                    Tables { unicast: true, multicast: Some(Extent::UpToTop), lids: AnyLid::ALL };
-                survey.read_routes(all, &tables).await;
-            }
-            if args.cc {
-                let detail = CongestionDetail::Settings { block_size: args.cc_block, log: false };
-                survey.read_congestion(all, |node| args.agents.include(node), detail).await;
-            }
-        })
-    })?;
-    let mut topics = vec![Topic::Fdr10, Topic::SubnetManager, Topic::Counters];
-    if args.routes || snapshot.has_routes() {
-        topics.extend([Topic::UnicastTable, Topic::MulticastTable]);
-    }
-    let mut gaps = Gaps::of(&snapshot, selection, &topics);
-    if args.cc || snapshot.has_congestion() {
-        gaps.add_congestion(&snapshot, selection);
-    }
+    let Gathered { snapshot, selection, .. } =
+        gather(global, Plan::for_sweep(sweep), |survey, _| {
+            survey.session().run(survey.sweep(sweep))
+        })?;
+    let gaps = sweep.gaps(&snapshot);
     let document = Envelope::new(&snapshot, &gaps, Document::new(&snapshot));
     // The overview is printed even if saving fails, so that the scan is not lost altogether.
     let saved = args.output.as_deref().map(|path| snapshot::save(path, &document)).transpose();
@@ -69,9 +53,9 @@ pub fn counters(global: &Global, args: &args::Counters) -> Result<Exit> {
             "--clear needs a target, or --all-nodes for the whole fabric".into(),
         ));
     }
-    if global.reads_a_snapshot() && (args.clear || args.interval.is_some()) {
+    if global.reads_a_snapshot() && (args.clear || args.interval.is_some() || args.vls) {
         return Err(Error::Usage(
-            "--clear and --interval need a fabric, and --from reads a file".into(),
+            "--vls, --clear and --interval need a fabric, and --from reads a file".into(),
         ));
     }
     let switch_info = args.aim.port.is_none_or(|port| port.0 == 0);
@@ -130,10 +114,10 @@ fn sample(
 
 pub fn routes(global: &Global, args: &args::Routes) -> Result<Exit> {
     let lids = args.lids.clone().unwrap_or(AnyLid::ALL);
-    let extent = if args.all { Extent::All } else { Extent::UpToTop };
+
     let tables = Tables {
         unicast: !args.multicast,
-        multicast: args.multicast.then_some(extent),
+        multicast: args.multicast.then(|| extent(args.all)),
         lids: lids.clone(),
     };
     // Across the fabric, each LID's owner is named too.
@@ -200,20 +184,17 @@ pub fn caps(global: &Global, args: &args::Caps) -> Result<Exit> {
 
 pub fn query(global: &Global, args: &args::Query) -> Result<Exit> {
     let subject = args.attribute;
-    if args.modifier.is_some() && subject.known_name().is_some() {
-        return Err(Error::Usage(format!(
-            "{} needs no --modifier: give a port, and madcap asks for each block that exists",
-            subject.name()
-        )));
-    }
-    if args.show_keys && global.from.is_some() {
+    if args.show_keys && global.from().is_some() {
         return Err(Error::Usage(
             "--show-keys needs a fabric: keys are never saved in a file".into(),
         ));
     }
-    let planned = |snapshot: &Snapshot, selection: Selection| -> Vec<Answer> {
+    let planned = |snapshot: &Snapshot, selection: Selection| -> Result<Vec<Answer>> {
+        check_modifier(args, snapshot.technology())?;
         let nodes = selection.nodes(snapshot).iter();
-        nodes.flat_map(|node| subject.plan(node, selection, args.modifier.unwrap_or(0))).collect()
+        Ok(nodes
+            .flat_map(|node| subject.plan(node, selection, args.modifier.unwrap_or(0)))
+            .collect())
     };
     let name = subject.name();
     let plan = Plan {
@@ -224,12 +205,12 @@ pub fn query(global: &Global, args: &args::Query) -> Result<Exit> {
         if subject.class == Class::PERFORMANCE {
             survey.session().run(survey.read_performance_agents(selection, Scope::Everything))?;
         }
-        let mut answers = planned(&survey.snapshot(), selection);
+        let mut answers = planned(&survey.snapshot(), selection)?;
         survey.session().run(survey.answer(subject, &mut answers, args.show_keys))?;
         answers.sort_by_key(|answer| answer.node);
         Ok(answers)
     })?;
-    let mut answers = more.unwrap_or_else(|| planned(&snapshot, selection));
+    let mut answers = more.map_or_else(|| planned(&snapshot, selection), Ok)?;
     let mut gaps = Gaps::of(&snapshot, selection, &[]);
     for answer in &mut answers {
         if answer.data == Err(Gap::NOT_REQUESTED) {
@@ -246,6 +227,26 @@ pub fn query(global: &Global, args: &args::Query) -> Result<Exit> {
         selection,
         &gaps,
     )
+}
+
+fn check_modifier(args: &args::Query, technology: Technology) -> Result<()> {
+    let (subject, name) = (args.attribute, args.attribute.name());
+    Err(Error::Usage(match (subject.has_layout(technology), args.modifier) {
+        (true, Some(_)) => format!(
+            "{name} needs no --modifier: give a port, and madcap asks for each block that exists"
+        ),
+        (false, None) if subject.known_name().is_some() => format!(
+            "madcap has no {technology} layout for {name}; give --modifier to see its bytes"
+        ),
+        (false, _) if subject.id == AttributeId::NOTICE && !args.show_keys => {
+            "the bytes of a Notice may hold a key; add --show-keys".into()
+        }
+        _ => return Ok(()),
+    }))
+}
+
+pub fn extent(is_all: bool) -> Extent {
+    if is_all { Extent::All } else { Extent::UpToTop }
 }
 
 pub fn reading(aim: &Aim, wants: Wants) -> Plan<'_> {

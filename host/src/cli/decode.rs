@@ -21,7 +21,7 @@ pub struct Decode {
 
 pub fn decode(global: &Global, args: &Decode) -> Result<Exit> {
     if global.sim.is_some()
-        || global.from.is_some()
+        || global.from().is_some()
         || global.device.is_some()
         || global.record.is_some()
     {

@@ -44,7 +44,10 @@ pub enum Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn of(global: &'a Global) -> Result<Self> {
-        match (&global.sim, &global.from) {
+        match (&global.sim, global.from()) {
+            _ if global.files.len() > 1 => {
+                Err(Error::Usage("this command takes one --from".into()))
+            }
             (None, None) => Ok(Self::Host),
             (None, Some(path)) => Ok(Self::Copy(path)),
             (Some(spec), None) if spec == Path::new("demo") => Ok(Self::Demo),

@@ -1,9 +1,13 @@
 //! From the command line to an exit status.
 
 mod args;
+mod check;
 mod commands;
 mod congestion;
 mod decode;
+mod diff;
+mod export;
+mod exporter;
 pub mod local;
 mod probe;
 mod serve;
@@ -16,7 +20,7 @@ use clap::Parser;
 
 use crate::compat;
 use crate::error::{Error, Result};
-use crate::render::safe;
+use crate::text::safe;
 pub use args::Global;
 use args::{Cli, Command, Sim};
 
@@ -39,6 +43,11 @@ impl Exit {
             _ => Ok(Self::Incomplete),
         }
     }
+
+    /// Findings count for more than gaps.
+    fn or_findings(self, has_findings: bool) -> Self {
+        if has_findings { Self::Findings } else { self }
+    }
 }
 
 pub fn main() -> ExitCode {
@@ -55,6 +64,10 @@ pub fn main() -> ExitCode {
         Command::Cc(args) => congestion::cc(&global, args),
         Command::Caps(args) => commands::caps(&global, args),
         Command::Query(args) => commands::query(&global, args),
+        Command::Check(args) => check::check(&global, args),
+        Command::Diff(args) => diff::diff(&global, args),
+        Command::Export(args) => export::export(&global, args),
+        Command::Exporter(args) => exporter::exporter(&global, args),
         Command::Decode(args) => decode::decode(&global, args),
         Command::Adapter => without_mads().and_then(|()| local::adapter(&global)),
         Command::Pci(args) => without_mads().and_then(|()| local::pci(&global, args)),

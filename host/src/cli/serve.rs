@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 const LOG_LINES: usize = 1024;
 
 pub fn serve(global: &Global, args: &Serve) -> Result<Exit> {
-    if global.sim.is_some() || global.from.is_some() || global.device.is_some() {
+    if global.sim.is_some() || global.from().is_some() || global.device.is_some() {
         return Err(Error::Usage(
             "`sim serve` takes its fabric as SPEC, and no other source".into(),
         ));

@@ -1,6 +1,7 @@
 //! Getting a snapshot from wherever the options point: a port, the simulator, a capture or a file.
 
 use std::io::{self, IsTerminal};
+use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -11,7 +12,7 @@ use madcap_fabric::{Fabric, Scenario};
 use super::args::Global;
 use super::tell;
 use crate::capture::{Capture, Opening, Writer};
-use crate::collect::{Keys, Session, Survey, Wants};
+use crate::collect::{Keys, Session, Survey, Sweep, Wants};
 use crate::error::{Error, Result};
 use crate::local::{self, Host, Wish};
 use crate::number;
@@ -38,6 +39,13 @@ impl Plan<'_> {
         Self { target: None, port: None, wants, writes: false, only_on: None }
     }
 
+    pub fn for_sweep(sweep: Sweep) -> Self {
+        Self {
+            only_on: sweep.congestion.then_some((Technology::InfiniBand, "--cc")),
+            ..Self::of(Wants::EVERYTHING)
+        }
+    }
+
     fn check_applies(&self, found: Technology) -> Result<()> {
         match self.only_on {
             Some((needed, what)) if needed != found => Err(Error::Usage(format!(
@@ -55,13 +63,24 @@ pub struct Gathered<T> {
     pub more: Option<T>,
 }
 
+pub fn names(global: &Global) -> Result<NameMap> {
+    Ok(global.node_name_map.as_deref().map(NameMap::load).transpose()?.unwrap_or_default())
+}
+
+/// A saved fabric other than the source, with its nodes named alike.
+pub fn saved(global: &Global, path: &Path) -> Result<Snapshot> {
+    let (mut snapshot, names) = (snapshot::load(&[path])?, names(global)?);
+    snapshot.nodes_mut().for_each(|node| names.apply(node));
+    Ok(snapshot)
+}
+
 /// Finds the nodes that `plan` names. On a live fabric, `more` then reads what else is needed.
 pub fn gather<T>(
     global: &Global,
     plan: Plan<'_>,
     more: impl FnOnce(&Survey<'_>, Selection) -> Result<T>,
 ) -> Result<Gathered<T>> {
-    let names = global.node_name_map.as_deref().map(NameMap::load).transpose()?.unwrap_or_default();
+    let names = names(global)?;
     let link = match open(global, &names, plan.writes, |_| ())? {
         Opened::File(snapshot) => {
             plan.check_applies(snapshot.technology())?;
@@ -107,6 +126,10 @@ pub struct Live {
 }
 
 impl Live {
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
     pub fn survey<'a>(&'a self, names: &'a NameMap) -> Survey<'a> {
         Survey::new(&self.session, &self.keys, names, self.source.clone())
     }
@@ -120,7 +143,7 @@ pub fn open(
     adjust: impl FnOnce(&mut Config),
 ) -> Result<Opened> {
     let names_a_port = global.device.is_some() || global.device_port.is_some();
-    if [names_a_port, global.sim.is_some(), global.from.is_some()]
+    if [names_a_port, global.sim.is_some(), global.from().is_some()]
         .into_iter()
         .filter(|&it| it)
         .count()
@@ -128,8 +151,8 @@ pub fn open(
     {
         return Err(Error::Usage("choose one source: a port (-C, -P), --sim or --from".into()));
     }
-    if let Some(path) = global.from.as_ref().filter(|_| global.reads_a_snapshot()) {
-        let mut snapshot = snapshot::load(path)?;
+    if global.reads_a_snapshot() {
+        let mut snapshot = snapshot::load(&global.files)?;
         record_nothing(global)?;
         snapshot.nodes_mut().for_each(|node| names.apply(node));
         return Ok(Opened::File(snapshot));
@@ -179,11 +202,12 @@ pub fn record_nothing(global: &Global) -> Result<()> {
 
 fn create_capture(global: &Global) -> Result<Option<Writer>> {
     let Some(path) = &global.record else { return Ok(None) };
-    let inputs = [&global.from, &global.sim, &global.node_name_map, &global.m_key_file];
+    let inputs = [&global.sim, &global.node_name_map, &global.m_key_file];
     if let Ok(output) = path.canonicalize()
         && inputs
             .into_iter()
             .flatten()
+            .chain(&global.files)
             .any(|input| input.canonicalize().is_ok_and(|it| it == output))
     {
         return Err(Error::Usage(format!(
@@ -221,7 +245,7 @@ struct Connection {
 
 /// A capture also sets `config` to what it was made with.
 fn connect(global: &Global, writes: bool, config: &mut Config) -> Result<Connection> {
-    if let Some(path) = &global.from {
+    if let Some(path) = global.from() {
         let capture = Capture::load(path)?;
         let cut = capture.cut.clone();
         let (replay, opening) = Replay::new(path, capture)?;

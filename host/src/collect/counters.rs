@@ -41,7 +41,12 @@ impl Survey<'_> {
     ) {
         let agent = async {
             self.look(at, |node| decided(performance::node_agent(node.info?.node_type(), scope)))?;
-            let pma = Pma::new(self.session, Address::new(Class::PERFORMANCE, lid_of(at)?));
+            let mut address = Address::new(Class::PERFORMANCE, lid_of(at)?);
+            if self.session.technology() == Technology::OmniPath {
+                // Its virtual fabrics need not include SL 0, and the manager's is sure to be routed.
+                address.service_level = self.session.port().addresses.manager_level;
+            }
+            let pma = Pma::new(self.session, address);
             let info = pma.class_port_info().await.map_err(Gap::unless_refused)?;
             self.performance_agents.borrow_mut().insert(at, pma.address());
             Ok(Box::new(info))

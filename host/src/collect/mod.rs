@@ -17,6 +17,7 @@ mod reach;
 mod routes;
 mod session;
 mod survey;
+mod sweep;
 mod visit;
 mod walk;
 
@@ -29,6 +30,7 @@ pub use keys::Keys;
 pub use routes::Tables;
 pub use session::Session;
 pub use survey::Survey;
+pub use sweep::Sweep;
 pub use visit::{PortDetail, Wants};
 
 /// How many nodes are worked on at once. It is enough to keep the largest window full.

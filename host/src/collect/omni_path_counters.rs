@@ -10,10 +10,13 @@ use madcap_core::wire::omni_path::{DataCounters, ErrorCounters, Mad, PortRecord}
 use madcap_core::wire::{CounterFields, CounterSet, PortSet};
 
 use super::counters::Clearing;
-use super::{CounterDetail, NODES_AT_ONCE, Pma, REQUESTS_PER_NODE, Survey};
+use super::{CounterDetail, NODES_AT_ONCE, Pma, Survey};
 use crate::snapshot::{
-    Counters, Gap, Lane, OmniPathSample, Port, PortId, Reading, Selection, Technology,
+    Cause, Counters, Gap, Lane, OmniPathSample, Port, PortId, Reading, Selection, Technology,
 };
+
+/// As many as opa-fm has in flight to one agent.
+const REQUESTS_PER_AGENT: usize = 2;
 
 /// A port's record, with those of its virtual lanes.
 type Record<P> = (P, Vec<(u8, <P as PortRecord>::Lane)>);
@@ -174,7 +177,7 @@ async fn ask<P: PortRecord>(
     lanes: u32,
     take: impl Fn(PortId, Reading<Record<P>>),
 ) {
-    let each = async |ports: &[PortId]| {
+    let fetch = async |ports: &[PortId]| {
         let wanted: PortSet = ports.iter().map(|at| at.port).collect();
         let read = |reply: &Mad| {
             let records: Vec<Record<P>> = reply
@@ -185,12 +188,24 @@ async fn ask<P: PortRecord>(
             let has_lanes = records.iter().all(|it| it.1.len() == lanes.count_ones() as usize);
             (reply.selected_ports() == wanted && has_lanes).then_some(records)
         };
-        match pma.omni_path(Mad::records_request::<P>(wanted, lanes), read).await {
-            Ok(records) => ports.iter().zip(records).for_each(|(&at, record)| take(at, Ok(record))),
-            Err(gap) => ports.iter().for_each(|&at| take(at, Err(gap.unless_refused()))),
+        let records = pma
+            .omni_path(Mad::records_request::<P>(wanted, lanes), read)
+            .await
+            .map_err(Gap::unless_refused)?;
+        ports.iter().zip(records).for_each(|(&at, record)| take(at, Ok(record)));
+        Ok(())
+    };
+    let each = async |ports: &[PortId]| {
+        let Err(gap): Reading<()> = fetch(ports).await else { return };
+        // An agent that rejects one port rejects the whole request, so the others are asked alone.
+        let is_rejected = ports.len() > 1
+            && gap.failure().is_some_and(|it| matches!(it.cause, Cause::Status { .. }));
+        for &at in ports {
+            let outcome = if is_rejected { fetch(&[at]).await } else { Err(gap) };
+            outcome.unwrap_or_else(|gap| take(at, Err(gap)));
         }
     };
     stream::iter(ports.chunks(P::per_reply(lanes)))
-        .for_each_concurrent(REQUESTS_PER_NODE, |it| each(it))
+        .for_each_concurrent(REQUESTS_PER_AGENT, |it| each(it))
         .await;
 }

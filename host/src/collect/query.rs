@@ -4,7 +4,7 @@ use futures_util::{StreamExt, stream};
 use madcap_core::policy::omni_path::COMMON_LANES;
 use madcap_core::wire::omni_path::{self, DataCounters, ErrorCounters, PortRecord, PortStatus};
 use madcap_core::wire::{
-    Attribute, AttributeId, Class, PortCounters, PortCountersExtended, PortNumber,
+    Attribute, AttributeId, Class, NodeDescription, PortCounters, PortCountersExtended, PortNumber,
 };
 use zerocopy::IntoBytes;
 
@@ -60,7 +60,9 @@ impl Survey<'_> {
             let at: PortId = governing(&answers[0]);
             let (sma, pma) = (self.sma(at), self.answering_pma(at));
             let ask = async |answer: &Answer| -> Reading<Vec<u8>> {
-                let payload = |reply: &omni_path::Mad| Some(reply.payload().to_vec());
+                let payload = |reply: &omni_path::Mad| {
+                    is_whole(reply, answer).then(|| reply.payload().to_vec())
+                };
                 if subject.class == Class::SUBNET
                     && self.session.technology() == Technology::OmniPath
                 {
@@ -114,4 +116,27 @@ impl Survey<'_> {
 
 fn records_of<P: PortRecord>(port: PortNumber) -> omni_path::Mad {
     omni_path::Mad::records_request::<P>([port].into_iter().collect(), COMMON_LANES)
+}
+
+/// Whether an Omni-Path reply has all that was asked for, as far as its layout is known.
+fn is_whole(reply: &omni_path::Mad, answer: &Answer) -> bool {
+    let is_about_port = || reply.selected_ports().iter().eq(answer.port);
+    let has = |size| reply.payload().len() >= size;
+    match (reply.header().class().is_subnet(), reply.header().attribute_id()) {
+        (true, AttributeId::NODE_DESCRIPTION) => has(size_of::<NodeDescription>()),
+        (true, AttributeId::NODE_INFO) => has(size_of::<omni_path::NodeInfo>()),
+        (true, AttributeId::SWITCH_INFO) => has(size_of::<omni_path::SwitchInfo>()),
+        (true, AttributeId::PORT_INFO) => has(size_of::<omni_path::PortInfo>()),
+        (true, AttributeId::SM_INFO) => has(size_of::<omni_path::SmInfo>()),
+        (true, AttributeId::LINEAR_FORWARDING_TABLE) => reply.linear_entries().is_ok(),
+        (true, AttributeId::MULTICAST_FORWARDING_TABLE) => reply.multicast_entries().is_ok(),
+        (false, PortStatus::ID) => reply.port_status().is_ok() && is_about_port(),
+        (false, DataCounters::ID) => {
+            reply.port_records::<DataCounters>().is_ok() && is_about_port()
+        }
+        (false, ErrorCounters::ID) => {
+            reply.port_records::<ErrorCounters>().is_ok() && is_about_port()
+        }
+        _ => true,
+    }
 }

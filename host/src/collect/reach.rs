@@ -15,9 +15,14 @@ impl Survey<'_> {
     /// Gives the LID of a governing port, or the reason why nothing but SMPs can get there.
     pub(super) fn agent_lids(&self) -> impl Fn(PortId) -> Reading<Lid> {
         let reachable = self.is_whole_fabric.get().then(|| over_active_links(&self.snapshot()));
+        let shared: FxHashSet<PortId> =
+            self.snapshot().lid_clashes().into_iter().flatten().collect();
         move |at| {
             let lid = self
                 .look(at, |node| node.port_attribute(at.port)?.agent_lid(node.info?.node_type()))?;
+            if shared.contains(&at) {
+                return Err(Gap::Skipped(Reason::SharedLid));
+            }
             let is_reachable =
                 reachable.as_ref().map_or(self.session.port().is_active, |all| all.contains(&at));
             is_reachable.then_some(lid).ok_or(Gap::Skipped(Reason::NoActivePath))

@@ -137,7 +137,7 @@ impl<'a> Agent<'a> {
 }
 
 fn key_info(agent: &Agent<'_>, out: &mut dyn Write) -> Outcome<()> {
-    if agent.call.global.from.is_some() {
+    if agent.call.global.from().is_some() {
         return Err("keys are never saved in a file").or_fail("congestion key info query failed");
     }
     agent

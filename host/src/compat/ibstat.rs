@@ -14,7 +14,7 @@ use crate::error::Error;
 use crate::local::PortError;
 use crate::local::adapter::{Adapter, Port};
 use crate::local::pci::Tree;
-use crate::render::safe;
+use crate::text::safe;
 
 pub const TOOL: Tool = Tool {
     name: "ibstat",

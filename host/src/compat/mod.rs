@@ -30,7 +30,7 @@ use madcap_topology::FileError;
 
 use crate::cli::Global;
 use crate::error::Error;
-use crate::render::safe;
+use crate::text::safe;
 use options::{Call, Flag};
 
 /// The status with which the stock tools report any failure.

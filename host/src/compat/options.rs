@@ -170,7 +170,7 @@ impl Call {
         let has_port = !call.has("sim")
             && !call.has("from")
             && call.global.sim.is_none()
-            && call.global.from.is_none();
+            && call.global.from().is_none();
         if has_port && Path::new(CONFIG_FILE).exists() {
             call.configure(CONFIG_FILE)?;
         }
@@ -251,7 +251,7 @@ impl Call {
 
             "debug" | "trace" => global.trace = true,
             "sim" => global.sim = Some(value.into()),
-            "from" => global.from = Some(value.into()),
+            "from" => global.files.push(value.into()),
             "record" => global.record = Some(value.into()),
             "node-name-map" => global.node_name_map = Some(value.into()),
             _ => {}
@@ -301,7 +301,7 @@ impl Call {
             warn("this does not apply to Omni-Path; `madcap --help` lists the commands that do");
             return Err(Stop::Failed("not an InfiniBand fabric".into()));
         }
-        if let Some(path) = self.global.from.as_ref().or(self.global.sim.as_ref()) {
+        if let Some(path) = self.global.from().or(self.global.sim.as_ref()) {
             return opened.or_fail(format!("Failed to open '{}'", path.display()));
         }
         let device = self.global.device.as_deref().unwrap_or("(null)");

@@ -5,8 +5,8 @@ use madcap_core::wire::{Guid, PhysicalState, PortInfo, PortState};
 
 use super::fields::styled;
 use super::options::Call;
-use crate::render::safe;
 use crate::snapshot::{Node, Port, Snapshot};
+use crate::text::safe;
 
 /// A description with a space for each byte that is not printable ASCII.
 pub fn cleaned(description: &[u8]) -> String {

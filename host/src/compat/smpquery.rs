@@ -13,7 +13,7 @@ use super::options::{Addressing, Call, Flag, NAME_MAP, argument};
 use super::port_text::cleaned;
 use super::remote::{Destination, World};
 use super::{OrFail, Outcome, Stop, Tool};
-use crate::render::safe;
+use crate::text::safe;
 
 pub const TOOL: Tool = Tool {
     name: "smpquery",
@@ -161,7 +161,7 @@ fn port_info(query: &Query<'_>, out: &mut dyn Write) -> Outcome<()> {
     let info: PortInfo = query
         .get(u32::from(query.port.0) | u32::from(query.call.has("extended")) << 31, "port info")?;
     writeln!(out, "# Port info: {} port {}", query.to, query.port)?;
-    let shows_key = query.call.has("show_keys") && query.call.global.from.is_none();
+    let shows_key = query.call.has("show_keys") && query.call.global.from().is_none();
     dump(out, &info, if shows_key { "M_Key=Mkey:x" } else { "M_Key=Mkey:hidden" })?;
     dump(out, &info, PORT_INFO)?;
     Ok(dump(out, &info, if info.speed_ext2_supported().0 == 0 { "" } else { XDR })?)

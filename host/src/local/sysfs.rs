@@ -35,12 +35,18 @@ pub struct Port {
 pub struct Addresses {
     pub lid: Lid,
     pub manager: Lid,
+    pub manager_level: u8,
     pub prefix: u64,
 }
 
 impl Addresses {
     pub fn of(info: &PortInfo) -> Self {
-        Self { lid: info.lid(), manager: info.master_sm_lid(), prefix: info.gid_prefix() }
+        Self {
+            lid: info.lid(),
+            manager: info.master_sm_lid(),
+            manager_level: info.master_sm_sl(),
+            prefix: info.gid_prefix(),
+        }
     }
 }
 
@@ -100,7 +106,12 @@ impl Host {
         let file = |name| read(&self.port_folder(&port.device, port.number).join(name));
         let lid = |name| Lid(file(name).and_then(|text| number::parse(&text)).unwrap_or(0));
         let prefix = file("gids/0").and_then(|gid| number::parse_bare_guid(gid.get(..19)?));
-        Addresses { lid: lid("lid"), manager: lid("sm_lid"), prefix: prefix.unwrap_or_default().0 }
+        Addresses {
+            lid: lid("lid"),
+            manager: lid("sm_lid"),
+            manager_level: file("sm_sl").and_then(|text| number::parse(&text)).unwrap_or(0),
+            prefix: prefix.unwrap_or_default().0,
+        }
     }
 
     /// The port's P_Key table, as index and key.

@@ -6,9 +6,9 @@ use comfy_table::Cell;
 use serde::Serialize;
 
 use super::out::{Column, Out, Tone, cell, gap_cell};
-use super::text::{grouped, ranges};
 use super::{Labels, Scene, Streamed, View};
 use crate::snapshot::{Failure, Gap, Gate, Mention, Node, gates};
+use crate::text::{grouped, ranges};
 
 pub struct Caps;
 

@@ -9,12 +9,12 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::out::{Column, Out, Tone, cell, gap_cell, unread};
-use super::text::{bytes, count, grouped};
 use super::{Labels, Scene, Streamed, View};
 use crate::snapshot::stored::{Stored, Tagged};
 use crate::snapshot::{
     Change, Counters, Gap, Gaps, Lane, Mention, Node, Port, PortId, Reading, Snapshot, Topic,
 };
+use crate::text::{bytes, count, grouped};
 
 pub struct CounterReport {
     /// With `--interval`, the first of the two samples.
@@ -81,6 +81,12 @@ pub fn error_list(sample: &Counters) -> String {
             false => format!("{counter} {}", grouped(value)),
         });
     errors.collect::<Vec<_>>().join(", ")
+}
+
+/// A port's errors in a few words, or why they are not known.
+pub fn error_remark(port: &Port) -> String {
+    let [.., remark] = row(port.sample().map(|now| Samples { now, earlier: None }));
+    remark.content()
 }
 
 fn data_bytes(sample: &Counters, counter: Counter) -> Option<u128> {

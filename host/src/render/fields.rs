@@ -13,8 +13,8 @@ use madcap_core::wire::{
 };
 use serde::Serialize;
 
-use super::text::{ranges, safe};
 use crate::snapshot::{Answer, Gap, Node, Reading, Subject, Technology};
+use crate::text::{ranges, safe};
 
 #[derive(Serialize)]
 pub struct Value {

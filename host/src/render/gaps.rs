@@ -4,17 +4,27 @@ use std::io::{self, Write};
 
 use super::Labels;
 use super::out::{Column, Out, Tone, cell};
-use super::text::{count, ranges, some_of};
 use crate::snapshot::{Gaps, Group, Topic};
+use crate::text::{count, ranges, some_of};
 
 /// How many nodes one failure names. The JSON has them all.
 const NAMED: usize = 6;
 
-pub fn write(out: &mut Out, gaps: &Gaps, labels: &Labels<'_>) -> io::Result<()> {
+pub fn write_skipped(out: &mut Out, gaps: &Gaps) -> io::Result<()> {
     let skipped =
         gaps.skipped().map(|group| vec![cell(subject(&group)), Tone::Skipped.cell(group.why)]);
-    section(out, "Skipped", skipped.collect())?;
-    let failed = gaps.failed().map(|group| {
+    section(out, "Skipped", skipped.collect())
+}
+
+pub fn write_failed(out: &mut Out, gaps: &Gaps, labels: &Labels<'_>) -> io::Result<()> {
+    let rows =
+        failures(gaps, labels).map(|(subject, text)| vec![cell(subject), Tone::Failed.cell(text)]);
+    section(out, "Failed", rows.collect())
+}
+
+/// What each kind of failure left unknown, and its cause and places.
+pub fn failures(gaps: &Gaps, labels: &Labels<'_>) -> impl Iterator<Item = (String, String)> {
+    gaps.failed().map(|group| {
         let by_node = group.places.chunk_by(|a, b| a.guid == b.guid).map(|places| {
             let ports: Vec<_> = places.iter().filter_map(|place| place.port).collect();
             match (labels.node(places[0].guid), ports.len()) {
@@ -24,12 +34,11 @@ pub fn write(out: &mut Out, gaps: &Gaps, labels: &Labels<'_>) -> io::Result<()> 
             }
         });
         let places = some_of(by_node.collect::<Vec<_>>().into_iter(), NAMED);
-        vec![cell(subject(&group)), Tone::Failed.cell(format!("{}: {places}", group.why))]
-    });
-    section(out, "Failed", failed.collect())
+        (subject(&group), format!("{}: {places}", group.why))
+    })
 }
 
-fn section(out: &mut Out, title: &str, rows: Vec<Vec<comfy_table::Cell>>) -> io::Result<()> {
+pub fn section(out: &mut Out, title: &str, rows: Vec<Vec<comfy_table::Cell>>) -> io::Result<()> {
     if rows.is_empty() {
         return Ok(());
     }

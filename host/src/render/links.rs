@@ -4,8 +4,7 @@ use std::io;
 
 use comfy_table::Cell;
 use madcap_core::policy::link::Verdict;
-use madcap_core::policy::omni_path::Downgrade;
-use madcap_core::wire::omni_path::LinkQuality;
+
 use madcap_core::wire::{PortNumber, PortState};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
@@ -13,48 +12,31 @@ use serde::Serialize;
 use super::out::{Column, Out, Tone, cell, gap_cell, unread};
 use super::{Labels, Scene, Streamed, View};
 use crate::snapshot::stored::{Stored, Tagged};
-use crate::snapshot::{Gap, Link, Mention, Node, Port, Reading, Technology};
+use crate::snapshot::{Gap, Link, Mention, Node, Port, Technology};
 
 pub struct Links;
 
 /// What is wrong with a link, if anything. `expects_active` says that a subnet manager has run.
 pub fn concern(link: &Link<'_>, expects_active: bool) -> Option<String> {
-    match (link.verdict(), link.rate(), link.state()) {
-        (Ok(Verdict::Degraded { expected }), Ok(rate), _) => {
-            Some(downgrade(link).unwrap_or_else(|| format!("runs at {rate}, not {expected}")))
+    let rate = match (link.verdict(), link.rate()) {
+        (Ok(Verdict::Degraded { expected }), Ok(rate)) => {
+            Some(link.downgrade().unwrap_or_else(|| format!("runs at {rate}, not {expected}")))
         }
-        (.., Ok(state)) if expects_active && state != PortState::ACTIVE => {
-            Some(format!("stays in {state}"))
-        }
-        _ => qualities(link)
-            .into_iter()
-            .flatten()
-            .min()
-            .filter(|&it| is_poor(it))
-            .map(|it| format!("link quality is {it}")),
-    }
-}
-
-/// What the first end of an Omni-Path link says of the lanes that it has lost, or else the second.
-fn downgrade(link: &Link<'_>) -> Option<String> {
-    let mirrored = |it: Downgrade| Downgrade { sending: it.receiving, receiving: it.sending, ..it };
-    let Downgrade { trained, sending, receiving } =
-        link.ends[0].1.downgrade().or(link.ends[1].1.downgrade().map(mirrored))?;
-    Some(format!("downgraded from {trained}: sends on {sending}, receives on {receiving}"))
-}
-
-fn qualities(link: &Link<'_>) -> [Reading<LinkQuality>; 2] {
-    link.ends.map(|end| end.1.sample()?.link_quality())
-}
-
-fn is_poor(quality: LinkQuality) -> bool {
-    quality <= LinkQuality::POOR
+        _ => None,
+    };
+    let state = link.state().ok().filter(|&state| expects_active && state != PortState::ACTIVE);
+    let concerns = [
+        rate,
+        state.map(|it| format!("stays in {it}")),
+        link.poor_quality().map(|it| format!("link quality is {it}")),
+    ];
+    concerns.into_iter().flatten().reduce(|all, next| format!("{all}; {next}"))
 }
 
 /// One word if the ends agree, and otherwise that of each.
 fn quality_cell(link: &Link<'_>) -> Cell {
-    let ends = qualities(link);
-    let tone = if ends.into_iter().flatten().any(is_poor) { Tone::Warning } else { Tone::Plain };
+    let ends = link.qualities();
+    let tone = if link.poor_quality().is_some() { Tone::Warning } else { Tone::Plain };
     let [near, far] =
         ends.map(|end| end.map_or_else(|gap| unread(gap).content(), |it| it.to_string()));
     tone.cell(if near == far { near } else { format!("{near} / {far}") })
@@ -153,7 +135,7 @@ fn linked(link: &Link<'_>, labels: &Labels<'_>) -> [Cell; 6] {
     let [_, (peer, peer_port)] = link.ends;
     let note = match (link.verdict(), link.best_rate()) {
         (Ok(Verdict::Degraded { expected }), _) => Tone::Warning.cell(
-            downgrade(link).unwrap_or_else(|| format!("degraded: both ends allow {expected}")),
+            link.downgrade().unwrap_or_else(|| format!("degraded: both ends allow {expected}")),
         ),
         (Ok(Verdict::Configured), Some(best)) => {
             Tone::Skipped.cell(format!("as enabled; both ends support {best}"))

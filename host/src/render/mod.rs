@@ -1,12 +1,14 @@
 //! Snapshots as tables and as JSON.
 
 mod caps;
+mod check;
 mod congestion;
 mod counters;
 mod decode;
+mod diff;
+pub mod export;
 mod fields;
 mod gaps;
-mod labels;
 mod links;
 pub mod local;
 mod mad_fields;
@@ -15,7 +17,6 @@ mod out;
 mod overview;
 mod query;
 mod routes;
-mod text;
 
 use std::io;
 
@@ -28,10 +29,8 @@ pub use out::Out;
 pub use overview::Overview;
 pub use query::Query;
 pub use routes::Routes;
-pub use text::safe;
 
-use crate::snapshot::{Envelope, Gaps, Selection, Snapshot};
-use labels::Labels;
+use crate::snapshot::{Envelope, Gaps, Labels, Selection, Snapshot};
 
 /// What every view is drawn from.
 pub struct Scene<'a> {
@@ -42,6 +41,9 @@ pub struct Scene<'a> {
 
 /// One command's way of showing a [`Scene`].
 pub trait View {
+    /// False for a view that says in its own words what it had to leave out.
+    const LISTS_SKIPS: bool = true;
+
     /// Writes the text. The skips and failures are added after it.
     fn text(&self, out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>) -> io::Result<()>;
 
@@ -54,14 +56,17 @@ pub trait View {
     }
 }
 
-pub fn show(view: &impl View, scene: &Scene<'_>, as_json: bool) -> io::Result<()> {
+pub fn show<V: View>(view: &V, scene: &Scene<'_>, as_json: bool) -> io::Result<()> {
     let mut out = Out::new();
     if as_json {
         out.json(&Envelope::new(scene.snapshot, scene.gaps, view.json(scene)))?;
     } else {
         let labels = Labels::new(scene.snapshot);
         view.text(&mut out, scene, &labels)?;
-        gaps::write(&mut out, scene.gaps, &labels)?;
+        if V::LISTS_SKIPS {
+            gaps::write_skipped(&mut out, scene.gaps)?;
+        }
+        gaps::write_failed(&mut out, scene.gaps, &labels)?;
         view.closing(&mut out, scene)?;
     }
     io::Write::flush(&mut out)

@@ -9,8 +9,8 @@ use madcap_core::wire::{
 };
 
 use super::fields::{Fields, Value, of_layout};
-use super::text::{ranges, safe};
 use crate::snapshot::{Answer, Subject};
+use crate::text::{ranges, safe};
 use zerocopy::IntoBytes;
 
 pub fn attribute_name(header: &Header) -> Option<&'static str> {

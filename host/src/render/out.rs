@@ -8,8 +8,8 @@ use comfy_table::{
 };
 use serde::Serialize;
 
-use super::text::steers_a_terminal;
 use crate::snapshot::Gap;
+use crate::text::inert_json;
 
 #[derive(Clone, Copy)]
 pub enum Tone {
@@ -116,15 +116,7 @@ impl Out {
     /// Indented for a person, and on one line for a program.
     pub fn json(&mut self, document: &impl Serialize) -> io::Result<()> {
         if io::stdout().is_terminal() {
-            // JSON escapes only the ASCII controls, and a terminal obeys others too.
-            for c in serde_json::to_string_pretty(document)?.chars() {
-                match c {
-                    c if c != '\n' && steers_a_terminal(c) => {
-                        write!(self, "\\u{:04x}", u32::from(c))?
-                    }
-                    c => write!(self, "{c}")?,
-                }
-            }
+            self.write_all(inert_json(&serde_json::to_string_pretty(document)?).as_bytes())?;
         } else {
             serde_json::to_writer(&mut *self, document)?;
         }

@@ -13,11 +13,11 @@ use serde::Serialize;
 use super::counters::error_list;
 use super::links::concern;
 use super::out::{Column, Out, Tone, cell};
-use super::text::{count, grouped, safe, some_of};
 use super::{Labels, Scene, View};
 use crate::snapshot::{
     AgentTally, Document, Kind, PortAttribute, Snapshot, SourceKind, Technology,
 };
+use crate::text::{count, grouped, safe, some_of};
 
 /// How many links, and how many ports with errors, are named. `links` and `counters` have all.
 const NAMED: usize = 4;
@@ -82,7 +82,7 @@ impl View for Overview {
     }
 }
 
-fn source(snapshot: &Snapshot, labels: &Labels<'_>) -> String {
+pub fn source(snapshot: &Snapshot, labels: &Labels<'_>) -> String {
     let name = safe(snapshot.source.name.as_bytes());
     let local = snapshot
         .local
@@ -103,7 +103,7 @@ fn source(snapshot: &Snapshot, labels: &Labels<'_>) -> String {
     }
 }
 
-fn nodes(snapshot: &Snapshot) -> String {
+pub fn nodes(snapshot: &Snapshot) -> String {
     let kinds = [
         (Kind::Switch, "switch"),
         (Kind::Adapter, "adapter"),
@@ -116,7 +116,7 @@ fn nodes(snapshot: &Snapshot) -> String {
     counts.iter().filter(|it| it.0 > 0).map(|it| count(it.0, it.1)).collect::<Vec<_>>().join(", ")
 }
 
-fn links(snapshot: &Snapshot) -> String {
+pub fn links(snapshot: &Snapshot) -> String {
     let mut by_rate = BTreeMap::new();
     for rate in snapshot.links().map(|link| link.rate().ok()) {
         let key = Reverse(rate.map(|rate| (rate.data_mbps(), rate.speed, rate.width)));
@@ -234,8 +234,7 @@ fn support(snapshot: &Snapshot) -> Option<String> {
 /// What the scan came across in passing, each as a place and a remark.
 fn concerns(snapshot: &Snapshot, labels: &Labels<'_>) -> Vec<(String, String)> {
     // Before any subnet manager has run, every link is in Init, and that is no news.
-    let is_configured =
-        snapshot.ports().any(|it| it.1.attribute().is_ok_and(|info| info.manager_lid().is_some()));
+    let is_configured = snapshot.is_configured();
     let links = snapshot.links().filter_map(|link| {
         let what = concern(&link, is_configured)?;
         let [near, far] = link.ends.map(|(node, port)| (node.guid, port.number));

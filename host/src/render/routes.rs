@@ -10,12 +10,12 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::out::{Out, Tone};
-use super::text::{count, ranges};
 use super::{Labels, Scene, Streamed, View};
 use crate::snapshot::stored::Tagged;
 use crate::snapshot::{
     AnyLid, Gap, Mention, MulticastTable, Node, Reading, Snapshot, Switch, UnicastTable, Unknown,
 };
+use crate::text::{count, ranges};
 
 pub struct Routes {
     pub multicast: bool,

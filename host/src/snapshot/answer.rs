@@ -61,12 +61,21 @@ impl Subject {
         self.known_name().map_or_else(|| self.id.to_string(), str::to_owned)
     }
 
-    /// The fabric that alone has this attribute, if only one does.
+    /// The fabric that alone has this performance attribute, if only one does.
     pub fn only_on(self) -> Option<Technology> {
-        match (self.id.name(self.class), omni_path::attribute_name(self.class, self.id)) {
-            (Some(_), None) => Some(Technology::InfiniBand),
-            (None, Some(_)) => Some(Technology::OmniPath),
+        match [Technology::InfiniBand, Technology::OmniPath].map(|it| self.has_layout(it)) {
+            _ if self.class == Class::SUBNET => None,
+            [true, false] => Some(Technology::InfiniBand),
+            [false, true] => Some(Technology::OmniPath),
             _ => None,
+        }
+    }
+
+    /// Without one, it can be asked for only with a modifier, and shown only as bytes.
+    pub fn has_layout(self, technology: Technology) -> bool {
+        match technology {
+            Technology::InfiniBand => self.id.name(self.class).is_some(),
+            Technology::OmniPath => omni_path::attribute_name(self.class, self.id).is_some(),
         }
     }
 }
@@ -194,7 +203,7 @@ impl Subject {
                     decided(multicast::plan(&info, node.port_count, Extent::UpToTop, Lid::ALL))?;
                 Ok(plan.blocks().map(|(it, first)| block(it, first, *plan.lids().end())).collect())
             }),
-            unknown if unknown.name(self.class).is_none() => {
+            _ if !self.has_layout(node.technology()) => {
                 Ok(vec![Answer { modifier, ..blank.clone() }])
             }
             _ => return None,

@@ -10,7 +10,8 @@ use madcap_core::wire::{Counter, CounterFields, CounterSet};
 use serde::{Deserialize, Serialize};
 
 use super::stored::{self, Stored};
-use super::{Failure, Gap, Reading, Reason};
+use super::{Failure, Gap, PortId, Reading, Reason, Snapshot};
+use rustc_hash::FxHashMap;
 
 #[derive(Clone, Default)]
 pub struct Counters {
@@ -64,6 +65,17 @@ pub enum Change {
     Saturated,
     /// It went down, so something cleared it.
     Reset,
+}
+
+/// The counters of each port at some earlier time.
+pub type Samples = FxHashMap<PortId, Counters>;
+
+impl Snapshot {
+    pub fn samples(&self) -> Samples {
+        self.ports()
+            .filter_map(|(node, port)| Some((node.id(port.number), port.sample().ok()?.clone())))
+            .collect()
+    }
 }
 
 impl Counters {

@@ -5,7 +5,6 @@
 
 use std::borrow::Cow;
 
-use madcap_core::policy::link::Verdict;
 use madcap_core::wire::{Guid, PortNumber};
 use serde::{Serialize, Serializer};
 
@@ -196,12 +195,7 @@ impl Serialize for Link<'_> {
                 receiving: it.receiving.to_string(),
             }),
         });
-        let verdict = self.verdict().map(|verdict| match verdict {
-            Verdict::Full => "full",
-            Verdict::Configured => "configured",
-            Verdict::Degraded { .. } => "degraded",
-            _ => "unknown",
-        });
+        let verdict = self.verdict_name();
         let form = Form {
             a,
             b,

@@ -6,6 +6,8 @@ use std::ops::RangeInclusive;
 use madcap_core::wire::{Lid, omni_path};
 use serde::{Deserialize, Serialize};
 
+use super::{Node, Port, PortId, Snapshot};
+
 /// It has Omni-Path's 32 bits. InfiniBand's LIDs keep their numbers.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
@@ -50,5 +52,27 @@ impl fmt::Display for AnyLid {
             Ok(narrow) => Lid(narrow).fmt(f),
             Err(_) => omni_path::Lid(self.0).fmt(f),
         }
+    }
+}
+
+impl Snapshot {
+    /// Each set of ports whose LIDs are the same or overlap.
+    pub fn lid_clashes(&self) -> Vec<Vec<PortId>> {
+        let owner = |(node, port): (&Node, &Port)| {
+            port.lids().map(|lids| (lids.into_inner(), node.id(port.number)))
+        };
+        let mut owners: Vec<_> = self.ports().filter_map(owner).collect();
+        owners.sort_unstable();
+        let (mut clashes, mut end) = (Vec::<Vec<PortId>>::new(), None);
+        for ((first, last), at) in owners {
+            match clashes.last_mut() {
+                Some(clash) if Some(first) <= end => clash.push(at),
+                Some(alone) if alone.len() == 1 => alone[0] = at,
+                _ => clashes.push(vec![at]),
+            }
+            end = end.max(Some(last));
+        }
+        clashes.retain(|clash| clash.len() > 1);
+        clashes
     }
 }

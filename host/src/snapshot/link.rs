@@ -1,10 +1,12 @@
 //! Cables, seen from both ends at once.
 
 use madcap_core::policy::link::{self, Ability, Verdict};
+use madcap_core::policy::omni_path::Downgrade;
 use madcap_core::policy::{Rate, Speed};
 use madcap_core::wire::PortState;
+use madcap_core::wire::omni_path::LinkQuality;
 
-use super::{Node, Port, PortAttribute, Reading, Snapshot};
+use super::{Node, Port, PortAttribute, PortId, Reading, Snapshot};
 
 #[derive(Clone, Copy)]
 pub struct Link<'a> {
@@ -21,14 +23,19 @@ impl Snapshot {
 
     /// Each link once, with a switch's end before an adapter's.
     pub fn links(&self) -> impl Iterator<Item = Link<'_>> {
-        self.ports().filter_map(|(node, port)| self.link(node, port)).filter(|link| {
-            let [near, far] = link.ends.map(|(node, port)| (node.kind, node.id(port.number)));
-            near < far
-        })
+        self.ports()
+            .filter_map(|(node, port)| self.link(node, port))
+            .filter(Link::is_from_first_end)
     }
 }
 
 impl Link<'_> {
+    /// True for just one of the two ways to see a link.
+    pub fn is_from_first_end(&self) -> bool {
+        let [near, far] = self.ends.map(|(node, port)| (node.kind, node.id(port.number)));
+        near < far
+    }
+
     /// Both ends run at one rate, so either will do, unless only one can tell FDR10 from QDR.
     pub fn rate(&self) -> Reading<Rate> {
         match self.ends.map(|end| end.1.rate) {
@@ -46,6 +53,28 @@ impl Link<'_> {
         Ok(near?.min(far?))
     }
 
+    pub fn ids(&self) -> [PortId; 2] {
+        self.ends.map(|(node, port)| node.id(port.number))
+    }
+
+    /// The lanes that an Omni-Path link has lost, in words, as its first end sees them.
+    pub fn downgrade(&self) -> Option<String> {
+        let mirrored =
+            |it: Downgrade| Downgrade { sending: it.receiving, receiving: it.sending, ..it };
+        let Downgrade { trained, sending, receiving } =
+            self.ends[0].1.downgrade().or(self.ends[1].1.downgrade().map(mirrored))?;
+        Some(format!("downgraded from {trained}: sends on {sending}, receives on {receiving}"))
+    }
+
+    pub fn qualities(&self) -> [Reading<LinkQuality>; 2] {
+        self.ends.map(|end| end.1.sample()?.link_quality())
+    }
+
+    /// The worse quality of its ends, if that calls for action.
+    pub fn poor_quality(&self) -> Option<LinkQuality> {
+        self.qualities().into_iter().flatten().min().filter(|&it| it <= LinkQuality::POOR)
+    }
+
     fn abilities(&self) -> Reading<[Ability; 2]> {
         let [near, far] = self.ends.map(|(node, port)| node.ability(port));
         Ok([near?, far?])
@@ -54,6 +83,15 @@ impl Link<'_> {
     /// The best rate that both ends support.
     pub fn best_rate(&self) -> Option<Rate> {
         link::best_rate(self.abilities().ok()?)
+    }
+
+    pub fn verdict_name(&self) -> Reading<&'static str> {
+        Ok(match self.verdict()? {
+            Verdict::Full => "full",
+            Verdict::Configured => "configured",
+            Verdict::Degraded { .. } => "degraded",
+            _ => "unknown",
+        })
     }
 
     pub fn verdict(&self) -> Reading<Verdict> {

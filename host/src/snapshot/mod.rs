@@ -8,9 +8,11 @@ mod counters;
 mod document;
 mod gaps;
 mod gates;
+mod labels;
 mod lid;
 mod link;
 mod load;
+mod matching;
 mod model;
 mod names;
 mod reading;
@@ -20,25 +22,29 @@ pub mod stored;
 mod tally;
 mod target;
 mod technology;
+mod tiers;
 
 pub use answer::{Answer, Subject};
 pub use congestion::{Congestion, ControlTable, Log, PortSetting};
-pub use counters::{Change, Counters, Lane, OmniPathSample};
+pub use counters::{Change, Counters, Lane, OmniPathSample, Samples};
 pub use document::{Document, Envelope, Mention, SCHEMA};
 pub use gaps::{Gaps, Group, Topic};
 pub use gates::{Gate, gates};
+pub use labels::{Labels, Spot};
 pub use lid::AnyLid;
 pub use link::Link;
-pub use load::load;
+pub use load::{load, load_plan};
+pub use matching::{Absence, Matching};
 pub use model::{Kind, Node, Port, PortId, Snapshot, Source, SourceKind, Stats, Switch};
 pub use names::{NameMap, entries};
 pub use reading::{Cause, Failure, Gap, Reading, Reason, decided};
 pub use routes::{
     Group as MulticastGroup, MulticastTable, UnicastTable, Unknown, omni_path_blocks,
 };
-pub use save::{check_writable, save};
+pub use save::{check_writable, save, save_with};
 pub use tally::AgentTally;
-pub use target::{Selection, Target};
+pub use target::{Selection, Target, host_name};
 pub use technology::{
     AgentAttribute, Either, ManagerAttribute, PortAttribute, SwitchAttribute, Technology,
 };
+pub use tiers::Tiers;

@@ -73,6 +73,15 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Switch => "switch",
+            Self::Adapter => "adapter",
+            Self::Router => "router",
+            Self::Aggregation => "aggregation",
+        }
+    }
+
     pub fn new(node_type: NodeType, device_id: Option<u16>) -> Option<Self> {
         const AGGREGATION_NODE: u16 = 0xCF09;
         match node_type {
@@ -187,6 +196,11 @@ impl Snapshot {
 
     pub fn ports(&self) -> impl Iterator<Item = (&Node, &Port)> + Clone {
         self.nodes.iter().flat_map(|node| node.ports.iter().map(move |port| (node, port)))
+    }
+
+    /// Whether some port shows that a subnet manager has run.
+    pub fn is_configured(&self) -> bool {
+        self.ports().any(|it| it.1.attribute().is_ok_and(|info| info.manager_lid().is_some()))
     }
 
     pub fn nodes(&self) -> &[Node] {
@@ -324,12 +338,12 @@ impl Node {
 
     /// Whether `port` has counters, given that its node's agent is asked at all.
     pub fn has_counters(&self, port: PortNumber) -> Reading<()> {
+        if self.technology() == Technology::OmniPath {
+            return decided(omni_path::port_agent(Decision::Run(()), &self.info?, port));
+        }
         // Only port 0 depends on SwitchInfo, which may not have been read.
-        let switch = if port == PortNumber::MANAGEMENT { self.switch_attribute()? } else { None };
-        decided(match switch {
-            Some(switch) => switch.port_agent(&self.info?, port),
-            None => performance::port_agent(Decision::Run(()), &self.info?, None, port),
-        })
+        let switch = if port == PortNumber::MANAGEMENT { self.switch_info()? } else { None };
+        decided(performance::port_agent(Decision::Run(()), &self.info?, switch.as_ref(), port))
     }
 
     pub fn ability(&self, port: &Port) -> Reading<Ability> {

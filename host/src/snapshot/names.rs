@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::Node;
 use crate::number;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct NameMap(FxHashMap<Guid, String>);
 
 impl NameMap {

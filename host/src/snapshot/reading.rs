@@ -32,6 +32,17 @@ impl Gap {
         }
     }
 
+    /// Whether this is why a forwarding table was not read. Unlike other gaps, that says what is in it.
+    pub fn says_table_is_empty(self) -> bool {
+        use Skip::*;
+        matches!(
+            self,
+            Self::Skipped(Reason::Policy(
+                UnicastTableEmpty | MulticastTableEmpty | NoMulticastTable | NoMulticastEntries
+            ))
+        )
+    }
+
     /// For an attribute that a healthy device may lack without any bit to say so.
     pub fn unless_refused(self) -> Self {
         match self.failure().map(|failure| failure.cause) {
@@ -74,6 +85,7 @@ pub enum Reason {
     Policy(Skip),
     Refused,
     NoActivePath,
+    SharedLid,
     /// For a class that no bit advertises, when all that is asked is whether a device has it.
     Unanswered,
     NotRequested,
@@ -81,7 +93,12 @@ pub enum Reason {
     NotInFile,
 }
 
-const OWN_REASONS: [(Reason, &str, &str); 6] = [
+const OWN_REASONS: [(Reason, &str, &str); 7] = [
+    (
+        Reason::SharedLid,
+        "shared_lid",
+        "another port has the same LID, and might answer in its place",
+    ),
     (Reason::Refused, "refused", "the device answers that it does not support it"),
     (Reason::NoActivePath, "no_active_path", "no path of Active links leads there"),
     (Reason::Unanswered, "unanswered", "no agent answers for this class"),
@@ -164,6 +181,8 @@ pub enum Cause {
     NotKept,
     /// The capture that stands in for the fabric lacks the reply.
     NotRecorded,
+    /// A saved forwarding table ends before these LIDs, or leaves them out.
+    NotListed,
     DuplicateGuid {
         #[serde(with = "stored")]
         guid: Guid,
@@ -198,6 +217,7 @@ impl fmt::Display for Cause {
             Self::TooFar => f.write_str("more than 63 hops away"),
             Self::Nonsense => f.write_str("the reply makes no sense"),
             Self::NotKept => f.write_str("the device accepted the value, but reads back another"),
+            Self::NotListed => f.write_str("the saved table stops short"),
             Self::NotRecorded => f.write_str("not recorded"),
             Self::DuplicateGuid { guid } => write!(f, "a second node claims GUID {guid}"),
         }

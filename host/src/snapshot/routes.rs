@@ -2,11 +2,12 @@
 
 use std::ops::RangeInclusive;
 
+use madcap_core::policy::multicast::Extent;
 use madcap_core::wire::PortNumber;
 use madcap_core::wire::omni_path::{Blocks, Lid};
 use serde::{Deserialize, Serialize};
 
-use super::{AnyLid, Failure, Gap, Snapshot, stored};
+use super::{AnyLid, Failure, Gap, Reading, Snapshot, Switch, stored};
 
 impl Snapshot {
     /// Forgets the failures of blocks that hold none of `lids`, which do not concern a view of those.
@@ -25,6 +26,14 @@ impl Snapshot {
     pub fn has_routes(&self) -> bool {
         let mut switches = self.nodes().iter().filter_map(|node| node.switch.as_ref());
         switches.any(|switch| !matches!(switch.unicast, Err(Gap::NOT_REQUESTED | Gap::NOT_IN_FILE)))
+    }
+}
+
+impl Switch {
+    /// The last multicast LID that it forwards. Without SwitchInfo, its table is taken at its word.
+    pub fn last_multicast_lid(&self) -> AnyLid {
+        let lids = self.info.map(|info| info.table_lids(Some(Extent::UpToTop), &AnyLid::ALL));
+        lids.map_or(AnyLid(u32::MAX), |lids| lids.map_or(AnyLid(0), |lids| *lids.end()))
     }
 }
 
@@ -80,6 +89,19 @@ impl UnicastTable {
         AnyLid(self.first.0.saturating_add(count).saturating_sub(1))
     }
 
+    /// Where `lid` is sent. One above the table's last is sent nowhere.
+    pub fn route(&self, lid: AnyLid, port_count: u8) -> Reading<Option<PortNumber>> {
+        if let Some(range) = self.unknown.iter().find(|range| range.contains(lid)) {
+            return Err(range.failure.into());
+        }
+        let index = lid.0.checked_sub(self.first.0).ok_or(Gap::NOT_IN_FILE)?;
+        Ok(self
+            .ports
+            .get(index as usize)
+            .filter(|&&port| port <= port_count)
+            .map(|&port| PortNumber(port)))
+    }
+
     /// Each LID that was read, with its port. One above `port_count` stands for no route.
     pub fn entries(&self, port_count: u8) -> impl Iterator<Item = (AnyLid, Option<PortNumber>)> {
         let entries = (self.first.0..=u32::MAX).map(AnyLid).zip(&self.ports);
@@ -98,7 +120,7 @@ pub struct MulticastTable {
     pub unknown: Vec<Unknown>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Group {
     pub lid: AnyLid,
     #[serde(with = "stored")]
@@ -106,13 +128,16 @@ pub struct Group {
 }
 
 impl MulticastTable {
+    pub fn ports(&self, lid: AnyLid) -> &[PortNumber] {
+        let group = self.groups.binary_search_by_key(&lid, |group| group.lid);
+        group.map_or(&[], |index| &self.groups[index].ports)
+    }
+
     /// Each LID that was read, with its ports.
     pub fn entries(&self) -> impl Iterator<Item = (AnyLid, &[PortNumber])> {
         let lids = (self.first.0..=self.last.0).map(AnyLid);
-        lids.filter(|&lid| !self.unknown.iter().any(|range| range.contains(lid))).map(|lid| {
-            let group = self.groups.binary_search_by_key(&lid, |group| group.lid);
-            (lid, group.map_or(&[][..], |index| &self.groups[index].ports))
-        })
+        lids.filter(|&lid| !self.unknown.iter().any(|range| range.contains(lid)))
+            .map(|lid| (lid, self.ports(lid)))
     }
 }
 

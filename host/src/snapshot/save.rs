@@ -15,10 +15,19 @@ pub fn check_writable(path: &Path) -> Result<(), FileError> {
 }
 
 pub fn save(path: &Path, document: &impl Serialize) -> Result<(), FileError> {
+    save_with(path, |out| {
+        serde_json::to_writer(&mut *out, document)?;
+        writeln!(out)
+    })
+}
+
+pub fn save_with(
+    path: &Path,
+    contents: impl Fn(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), FileError> {
     let write = |file: &File| {
         let mut out = BufWriter::new(file);
-        serde_json::to_writer(&mut out, document)?;
-        writeln!(out)?;
+        contents(&mut out)?;
         out.flush()
     };
     let saved = replacement(path).and_then(|replacement| match replacement {
@@ -55,8 +64,8 @@ fn replacement(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
 fn failed(path: &Path, error: &io::Error) -> FileError {
     match error.kind() {
         io::ErrorKind::NotFound => {
-            FileError::new(path, "cannot save the snapshot: the folder does not exist")
+            FileError::new(path, "cannot save it: the folder does not exist")
         }
-        _ => FileError::new(path, format!("cannot save the snapshot: {error}")),
+        _ => FileError::new(path, format!("cannot save it: {error}")),
     }
 }

@@ -200,10 +200,14 @@ fn is_exactly(name: &[u8], wanted: &[u8]) -> bool {
 }
 
 /// Adapters call themselves `host mlx5_0`, and managed switches `MF0;host:MODEL/U1`.
-fn is_host_of(name: &[u8], wanted: &[u8]) -> bool {
+pub fn host_name(name: &[u8]) -> &[u8] {
     let host = match name.strip_prefix(b"MF0;") {
         Some(managed) => managed.split_str(":").next(),
         None => name.split_str(" ").next(),
     };
-    [Some(name), host].into_iter().flatten().any(|name| name.eq_ignore_ascii_case(wanted))
+    host.unwrap_or(name)
+}
+
+fn is_host_of(name: &[u8], wanted: &[u8]) -> bool {
+    [name, host_name(name)].into_iter().any(|name| name.eq_ignore_ascii_case(wanted))
 }

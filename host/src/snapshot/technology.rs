@@ -4,10 +4,10 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use madcap_core::policy::multicast::{self, Extent};
-use madcap_core::policy::{self, Capabilities, Decision, Skip, link, performance, unicast};
+use madcap_core::policy::{self, Capabilities, Skip, link, performance, unicast};
 use madcap_core::wire::{
-    ClassPortInfo, Lid, NodeInfo, NodeType, PortInfo, PortNumber, PortState, SmInfo, SmState,
-    SwitchInfo, omni_path,
+    ClassPortInfo, Lid, NodeInfo, NodeType, PortInfo, PortState, SmInfo, SmState, SwitchInfo,
+    omni_path,
 };
 use serde::{Deserialize, Serialize};
 use zerocopy::{Immutable, IntoBytes};
@@ -127,6 +127,18 @@ impl PortAttribute {
         }
     }
 
+    /// The MTU in bytes, and the data virtual lanes in use, as text. Omni-Path's MTU is that of VL0.
+    pub fn mtu_and_lanes(&self) -> [String; 2] {
+        match self {
+            Self::InfiniBand(info) => {
+                [info.neighbor_mtu().to_string(), info.operational_vls().to_string()]
+            }
+            Self::OmniPath(info) => {
+                [info.neighbor_mtu_vl0().to_string(), format!("{} VLs", info.operational_vl())]
+            }
+        }
+    }
+
     pub fn is_protected(&self) -> bool {
         in_both!(self, it => it.m_key_protect_bits() > 0)
     }
@@ -140,22 +152,6 @@ impl PortAttribute {
 }
 
 impl SwitchAttribute {
-    pub fn has_enhanced_port0(&self) -> bool {
-        in_both!(self, it => it.enhanced_port0())
-    }
-
-    /// Whether the switch counts for `port`, given that its agent is asked at all.
-    pub fn port_agent(&self, node: &NodeInfo, port: PortNumber) -> Decision {
-        match self {
-            Self::InfiniBand(info) => {
-                performance::port_agent(Decision::Run(()), node, Some(info), port)
-            }
-            Self::OmniPath(info) => {
-                policy::omni_path::port_agent(Decision::Run(()), node, Some(info), port)
-            }
-        }
-    }
-
     /// Which of the `wanted` LIDs to read: from the multicast table as far as `extent`, or with no
     /// extent from the unicast table.
     pub fn table_lids(

@@ -206,7 +206,8 @@ fn compare(scratch: &Scratch, file: &str) -> usize {
             .as_object()
             .unwrap()
             .iter()
-            .filter(|it| it.1["text"] != "hidden")
+            // tshark does not know the MTUs of the virtual lanes. The C headers do.
+            .filter(|it| it.1["text"] != "hidden" && it.0 != "NeighborMTUVL0")
             .collect();
         fields.sort_by_key(|it| {
             Vec::from_iter(

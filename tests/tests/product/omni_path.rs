@@ -85,6 +85,16 @@ fn as_many_ports_are_asked_for_as_fit_in_a_reply() {
 }
 
 #[test]
+fn a_base_port_0_is_read_and_a_rejected_port_costs_no_other() {
+    let fabric = omni_path(
+        "[[nodes]]\nnode = 'leaf-1'\nenhanced_port0 = false\n[[faults]]\nnode = 'leaf-1'\nclass = 'performance'\nport = 5\nstatus = 0x1c",
+    );
+    let counters = fabric.sim("counters leaf-1 --json").exits(3).json();
+    let unread = items(&counters["ports"]).iter().filter(|port| port["counters"]["read"].is_null());
+    assert_eq!(Vec::from_iter(unread.map(|port| &port["port"])), [5]);
+}
+
+#[test]
 fn errors_are_read_again_only_where_the_summary_changed() {
     let fabric = omni_path(
         "[[ports]]\nnode = 'leaf-1'\nport = 2\ncounters = { PortRcvErrors = 5 }\n\
@@ -189,6 +199,10 @@ fn a_reply_that_contradicts_its_request_is_a_failure_and_no_value() {
             "[[faults]]\nnode = 'spine-1'\nattribute = '{attribute}'\nreply = '01'"
         ));
         fabric
+            .sim(&format!("query {attribute} spine-1"))
+            .exits(3)
+            .shows("the reply makes no sense");
+        fabric
             .sim("scan --routes")
             .exits(3)
             .shows(&format!("the reply makes no sense ({attribute}): spine-1"));
@@ -261,9 +275,7 @@ fn snapshots_and_captures_give_what_the_fabric_gave() {
 
 #[test]
 fn what_does_not_apply_says_so() {
-    for command in
-        ["cc", "cc set edge-1 --threshold 3", "scan --cc", "query pkeys 0", "query PortCounters 0"]
-    {
+    for command in ["cc", "cc set edge-1 --threshold 3", "scan --cc", "query PortCounters 0"] {
         madcap(&format!("--sim opa-demo {command} --trace"))
             .exits(2)
             .says("does not apply to Omni-Path")
@@ -272,6 +284,8 @@ fn what_does_not_apply_says_so() {
     for tool in ["ibnetdiscover", "dump_fts", "perfquery"] {
         madcap(&format!("--sim opa-demo {tool}")).says("does not apply to Omni-Path");
     }
+    madcap("--sim opa-demo query pkeys 0").exits(2).says("no Omni-Path layout for P_KeyTable");
+    madcap("--sim opa-demo query pkeys 0 --modifier 0x1000000 --trace").exits(0).says("Get 0x0016");
     madcap("sim serve opa-demo").exits(2).says("does not apply to Omni-Path");
     for command in ["counters --vls", "query PortStatus 0"] {
         madcap(&format!("--sim demo {command}")).exits(2).says("does not apply to InfiniBand");

@@ -20,7 +20,7 @@ impl Lid {
     }
 
     /// The same unicast LID in 16 bits, which is all that an
-    /// [`Address`](crate::requester::Address) and the kernel's umad interface carry.
+    /// [`Address`](crate::requester::Address) carries.
     pub fn narrow(self) -> Option<crate::wire::Lid> {
         self.0.try_into().ok().map(crate::wire::Lid).filter(|lid| lid.is_unicast())
     }

@@ -2,7 +2,6 @@
 
 use madcap_core::wire::{Block, CapabilityMask, Lid, MulticastBlock, PortNumber};
 use madcap_topology::End;
-use zerocopy::transmute_mut;
 
 use super::graph::Graph;
 use crate::hardware::Hardware;
@@ -15,8 +14,9 @@ pub fn route(graph: &Graph, groups: &[(Lid, Vec<End>)], devices: &mut [&mut Hard
     }
     for (lid, members) in groups {
         for (vertex, ports) in tree(graph, devices, members).into_iter().enumerate() {
-            let hardware = &mut *devices[graph.switches[vertex].node];
-            ports.into_iter().for_each(|port| add(hardware, *lid, port));
+            if !ports.is_empty() {
+                devices[graph.switches[vertex].node].set_route(*lid, &ports);
+            }
         }
     }
     // Like OpenSM: the end of the last block in use, or "empty".
@@ -54,14 +54,4 @@ fn tree(graph: &Graph, devices: &[&mut Hardware], members: &[End]) -> Vec<Vec<Po
         members_below[edge.to as usize] += members_below[vertex];
     }
     ports
-}
-
-fn add(hardware: &mut Hardware, lid: Lid, port: PortNumber) {
-    let offset = lid.0 - Lid::FIRST_MULTICAST.0;
-    let (position, bit) = MulticastBlock::locate(port);
-    let block = Block::Multicast { index: offset / LIDS_PER_BLOCK, position };
-    let masks: &mut MulticastBlock =
-        transmute_mut!(hardware.blocks.entry(block).or_insert([0; 64]));
-    let entry = usize::from(offset % LIDS_PER_BLOCK);
-    masks.set(entry, masks.get(entry).unwrap_or(0) | bit);
 }

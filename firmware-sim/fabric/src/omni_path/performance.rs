@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use madcap_core::agent::PerformanceAgent;
-use madcap_core::policy::performance::port_agent;
+use madcap_core::policy::omni_path::port_agent;
 use madcap_core::policy::{Decision, link};
 use madcap_core::wire::omni_path::{
     ClassPortInfo, ClearPortStatus, DataCounters, ErrorCounters, LaneStatus, LinkQuality, Mad,
@@ -49,8 +49,7 @@ impl Fabric {
         let ends: Vec<End> =
             request.selected_ports().iter().map(|port| End { port, ..at }).collect();
         let is_served = |end: &End| {
-            port_agent(Decision::Run(()), &hardware.node, Some(&hardware.switch_info), end.port)
-                .is_run()
+            port_agent(Decision::Run(()), &hardware.node, end.port).is_run()
                 && (hardware.is_switch() || *end == at)
         };
         let are_served = Some(())

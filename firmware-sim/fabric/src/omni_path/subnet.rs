@@ -9,8 +9,7 @@ use madcap_core::wire::omni_path::{
     Blocks, Lid, Mad, Mtu, NodeInfo, PhysicalState, PortInfo, SmInfo, SwitchInfo,
 };
 use madcap_core::wire::{
-    self, AttributeId, Block, CapabilityMask, Key, Method, MulticastBlock, PortNumber, SmState,
-    Status,
+    self, AttributeId, Block, CapabilityMask, Key, Method, MulticastBlock, PortNumber, Status,
 };
 use madcap_topology::End;
 use zerocopy::{IntoBytes, transmute};
@@ -55,7 +54,7 @@ impl Fabric {
                 let mut manager = SmInfo::default();
                 manager.set_guid(self.port_guid(at));
                 manager.set_elapsed_seconds(now.as_secs() as u32);
-                manager.set_state(SmState::MASTER);
+                manager.set_state(self.manager_state(at.node));
                 manager.as_bytes().to_vec()
             }
             id => {

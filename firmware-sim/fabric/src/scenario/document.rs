@@ -6,7 +6,7 @@ use std::time::Duration;
 use madcap_core::policy::congestion::BlockSize;
 use madcap_core::policy::{Rate, Width};
 use madcap_core::wire::omni_path::{LinkQuality, Mtu};
-use madcap_core::wire::{AttributeId, Class, Counter, PortState, VirtualLanes};
+use madcap_core::wire::{AttributeId, Class, Counter, PortState, SmState, VirtualLanes};
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -45,6 +45,8 @@ pub struct Document {
     #[serde(default)]
     pub multicast: Vec<Spanned<Group>>,
     #[serde(default)]
+    pub routes: Vec<Spanned<Route>>,
+    #[serde(default)]
     pub faults: Vec<Spanned<FaultRule>>,
 }
 
@@ -72,6 +74,7 @@ pub struct Profile {
     #[serde(default)]
     pub withhold: Vec<Named<Capability>>,
     pub performance_agent: Option<bool>,
+    pub sm_state: Option<Named<SmState>>,
     pub enhanced_port0: Option<bool>,
     pub linear_fdb_cap: Option<u16>,
     pub linear_fdb_top: Option<u16>,
@@ -97,6 +100,8 @@ pub struct PortRule {
     pub state: Option<Named<PortState>>,
     pub mtu: Option<Named<Mtu>>,
     pub vls: Option<Named<VirtualLanes>>,
+    pub lid: Option<u16>,
+    pub lmc: Option<u8>,
     #[serde(default)]
     pub counters: BTreeMap<Named<Counter>, Wide>,
     #[serde(default)]
@@ -130,6 +135,15 @@ pub struct Flow {
 pub struct Group {
     pub lid: u32,
     pub members: Vec<Pattern>,
+}
+
+/// An entry of a forwarding table, in place of what the subnet manager wrote.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Route {
+    pub node: Pattern,
+    pub lid: u32,
+    pub ports: Vec<u8>,
 }
 
 #[derive(Deserialize)]

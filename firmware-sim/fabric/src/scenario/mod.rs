@@ -50,6 +50,8 @@ pub struct Scenario {
     pub(crate) latency: Duration,
     pub(crate) seed: u64,
     pub(crate) groups: Vec<(Lid, Vec<End>)>,
+    /// Entries that replace those of the subnet manager, each with its switch.
+    pub(crate) routes: Vec<(usize, Lid, Vec<PortNumber>)>,
     pub(crate) faults: FxHashMap<usize, Vec<Fault>>,
     profiles: Rules<usize, Profile>,
     port_rules: Rules<End, PortRule>,
@@ -105,6 +107,7 @@ impl Scenario {
             latency: Duration::from_micros(10),
             seed: 0,
             groups: Vec::new(),
+            routes: Vec::new(),
             faults: FxHashMap::default(),
             profiles: Rules::new(),
             port_rules: Rules::new(),
@@ -119,6 +122,11 @@ impl Scenario {
 
     pub(crate) fn profiles_of(&self, node: usize) -> impl Iterator<Item = &Profile> {
         self.profiles.of(node)
+    }
+
+    /// The ports that some rule is about.
+    pub(crate) fn ruled_ports(&self) -> impl Iterator<Item = End> {
+        self.port_rules.matches.keys().copied()
     }
 
     pub(crate) fn rules_of(&self, port: End) -> impl Iterator<Item = &PortRule> {

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 
 use super::document::{
-    Document, FaultRule, Marking, Pattern, PortRule, Profile, Technology, Version,
+    Document, FaultRule, Marking, Pattern, PortRule, Profile, Route, Technology, Version,
 };
 use super::{Scenario, ScenarioError, first_port, load_topology, names};
 use crate::fault::{Effect, Fault, Filter};
@@ -89,29 +89,43 @@ impl Source<'_> {
             if let Some(Marking { threshold: 16.., .. }) = rule.get_ref().congestion {
                 return Err(self.error(rule.span(), THRESHOLD_RANGE));
             }
+            if rule.get_ref().lid > Some(Lid::LAST_UNICAST.0) || rule.get_ref().lmc > Some(7) {
+                return Err(
+                    self.error(rule.span(), "a LID lies from 0 to 49151, and an LMC from 0 to 7")
+                );
+            }
             if let Some(cause) = misfit(rule.get_ref(), document.fabric) {
                 return Err(self.error(rule.span(), cause));
             }
             scenario.port_rules.add(rule.get_ref().clone(), self.ports(topology, rule)?);
         }
         for group in &document.multicast {
-            // The registers keep Omni-Path's groups where InfiniBand has them.
-            let (shift, range) = match document.fabric {
-                Technology::InfiniBand => (0, "a multicast LID lies from 0xc000 to 0xfffe"),
-                Technology::OmniPath => {
-                    (0xF000_0000 - 0xC000, "a multicast LID lies from 0xf0000000 to 0xf0003ffe")
-                }
-            };
-            let lid = u16::try_from(group.get_ref().lid.wrapping_sub(shift)).ok().map(Lid);
-            let lid = lid
-                .filter(|lid| lid.is_multicast())
-                .ok_or_else(|| self.error(group.span(), range))?;
+            let lid = multicast_lid(group.get_ref().lid, document.fabric)
+                .map_err(|cause| self.error(group.span(), cause))?;
             let mut members = Vec::new();
             for pattern in &group.get_ref().members {
                 let nodes = self.nodes(topology, pattern)?;
                 members.extend(nodes.into_iter().map(|node| first_port(topology, node)));
             }
             scenario.groups.push((lid, members));
+        }
+        for entry in &document.routes {
+            let Route { node, lid, ports } = entry.get_ref();
+            let lid = match u16::try_from(*lid).map(Lid) {
+                Ok(lid) if lid.is_unicast() => Some(lid)
+                    .filter(|_| ports.len() <= 1)
+                    .ok_or("a unicast LID has one port, or none"),
+                _ => multicast_lid(*lid, document.fabric),
+            };
+            let lid = lid.map_err(|cause| self.error(entry.span(), cause))?;
+            let switches = self
+                .nodes(topology, node)?
+                .into_iter()
+                .filter(|&node| topology.nodes()[node].is_switch());
+            scenario.routes.extend(
+                switches
+                    .map(|switch| (switch, lid, ports.iter().copied().map(PortNumber).collect())),
+            );
         }
         for rule in &document.faults {
             let fault = fault(rule.get_ref(), document.fabric)
@@ -166,6 +180,21 @@ impl Source<'_> {
         }
         Ok(ends)
     }
+}
+
+/// The registers keep Omni-Path's groups where InfiniBand has them.
+fn multicast_lid(lid: u32, fabric: Technology) -> Result<Lid, &'static str> {
+    let (shift, range) = match fabric {
+        Technology::InfiniBand => (0, "a multicast LID lies from 0xc000 to 0xfffe"),
+        Technology::OmniPath => {
+            (0xF000_0000 - 0xC000, "a multicast LID lies from 0xf0000000 to 0xf0003ffe")
+        }
+    };
+    u16::try_from(lid.wrapping_sub(shift))
+        .ok()
+        .map(Lid)
+        .filter(|lid| lid.is_multicast())
+        .ok_or(range)
 }
 
 /// Why a rule belongs to the other kind of fabric, if it does.

@@ -8,7 +8,7 @@ use madcap_core::policy::{Rate, Width};
 use madcap_core::wire::omni_path::{self, LinkQuality, Mtu};
 use madcap_core::wire::{
     AttributeId, CapabilityMask, CapabilityMask2, Class, CongestionMask, Counter, PerformanceMask,
-    PerformanceMask2, PortState, VirtualLanes,
+    PerformanceMask2, PortState, SmState, VirtualLanes,
 };
 use serde::de::{Deserialize, Deserializer, Error, Visitor};
 
@@ -100,6 +100,7 @@ from_name! {
     Rate, "a rate, such as \"4xHDR\"", |name| name.parse().ok();
     Duration, "a time, such as \"200us\" or \"1.5s\"", |name| humantime::parse_duration(name).ok();
     Counter, "a counter, such as SymbolErrorCounter or PortXmitData", Counter::from_name;
+    SmState, "one of master, standby, discovering and \"not active\"", SmState::from_name;
     BlockSize, "32 or 48", |name| BlockSize::from_ports(name.parse().ok()?);
     Mtu, "an MTU: 256, 512, 1024, 2048 or 4096, and on Omni-Path 8192 or 10240", Mtu::from_name;
     Width, "a width from 1x to 4x", |name| name.parse().ok().filter(|&width| width <= Width::X4);

@@ -8,10 +8,10 @@ use super::fields::{self, Fields, Value};
 use super::{NAMED, agent_label, grouped_by};
 use crate::collect::Rewritten;
 use crate::render::out::{Column, Out, Tone, cell};
-use crate::render::text::{count, some_of};
 use crate::render::{Labels, Scene, View};
 use crate::snapshot::stored::Tagged;
 use crate::snapshot::{Gaps, Mention, PortId, Reading, Topic};
+use crate::text::{count, some_of};
 
 pub struct CongestionChanges {
     pub outcomes: Vec<(PortId, Reading<Rewritten>)>,

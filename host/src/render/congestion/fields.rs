@@ -6,7 +6,7 @@ use madcap_core::wire::{
 };
 use serde::{Serialize, Serializer};
 
-use crate::render::text::ranges;
+use crate::text::ranges;
 
 #[derive(Clone, PartialEq, Serialize)]
 #[serde(untagged)]

@@ -13,9 +13,9 @@ use serde::Serialize;
 pub use changes::CongestionChanges;
 
 use super::out::{Column, Out, Tone, cell};
-use super::text::{count, ranges, some_of};
 use super::{Labels, Scene, View};
 use crate::snapshot::{Congestion, Log, Node, Port};
+use crate::text::{count, ranges, some_of};
 use fields::Fields;
 
 /// How many nodes one line names.

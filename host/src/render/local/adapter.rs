@@ -12,7 +12,7 @@ use crate::local::adapter::{Adapter, Port};
 use crate::local::pci::{Hop, Tree, Uplink};
 use crate::local::{Known, Tagged, Unread};
 use crate::render::out::{Out, Tone};
-use crate::render::text::{bytes, grouped};
+use crate::text::{bytes, grouped};
 
 pub struct Adapters<'a> {
     pub adapters: &'a [Adapter],

@@ -16,9 +16,9 @@ pub use pci::Functions;
 pub use selftest::{Selftest, Tested};
 
 use super::out::{Column, Out, Tone, cell};
-use super::text::{safe, some_of};
 use crate::local::{Known, Unread};
 use crate::snapshot::SCHEMA;
+use crate::text::{safe, some_of};
 
 #[derive(Serialize)]
 pub struct Origin {

@@ -70,7 +70,7 @@ pub fn gates(node: &Node, selection: Selection) -> Vec<Gate> {
 }
 
 fn port0_counters(node: &Node) -> Ruling {
-    let is_enhanced = node.switch_attribute()?.is_some_and(|info| info.has_enhanced_port0());
+    let is_enhanced = node.switch_info()?.is_some_and(|info| info.enhanced_port0());
     let plan = node.has_counters(PortNumber::MANAGEMENT).map(|()| "read them".to_owned());
     Ok((plan, flag("SwitchInfo", Some("EnhancedPort0"), is_enhanced)))
 }

@@ -6,7 +6,7 @@ use madcap_core::policy::{Decision, Skip};
 use madcap_core::wire::PortNumber;
 use madcap_core::wire::omni_path::{DataCounters, ErrorCounters, PortRecord};
 
-use super::{Ruling, advertised, flag, performance_agent, port0_counters, ruled};
+use super::{Ruling, advertised, flag, performance_agent, ruled};
 use crate::snapshot::{AnyLid, Node, Port, Selection};
 
 pub fn gates(
@@ -17,7 +17,6 @@ pub fn gates(
     if node.is_switch() {
         add("unicast_table", None, table(node, None));
         add("multicast_table", None, table(node, Some(Extent::UpToTop)));
-        add("port0_counters", None, port0_counters(node));
     }
     for port in selection.agents_of(node) {
         let number = Some(port.number).filter(|_| !node.is_switch());

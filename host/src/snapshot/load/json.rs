@@ -1,28 +1,14 @@
-//! Reading a saved snapshot, or saved `ibnetdiscover` text.
+//! Reading a saved snapshot.
 
 use std::path::Path;
 
-use madcap_core::policy::Skip;
-use madcap_core::wire::PortNumber;
-use madcap_topology::{FileError, Topology, read_file};
+use madcap_topology::FileError;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::document::SCHEMA;
-use super::{Gap, Kind, Node, Port, PortId, Snapshot, Source, SourceKind, Stats};
+use crate::snapshot::{Node, PortId, SCHEMA, Snapshot, Source, Stats};
 
-pub fn load(path: &Path) -> Result<Snapshot, FileError> {
-    let text = read_file(path)?;
-    let mut snapshot = if text.trim_ascii_start().starts_with(b"{") {
-        from_json(path, &text)?
-    } else {
-        from_topology(path, &text)?
-    };
-    snapshot.sort();
-    Ok(snapshot)
-}
-
-fn from_json(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
+pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
     #[derive(Deserialize)]
     struct Version {
         schema: u32,
@@ -89,43 +75,4 @@ fn check(snapshot: &Snapshot) -> Result<(), String> {
         }
     }
     Ok(())
-}
-
-fn from_topology(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
-    let topology = Topology::parse(path, text)?;
-    if topology.has_invented_guids() {
-        let cause =
-            "some nodes have no GUID, so this is no record of a fabric; simulate it with --sim";
-        return Err(FileError::new(path, cause));
-    }
-    let source =
-        Source { kind: SourceKind::TopologyFile, name: path.display().to_string(), time: None };
-    let mut snapshot = Snapshot::new(source);
-    for listed in topology.nodes() {
-        let kind = Kind::new(listed.node_type, listed.device_id).unwrap_or(Kind::Adapter);
-        let mut node = Node::new(listed.guid, kind, listed.port_count, Gap::NOT_IN_FILE);
-        node.description = Ok(listed.description.clone());
-        node.has_enhanced_port0 = listed.enhanced_port0;
-        (node.vendor_id, node.device_id, node.system_guid) =
-            (listed.vendor_id, listed.device_id, listed.system_guid);
-        for listed in &listed.ports {
-            let absent = match listed.number {
-                PortNumber::MANAGEMENT => Skip::Port0HasNoLink.into(),
-                _ => Gap::NOT_IN_FILE,
-            };
-            let peer = listed
-                .peer
-                .map(|end| PortId { guid: topology.nodes()[end.node].guid, port: end.port });
-            *node.port_mut(listed.number) = Port {
-                guid: listed.guid,
-                lid: listed.lid.map(|lid| lid.0.into()),
-                lmc: listed.lid.map(|lid| lid.1),
-                rate: listed.rate.ok_or(absent),
-                peer: peer.ok_or(absent),
-                ..Port::new(listed.number, Gap::NOT_IN_FILE)
-            };
-        }
-        snapshot.add(node);
-    }
-    Ok(snapshot)
 }

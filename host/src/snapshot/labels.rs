@@ -3,12 +3,33 @@
 use madcap_core::wire::{Guid, PortNumber};
 use rustc_hash::FxHashMap;
 
-use super::text::safe;
-use crate::snapshot::{Node, Selection, Snapshot};
+use super::{Node, PortId, Selection, Snapshot, stored};
+use crate::text::safe;
+use serde::Serialize;
+use std::fmt;
 
 pub struct Labels<'a> {
     snapshot: &'a Snapshot,
     by_guid: FxHashMap<Guid, String>,
+}
+
+/// A node or one of its ports, with its names, so that it can be shown without its snapshot.
+#[derive(Clone, PartialEq, Eq, Serialize)]
+pub struct Spot {
+    #[serde(with = "stored")]
+    pub guid: Guid,
+    pub description: Option<String>,
+    /// Safe to print.
+    pub label: String,
+    #[serde(with = "stored")]
+    pub port: Option<PortNumber>,
+}
+
+impl fmt::Display for Spot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.label)?;
+        self.port.map_or(Ok(()), |port| write!(f, " port {port}"))
+    }
 }
 
 impl<'a> Labels<'a> {
@@ -35,6 +56,21 @@ impl<'a> Labels<'a> {
 
     pub fn port(&self, guid: Guid, port: PortNumber) -> String {
         format!("{} port {port}", self.node(guid))
+    }
+
+    pub fn node_spot(&self, guid: Guid) -> Spot {
+        let description = self.snapshot.node(guid).description_text().map(Into::into);
+        Spot { guid, description, label: self.node(guid).to_owned(), port: None }
+    }
+
+    pub fn spot(&self, at: PortId) -> Spot {
+        Spot { port: Some(at.port), ..self.node_spot(at.guid) }
+    }
+
+    /// The port, and the other end of its cable if it has one.
+    pub fn ends(&self, at: PortId) -> Vec<Spot> {
+        let peer = self.snapshot.port(at).and_then(|port| port.peer.ok());
+        [Some(at), peer].into_iter().flatten().map(|end| self.spot(end)).collect()
     }
 
     /// The node's label with its GUID, to head a section about it.

@@ -21,7 +21,7 @@ pub fn safe(bytes: &[u8]) -> String {
 }
 
 /// Control characters, and the marks that break a line or turn its direction round.
-pub fn steers_a_terminal(c: char) -> bool {
+fn steers_a_terminal(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
@@ -67,4 +67,21 @@ pub fn some_of(items: impl ExactSizeIterator<Item = String>, limit: usize) -> St
     let left_out = items.len().saturating_sub(limit);
     let listed = items.take(limit).collect::<Vec<_>>().join(", ");
     if left_out == 0 { listed } else { format!("{listed} and {} more", grouped(left_out)) }
+}
+
+/// The first few of `items`.
+pub fn few<T: Display>(items: &[T]) -> String {
+    some_of(items.iter().map(T::to_string), 6)
+}
+
+/// JSON that a terminal will not act on. JSON itself escapes only the ASCII controls.
+pub fn inert_json(json: &str) -> String {
+    let mut text = String::with_capacity(json.len());
+    for c in json.chars() {
+        let _ = match c {
+            c if c != '\n' && steers_a_terminal(c) => write!(text, "\\u{:04x}", u32::from(c)),
+            c => text.write_char(c),
+        };
+    }
+    text
 }

@@ -1,0 +1,155 @@
+//! What can be wrong, and what can go unjudged. `docs/check.md` describes each.
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+        }
+    }
+}
+
+macro_rules! areas {
+    ($($area:ident = $name:literal, $title:literal;)*) => {
+        /// A question that is judged, or not, as a whole.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Area { $($area,)* }
+
+        impl Area {
+            /// Stays the same from release to release.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$area => $name,)* }
+            }
+
+            pub fn title(self) -> &'static str {
+                match self { $(Self::$area => $title,)* }
+            }
+        }
+    };
+}
+
+areas! {
+    Rates = "rates", "rates";
+    States = "states", "states, MTUs and VLs";
+    Quality = "link_quality", "link quality";
+    Guids = "guids", "GUIDs";
+    Lids = "lids", "LIDs";
+    Managers = "managers", "subnet managers";
+    Counters = "counters", "counters";
+    Growth = "growth", "rising errors";
+    Unicast = "unicast", "unicast routes";
+    CreditLoops = "credit_loops", "credit loops";
+    Multicast = "multicast", "multicast trees";
+    MulticastTop = "multicast_top", "MulticastFDBTop";
+    AboveTop = "above_top", "entries above Top";
+    Congestion = "congestion", "congestion settings";
+    Capabilities = "capabilities", "required capabilities";
+    Host = "host", "this host's PCIe";
+    Cabling = "cabling", "cabling";
+}
+
+macro_rules! codes {
+    ($($code:ident = $name:literal, $severity:ident, $area:ident, $title:literal, $next_step:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Code { $($code,)* }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$(Self::$code),*];
+
+            /// Stays the same from release to release.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$code => $name,)* }
+            }
+
+            pub fn severity(self) -> Severity {
+                match self { $(Self::$code => Severity::$severity,)* }
+            }
+
+            pub fn area(self) -> Area {
+                match self { $(Self::$code => Area::$area,)* }
+            }
+
+            pub fn title(self) -> &'static str {
+                match self { $(Self::$code => $title,)* }
+            }
+
+            pub fn next_step(self) -> &'static str {
+                match self { $(Self::$code => $next_step,)* }
+            }
+        }
+    };
+}
+
+codes! {
+    LinkDegraded = "link_degraded", Error, Rates, "A link is slower or narrower than both ends can run",
+        "Reseat the cable at both ends, and reset the port. If it trains no better, replace the cable.";
+    LinkNotActive = "link_not_active", Error, States, "A link is up, and has not become Active",
+        "Look for this port in the subnet manager's log, and have it sweep again.";
+    MtuMismatch = "mtu_mismatch", Error, States, "The ends of a link differ in MTU",
+        "Reset the port, so that the subnet manager sets both ends again.";
+    VlMismatch = "vl_mismatch", Error, States, "The ends of a link use different virtual lanes",
+        "Reset the port, and check the subnet manager's QoS settings.";
+    LinkQualityPoor = "link_quality_poor", Warning, Quality, "A link's signal is poor",
+        "Clean and reseat the cable. If the quality stays low, replace it.";
+    DuplicateGuid = "duplicate_guid", Error, Guids, "Two devices have the same GUID",
+        "Give one of them a GUID of its own, with its vendor's firmware tool.";
+    DuplicateLid = "duplicate_lid", Error, Lids, "Several ports have the same LID",
+        "Make sure that one subnet manager is master, and have it assign LIDs afresh.";
+    OverlappingLids = "overlapping_lids", Error, Lids, "The LID ranges of several ports overlap",
+        "Have the subnet manager assign LIDs afresh, as it must after a change of LMC.";
+    MissingLid = "missing_lid", Error, Lids, "A port has no LID",
+        "Look for this port in the subnet manager's log. Its M_Key may keep the manager out.";
+    NoMaster = "no_master_sm", Error, Managers, "No subnet manager is master",
+        "Start a subnet manager. Until one runs, no change of the fabric is routed.";
+    SeveralMasters = "several_master_sms", Error, Managers, "Several subnet managers are master",
+        "Stop all but one, and give them the same SM_Key so that they can agree.";
+    ErrorsAboveThreshold = "errors_above_threshold", Warning, Counters, "Error counters are above their thresholds",
+        "Run `madcap check --interval 60` to see whether they still rise. If not, clear them.";
+    ErrorsRising = "errors_rising", Error, Growth, "Error counters are rising",
+        "For errors of the signal, clean and reseat the cable, then replace it. For discards, look for congestion or a stale route.";
+    CounterSaturated = "counter_saturated", Warning, Counters, "Counters have stopped at their maximum",
+        "Clear them with `madcap counters TARGET --clear`, and check again.";
+    DeadEnd = "route_dead_end", Error, Unicast, "Routes end before their destination",
+        "Have the subnet manager route again. `madcap routes SWITCH --all` shows the table.";
+    RouteLoop = "route_loop", Error, Unicast, "Routes go round in a loop",
+        "Have the subnet manager route again. If the loop stays, restart the first switch named.";
+    WrongDelivery = "route_wrong_delivery", Error, Unicast, "Routes lead to the wrong port",
+        "Have the subnet manager route again. Cables may have moved since its last sweep.";
+    Detour = "route_detour", Warning, Unicast, "Routes go down and up again, though a shorter way exists",
+        "Have the subnet manager route again. If they stay, check its routing engine and root switches.";
+    UplinksUneven = "uplinks_uneven", Warning, Unicast, "Routes are spread unevenly over uplinks",
+        "Have the subnet manager route afresh, with an engine that suits the topology.";
+    CreditLoop = "credit_loop", Error, CreditLoops, "Routes can deadlock in a credit loop",
+        "Use a routing engine that avoids them, such as updn with root switches, or ftree. If yours separates routes by VL, accept this finding.";
+    MulticastLoop = "multicast_loop", Error, Multicast, "A multicast tree has a loop",
+        "Have the subnet manager route again at once: each packet goes round without end.";
+    MulticastSplit = "multicast_split", Error, Multicast, "A multicast tree does not join all its members",
+        "Have the subnet manager route again.";
+    IllegalTop = "multicast_top_illegal", Warning, MulticastTop, "MulticastFDBTop has an illegal value",
+        "Have the subnet manager sweep again. If the value stays, update the switch's firmware.";
+    AboveTop = "multicast_above_top", Warning, AboveTop, "Multicast entries lie above MulticastFDBTop",
+        "They are not forwarded now, and will be once Top rises. Restart the switch to clear them.";
+    CongestionDiffers = "congestion_differs", Warning, Congestion, "Congestion settings differ from those of their peers",
+        "Compare them with `madcap cc`, and align them in the subnet manager or with `madcap cc set`.";
+    CapabilityMissing = "capability_missing", Error, Capabilities, "A capability that the policy requires is missing",
+        "Update the firmware, or narrow the policy. `madcap caps TARGET` shows the field that decided.";
+    PcieDegraded = "pcie_degraded", Warning, Host, "A PCIe link of this host runs below what both ends can do",
+        "Look again under load. If it stays low, reseat the card and riser; `madcap adapter` shows each hop.";
+    PcieTooSlow = "pcie_too_slow", Warning, Host, "An adapter's PCIe path cannot carry its port",
+        "Move the card to a faster slot. `madcap adapter` shows each hop.";
+    CableMissing = "cable_missing", Error, Cabling, "An expected cable is missing",
+        "Check that it is plugged in at both ends, and that both devices are on.";
+    CableExtra = "cable_extra", Warning, Cabling, "A cable is not in the plan",
+        "Remove it, or add it to the plan.";
+    CableSwapped = "cable_swapped", Error, Cabling, "Cables are in the wrong ports",
+        "Move each to the port that the plan names.";
+}

@@ -1,0 +1,212 @@
+//! Multicast tables: their Top, and the tree of each group.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use madcap_core::policy::multicast::{Extent, Top};
+use madcap_core::wire::PortNumber;
+use petgraph::unionfind::UnionFind;
+
+use super::graph::{Channel, Exit, Graph, Turns, Vertex, cycles};
+use super::{Area, Code, Judge, UNCONFIGURED};
+use crate::snapshot::{AnyLid, Gap, Reading};
+use crate::text::{count, few};
+
+/// Each switch that forwards a group, with its ports.
+type Tree<'a> = BTreeMap<u32, &'a [PortNumber]>;
+
+/// Why the switch's entry for `lid` is not known, if it is not.
+fn doubt(vertex: &Vertex<'_>, lid: AnyLid) -> Option<Gap> {
+    match &vertex.tables.multicast {
+        Ok(table) => {
+            table.unknown.iter().find(|range| range.contains(lid)).map(|range| range.failure.into())
+        }
+        Err(gap) => Some(*gap).filter(|gap| !gap.says_table_is_empty()),
+    }
+}
+
+impl Judge<'_> {
+    pub(super) fn multicast(&mut self, graph: &Graph<'_>) {
+        self.tops(graph);
+        if self.is_unconfigured() {
+            return self.cannot_judge(Area::Multicast, UNCONFIGURED);
+        }
+        let mut trees: BTreeMap<AnyLid, Tree<'_>> = BTreeMap::new();
+        for (vertex, switch) in graph.switches.iter().zip(0..) {
+            match &vertex.tables.multicast {
+                Ok(table) => {
+                    table.unknown.iter().take(1).for_each(|range| {
+                        self.lacks(Area::Multicast, "switch", range.failure.into())
+                    });
+                    let last = vertex.tables.last_multicast_lid();
+                    for group in table.groups.iter().filter(|group| group.lid <= last) {
+                        trees.entry(group.lid).or_default().insert(switch, &group.ports);
+                    }
+                }
+                Err(gap) if gap.says_table_is_empty() => {}
+                Err(gap) => self.lacks(Area::Multicast, "switch", *gap),
+            }
+        }
+        // Groups share their trees, so one wrong link shows in many.
+        let mut faults: BTreeMap<(Code, Vec<Channel>), Vec<AnyLid>> = BTreeMap::new();
+        for (&lid, tree) in &trees {
+            let mut add = |code, channels| faults.entry((code, channels)).or_default().push(lid);
+            cycles(&turns(graph, tree))
+                .into_iter()
+                .take(1)
+                .for_each(|hops| add(Code::MulticastLoop, hops));
+            if let Some(ends) = split(graph, tree) {
+                let is_open = |(&switch, ports): (&u32, &&[PortNumber])| {
+                    ports.iter().any(|&port| graph.exit(Channel { switch, port }) == Exit::Unknown)
+                };
+                if tree.iter().any(is_open)
+                    || graph.switches.iter().any(|it| doubt(it, lid).is_some())
+                {
+                    self.cannot_judge_some(
+                        Area::Multicast,
+                        1,
+                        "group",
+                        "its parts may be joined by what was not read",
+                    );
+                } else {
+                    add(Code::MulticastSplit, ends);
+                }
+            }
+        }
+        for ((code, channels), lids) in faults {
+            let groups =
+                format!("{} {}", if lids.len() == 1 { "group" } else { "groups" }, few(&lids));
+            let sites: Vec<_> =
+                channels.iter().map(|&channel| self.labels.ends(graph.id(channel))).collect();
+            let finding = match code {
+                Code::MulticastLoop => {
+                    let finding = self.raise(
+                        code,
+                        sites[..1].to_vec(),
+                        format!("packets of {groups} come back to this link"),
+                    );
+                    finding.hops = sites;
+                    finding
+                }
+                _ => self.raise(
+                    code,
+                    sites,
+                    format!(
+                        "some members of {groups} do not hear the others; the tree breaks off here"
+                    ),
+                ),
+            };
+            finding.lids = lids;
+        }
+    }
+
+    fn tops(&mut self, graph: &Graph<'_>) {
+        let (mut illegal, mut stale, mut stale_lids) =
+            (BTreeMap::<u16, Vec<_>>::new(), Vec::new(), BTreeSet::new());
+        for vertex in &graph.switches {
+            let site = || vec![self.labels.node_spot(vertex.node.guid)];
+            match vertex.tables.info.map(|info| info.infiniband().map(Top::of)) {
+                Ok(Ok(Top::Illegal(top))) => illegal.entry(top.0).or_default().push(site()),
+                Ok(_) => {}
+                Err(gap) => self.lacks(Area::MulticastTop, "switch", gap),
+            }
+            match above_top(vertex) {
+                Ok(lids) if lids.is_empty() => {}
+                Ok(lids) => {
+                    stale.push(vec![self.labels.node_spot(vertex.node.guid)]);
+                    stale_lids.extend(lids);
+                }
+                Err(Gap::NOT_REQUESTED) => self.cannot_judge_some(
+                    Area::AboveTop,
+                    1,
+                    "switch",
+                    "not read; give --all-multicast",
+                ),
+                Err(gap) => self.lacks(Area::AboveTop, "switch", gap),
+            }
+        }
+        for (top, sites) in illegal {
+            self.raise(
+                Code::IllegalTop,
+                sites,
+                format!("it is {top:#06x}; legal are 0, 0xbfff and the multicast LIDs"),
+            );
+        }
+        if !stale.is_empty() {
+            let lids = Vec::from_iter(stale_lids);
+            let evidence =
+                format!("entries for {} on {}", few(&lids), count(stale.len(), "switch"));
+            self.raise(Code::AboveTop, stale, evidence).lids = lids;
+        }
+    }
+}
+
+fn above_top(vertex: &Vertex<'_>) -> Reading<Vec<AnyLid>> {
+    let last = vertex.tables.last_multicast_lid();
+    let capacity_end = vertex
+        .tables
+        .info?
+        .table_lids(Some(Extent::All), &AnyLid::ALL)
+        .map_or(AnyLid(0), |lids| *lids.end());
+    match &vertex.tables.multicast {
+        _ if last >= capacity_end => Ok(Vec::new()),
+        Ok(table) if table.last >= capacity_end => {
+            let lids: Vec<AnyLid> =
+                table.groups.iter().map(|group| group.lid).filter(|&lid| lid > last).collect();
+            let unread = table.unknown.iter().find(|range| range.last > last && lids.is_empty());
+            unread.map_or(Ok(lids), |range| Err(range.failure.into()))
+        }
+        Err(gap) if gap.failure().is_some() => Err(*gap),
+        _ => Err(Gap::NOT_REQUESTED),
+    }
+}
+
+/// The links between switches that the tree sends out on, each with the port that it arrives by.
+fn branches<'a>(
+    graph: &'a Graph<'_>,
+    tree: &'a Tree<'_>,
+) -> impl Iterator<Item = (Channel, Channel)> {
+    let channels = tree
+        .iter()
+        .flat_map(|(&switch, ports)| ports.iter().map(move |&port| Channel { switch, port }));
+    channels.filter_map(|channel| match graph.exit(channel) {
+        Exit::Switch(arrival) => Some((channel, arrival)),
+        _ => None,
+    })
+}
+
+/// A packet leaves by every port of its entry but the one that it came in by.
+fn turns(graph: &Graph<'_>, tree: &Tree<'_>) -> Turns<()> {
+    let mut turns = Turns::default();
+    for (channel, arrival) in branches(graph, tree) {
+        let onward = tree
+            .get(&arrival.switch)
+            .into_iter()
+            .flat_map(|ports| *ports)
+            .map(|&port| Channel { port, ..arrival });
+        for next in
+            onward.filter(|&next| next != arrival && matches!(graph.exit(next), Exit::Switch(_)))
+        {
+            turns.add_edge(channel, next, ());
+        }
+    }
+    turns
+}
+
+/// If the members fall into parts: the links that only one end forwards on, or else a member of each.
+fn split(graph: &Graph<'_>, tree: &Tree<'_>) -> Option<Vec<Channel>> {
+    let (mut parts, mut one_way) = (UnionFind::new(graph.switches.len()), Vec::new());
+    for (channel, arrival) in branches(graph, tree) {
+        match tree.get(&arrival.switch).is_some_and(|ports| ports.contains(&arrival.port)) {
+            true => _ = parts.union(channel.switch, arrival.switch),
+            false => one_way.push(channel),
+        }
+    }
+    let channels = tree
+        .iter()
+        .flat_map(|(&switch, ports)| ports.iter().map(move |&port| Channel { switch, port }));
+    let members = channels.filter(|&channel| matches!(graph.exit(channel), Exit::End(_)));
+    let by_part: BTreeMap<u32, Channel> =
+        members.map(|member| (parts.find(member.switch), member)).collect();
+    (by_part.len() > 1)
+        .then(|| if one_way.is_empty() { by_part.into_values().collect() } else { one_way })
+}

@@ -1,0 +1,186 @@
+//! Following one LID through the tables, from every switch at once.
+//!
+//! A table goes by destination alone, so paths that meet stay together. Each switch is therefore
+//! visited once for each LID, however many adapters send through it.
+
+use madcap_core::wire::{PortNumber, PortSet};
+
+use super::graph::{Channel, Exit, Graph, Turns};
+use crate::snapshot::{AnyLid, PortId};
+
+/// An entry that does not do what it should.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fault {
+    NoEntry {
+        switch: u32,
+    },
+    NoLink(Channel),
+    WrongDelivery(Channel),
+    /// It starts with the hop that leads away from the destination.
+    Loop(Vec<Channel>),
+    Detour(Channel),
+}
+
+/// What becomes of a packet. Later ones are worse.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    Delivered,
+    Unknown,
+    /// By the fault with this index.
+    Lost(usize),
+}
+
+#[derive(Clone, Copy)]
+enum Visit {
+    Not,
+    Underway,
+    /// With the way on to another switch, if it goes on.
+    Done(Fate, Option<Channel>),
+}
+
+pub struct Tracer<'a> {
+    graph: &'a Graph<'a>,
+    /// Of the current LID.
+    pub faults: Vec<Fault>,
+    /// Of the routes between adapters, each with a LID that takes it.
+    pub turns: Turns<AnyLid>,
+    /// By switch and port, the LIDs that adapters send out of it.
+    pub loads: Vec<Vec<u32>>,
+    /// The same turns as a quick test, by switch and port.
+    turned: Vec<Vec<PortSet>>,
+    visits: Vec<Visit>,
+    path: Vec<Channel>,
+    /// To the switch of some destination. Only a fault needs them.
+    distances: Option<(u32, Vec<u32>)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Destination {
+    pub lid: AnyLid,
+    pub port: PortId,
+    pub switch: u32,
+}
+
+impl<'a> Tracer<'a> {
+    pub fn new(graph: &'a Graph<'a>) -> Self {
+        Self {
+            graph,
+            faults: Vec::new(),
+            turns: Turns::default(),
+            loads: graph.switches.iter().map(|it| vec![0; it.exits.len()]).collect(),
+            turned: graph
+                .switches
+                .iter()
+                .map(|it| vec![PortSet::default(); it.exits.len()])
+                .collect(),
+            visits: vec![Visit::Not; graph.switches.len()],
+            path: Vec::new(),
+            distances: None,
+        }
+    }
+
+    /// Forgets the last LID.
+    pub fn restart(&mut self) {
+        self.visits.fill(Visit::Not);
+        self.faults.clear();
+    }
+
+    /// Follows the way from a switch. Those that `carry` adapters' traffic must come first.
+    pub fn follow(&mut self, from: u32, to: Destination, carries: bool) -> Fate {
+        let mut switch = from;
+        let (fate, mut onward) = loop {
+            match self.visits[switch as usize] {
+                Visit::Done(fate, onward) => break (fate, onward),
+                Visit::Underway => break (self.lose_in_loop(switch, to), None),
+                Visit::Not => {}
+            }
+            match self.step(switch, to) {
+                Ok((channel, next)) => {
+                    self.visits[switch as usize] = Visit::Underway;
+                    self.path.push(channel);
+                    switch = next;
+                }
+                Err(fate) => self.visits[switch as usize] = Visit::Done(fate, None),
+            }
+        };
+        // A forwarding loop is a finding of its own, and would only show again as a credit loop.
+        let is_loop =
+            matches!(fate, Fate::Lost(index) if matches!(self.faults[index], Fault::Loop(_)));
+        while let Some(channel) = self.path.pop() {
+            self.visits[channel.switch as usize] = Visit::Done(fate, Some(channel));
+            if carries && !is_loop {
+                self.record(channel, onward, to.lid);
+            }
+            if fate == Fate::Delivered
+                && onward.is_some_and(|next| self.is_detour(channel, next, to))
+            {
+                self.faults.push(Fault::Detour(channel));
+            }
+            onward = Some(channel);
+        }
+        fate
+    }
+
+    /// The way to the next switch, or how the packet's journey ends here.
+    fn step(&mut self, switch: u32, to: Destination) -> Result<(Channel, u32), Fate> {
+        let vertex = self.graph.vertex(switch);
+        let table = vertex.tables.unicast.as_ref().map_err(|&gap| gap);
+        let port = match table.and_then(|table| table.route(to.lid, vertex.node.port_count)) {
+            Ok(port) => port,
+            Err(gap) if gap.says_table_is_empty() => None,
+            Err(_) => return Err(Fate::Unknown),
+        };
+        let channel = Channel { switch, port: port.unwrap_or(PortNumber::NO_ROUTE) };
+        let fault = match port.map(|_| self.graph.exit(channel)) {
+            Some(Exit::Switch(next)) => return Ok((channel, next.switch)),
+            Some(Exit::End(port)) if port == to.port => return Err(Fate::Delivered),
+            Some(Exit::Unknown) => return Err(Fate::Unknown),
+            Some(Exit::End(_)) => Fault::WrongDelivery(channel),
+            Some(Exit::Nowhere) => Fault::NoLink(channel),
+            None => Fault::NoEntry { switch },
+        };
+        Err(self.lose(fault))
+    }
+
+    fn lose(&mut self, fault: Fault) -> Fate {
+        self.faults.push(fault);
+        Fate::Lost(self.faults.len() - 1)
+    }
+
+    fn lose_in_loop(&mut self, switch: u32, to: Destination) -> Fate {
+        let mut hops: Vec<Channel> =
+            self.path.iter().copied().skip_while(|hop| hop.switch != switch).collect();
+        // The hop from the nearest switch cannot lead any nearer, so it is the wrong one.
+        let distances = self.distances(to);
+        let nearest = (0..hops.len())
+            .min_by_key(|&index| (distances[hops[index].switch as usize], hops[index]));
+        hops.rotate_left(nearest.unwrap_or(0));
+        self.lose(Fault::Loop(hops))
+    }
+
+    fn record(&mut self, channel: Channel, onward: Option<Channel>, lid: AnyLid) {
+        let (switch, port) = (channel.switch as usize, usize::from(channel.port.0));
+        self.loads[switch][port] += 1;
+        if let Some(next) = onward.filter(|next| !self.turned[switch][port].contains(next.port)) {
+            self.turned[switch][port].insert(next.port);
+            self.turns.add_edge(channel, next, lid);
+        }
+    }
+
+    /// Whether `channel` leads down and no nearer, only for `next` to lead up again.
+    fn is_detour(&mut self, channel: Channel, next: Channel, to: Destination) -> bool {
+        let graph = self.graph;
+        let tier = |switch| graph.vertex(switch).tier;
+        tier(channel.switch) > tier(next.switch)
+            && matches!(graph.exit(next), Exit::Switch(after) if tier(after.switch) > tier(next.switch))
+            && {
+                let distances = self.distances(to);
+                distances[next.switch as usize] >= distances[channel.switch as usize]
+            }
+    }
+
+    fn distances(&mut self, to: Destination) -> &[u32] {
+        self.distances.take_if(|known| known.0 != to.switch);
+        &self.distances.get_or_insert_with(|| (to.switch, self.graph.distances(to.switch))).1
+    }
+}

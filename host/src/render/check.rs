@@ -1,0 +1,228 @@
+//! `check`: the findings by kind, and then what could not be judged.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::gaps::section;
+use super::out::{Column, Out, Tone, cell};
+use super::{Labels, Scene, View, overview};
+use crate::check::{ASSUMPTION, Finding, Report, Routing, Severity, Site, Unjudged};
+use crate::snapshot::{AnyLid, Spot};
+use crate::text::{count, grouped, safe, some_of};
+
+/// How many findings of one kind are printed. The JSON has them all.
+const LISTED: usize = 25;
+
+pub fn site(ends: &[Spot]) -> String {
+    ends.iter().map(Spot::to_string).collect::<Vec<_>>().join(" to ")
+}
+
+pub fn unjudged_subject(unjudged: &Unjudged) -> String {
+    let extent = unjudged.extent.map(|(number, noun)| format!(" of {}", count(number, noun)));
+    format!("{}{}", unjudged.area.title(), extent.unwrap_or_default())
+}
+
+/// Titled lines about the fabric and its routes.
+pub fn summary(
+    report: &Report,
+    scene: &Scene<'_>,
+    labels: &Labels<'_>,
+) -> Vec<(&'static str, String)> {
+    let mut lines = vec![
+        ("Fabric", overview::source(scene.snapshot, labels)),
+        ("Nodes", overview::nodes(scene.snapshot)),
+        ("Links", overview::links(scene.snapshot)),
+    ];
+    if let Some(Routing { pairs, reachable, broken, unknown, uplinks, credit_loops }) =
+        report.routing
+    {
+        let others = [(broken, "broken"), (unknown, "unknown")].into_iter().filter(|it| it.0 > 0);
+        let others: String =
+            others.map(|(pairs, what)| format!(", {} {what}", grouped(pairs))).collect();
+        lines.push((
+            "Routes",
+            format!("{} of {} adapter pairs reachable{others}", grouped(reachable), grouped(pairs)),
+        ));
+        lines.extend(uplinks.map(|it| {
+            (
+                "Uplinks",
+                format!(
+                    "{} to {} LIDs each, at the least even switch",
+                    grouped(it.least),
+                    grouped(it.most)
+                ),
+            )
+        }));
+        lines.extend(
+            (credit_loops == Some(0))
+                .then(|| ("Deadlock", format!("no credit loop, assuming {ASSUMPTION}"))),
+        );
+    }
+    lines
+}
+
+pub fn verdict(report: &Report, is_complete: bool) -> String {
+    let errors = report.findings.iter().filter(|it| it.severity == Severity::Error).count();
+    let found = match report.findings.len() {
+        0 => "No findings in what was judged".into(),
+        all => format!("{} and {}", count(errors, "error"), count(all - errors, "warning")),
+    };
+    format!("{found}.{}", if is_complete { "" } else { " Incomplete: something did not answer." })
+}
+
+fn one_kind(out: &mut Out, findings: &[Finding]) -> io::Result<()> {
+    let Finding { code, severity, .. } = findings[0];
+    writeln!(out)?;
+    out.line(
+        if severity == Severity::Error { Tone::Failed } else { Tone::Warning },
+        format!("{}: {} [{}]", severity.name(), code.title(), code.name()),
+    )?;
+    let mut lines = Vec::new();
+    for finding in findings.iter().take(LISTED) {
+        let place =
+            finding.sites.first().map(|first| format!("{}: ", site(first))).unwrap_or_default();
+        lines.push(cell(format!("{place}{}", finding.evidence)));
+        lines.extend(
+            finding
+                .hops
+                .iter()
+                .zip(1..)
+                .map(|(hop, number)| cell(format!("  {number}. {}", site(hop)))),
+        );
+        if let [_, others @ ..] = &finding.sites[..]
+            && !others.is_empty()
+        {
+            lines.push(cell(format!("  also at {}", some_of(others.iter().map(|it| site(it)), 4))));
+        }
+    }
+    lines.extend((findings.len() > LISTED).then(|| {
+        cell(format!("and {} more; --json has them all", grouped(findings.len() - LISTED)))
+    }));
+    lines.push(Tone::Heading.cell(format!("Next: {}", code.next_step())));
+    out.table(
+        &[Column::Short(""), Column::Text("")],
+        lines.into_iter().map(|line| vec![cell(""), line]),
+    )
+}
+
+impl View for Report {
+    const LISTS_SKIPS: bool = false;
+
+    fn text(&self, out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>) -> io::Result<()> {
+        let rows = summary(self, scene, labels)
+            .into_iter()
+            .map(|(title, text)| vec![Tone::Heading.cell(title), cell(text)]);
+        out.table(&[Column::Short(""), Column::Text("")], rows)?;
+        self.findings
+            .chunk_by(|a, b| (a.code, a.severity) == (b.code, b.severity))
+            .try_for_each(|alike| one_kind(out, alike))?;
+        let accepted =
+            self.accepted.chunk_by(|a, b| (a.0.code, &a.1) == (b.0.code, &b.1)).map(|alike| {
+                let places = some_of(
+                    alike
+                        .iter()
+                        .map(|it| it.0.sites.first().map_or("the fabric".into(), |it| site(it))),
+                    3,
+                );
+                let reason = Some(&alike[0].1)
+                    .filter(|it| !it.is_empty())
+                    .map(|it| format!(": {}", safe(it.as_bytes())));
+                vec![
+                    cell(format!("  {}", alike[0].0.code.name())),
+                    Tone::Skipped.cell(places + &reason.unwrap_or_default()),
+                ]
+            });
+        section(out, "Accepted", accepted.collect())?;
+        let unjudged = self.unjudged.iter().map(|it| {
+            vec![
+                cell(format!("  {}", unjudged_subject(it))),
+                Tone::Skipped.cell(safe(it.why.as_bytes())),
+            ]
+        });
+        section(out, "Not judged", unjudged.collect())
+    }
+
+    fn json<'a>(&'a self, _scene: &'a Scene<'a>) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Form<'a> {
+            findings: Vec<FindingForm<'a>>,
+            accepted: Vec<FindingForm<'a>>,
+            not_judged: Vec<UnjudgedForm<'a>>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            routing: Option<RoutingForm<'a>>,
+        }
+        #[derive(Serialize)]
+        struct UnjudgedForm<'a> {
+            area: &'static str,
+            count: Option<usize>,
+            of: Option<&'static str>,
+            text: &'a str,
+        }
+        #[derive(Serialize)]
+        struct RoutingForm<'a> {
+            #[serde(flatten)]
+            counts: &'a Routing,
+            credit_loops_assume: &'static str,
+        }
+        let unjudged = |it: &'a Unjudged| UnjudgedForm {
+            area: it.area.name(),
+            count: it.extent.map(|it| it.0),
+            of: it.extent.map(|it| it.1),
+            text: &it.why,
+        };
+        Form {
+            findings: self.findings.iter().map(FindingForm::from).collect(),
+            accepted: self
+                .accepted
+                .iter()
+                .map(|(finding, reason)| FindingForm { reason: Some(reason), ..finding.into() })
+                .collect(),
+            not_judged: self.unjudged.iter().map(unjudged).collect(),
+            routing: self
+                .routing
+                .as_ref()
+                .map(|counts| RoutingForm { counts, credit_loops_assume: ASSUMPTION }),
+        }
+    }
+
+    fn closing(&self, out: &mut Out, scene: &Scene<'_>) -> io::Result<()> {
+        writeln!(out)?;
+        out.line(Tone::Heading, verdict(self, scene.gaps.is_complete()))
+    }
+}
+
+#[derive(Serialize)]
+pub struct FindingForm<'a> {
+    code: &'static str,
+    severity: Severity,
+    title: &'static str,
+    ends: &'a [Spot],
+    also_at: &'a [Site],
+    evidence: &'a str,
+    next_step: &'static str,
+    lids: &'a [AnyLid],
+    hops: &'a [Site],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+}
+
+impl<'a> From<&'a Finding> for FindingForm<'a> {
+    fn from(finding: &'a Finding) -> Self {
+        let (ends, also_at) =
+            finding.sites.split_first().map_or((&[][..], &[][..]), |(first, rest)| (first, rest));
+        let Finding { code, severity, evidence, lids, hops, .. } = finding;
+        Self {
+            code: code.name(),
+            severity: *severity,
+            title: code.title(),
+            ends,
+            also_at,
+            evidence,
+            next_step: code.next_step(),
+            lids,
+            hops,
+            reason: None,
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! `diff`: one line for each difference.
+
+use std::io::{self, Write};
+
+use comfy_table::Cell;
+use serde::Serialize;
+
+use super::check::site;
+use super::gaps::section;
+use super::out::{Column, Out, Tone, cell};
+use super::{Labels, Scene, View};
+use crate::diff::{Comparison, Difference, Subject, Way};
+use crate::text::{count, grouped};
+
+fn noun(subject: Subject) -> &'static str {
+    match subject {
+        Subject::Node => "node",
+        Subject::Description => "description",
+        Subject::Lid => "LID",
+        Subject::Cable => "cable",
+        Subject::Rate => "rate",
+        Subject::State => "state",
+        Subject::Capability => "capabilities",
+        Subject::Unicast => "unicast routes",
+        Subject::Multicast => "multicast routes",
+        Subject::Errors => "errors",
+    }
+}
+
+fn row(difference: &Difference) -> Vec<Cell> {
+    let (tone, way) = match difference.way {
+        Way::Removed => (Tone::Failed, "removed"),
+        Way::Added => (Tone::Plain, "added"),
+        Way::Changed => (Tone::Warning, "changed"),
+        Way::Unknown => (Tone::Skipped, "unknown"),
+    };
+    vec![
+        tone.cell(way),
+        cell(noun(difference.subject)),
+        cell(site(&difference.ends)),
+        cell(&difference.text),
+    ]
+}
+
+impl View for Comparison {
+    const LISTS_SKIPS: bool = false;
+
+    fn text(&self, out: &mut Out, _scene: &Scene<'_>, _labels: &Labels<'_>) -> io::Result<()> {
+        let rows: Vec<_> = self.differences.iter().chain(&self.unknown).map(row).collect();
+        if !rows.is_empty() {
+            out.table(
+                &[Column::Short(""), Column::Short(""), Column::Text(""), Column::Text("")],
+                rows,
+            )?;
+            writeln!(out)?;
+        }
+        let found = match self.differences.len() {
+            0 => "No differences in what was compared".into(),
+            differences => count(differences, "difference"),
+        };
+        let unknown = Some(self.unknown.len())
+            .filter(|&it| it > 0)
+            .map(|it| format!("; {} unknown", grouped(it)));
+        out.line(Tone::Heading, format!("{found}{}.", unknown.unwrap_or_default()))?;
+        let rows = self.not_compared.iter().map(|((subject, why), values)| {
+            vec![
+                cell(format!("  {} ({})", noun(*subject), grouped(values))),
+                Tone::Skipped.cell(why),
+            ]
+        });
+        section(out, "Not compared", rows.collect())
+    }
+
+    fn json<'a>(&'a self, _scene: &'a Scene<'a>) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Form<'a> {
+            differences: &'a [Difference],
+            unknown: &'a [Difference],
+            not_compared: Vec<NotCompared<'a>>,
+        }
+        #[derive(Serialize)]
+        struct NotCompared<'a> {
+            subject: Subject,
+            count: usize,
+            text: &'a str,
+        }
+        let not_compared = self.not_compared.iter().map(|((subject, text), &count)| NotCompared {
+            subject: *subject,
+            count,
+            text,
+        });
+        Form {
+            differences: &self.differences,
+            unknown: &self.unknown,
+            not_compared: not_compared.collect(),
+        }
+    }
+}

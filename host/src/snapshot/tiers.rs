@@ -1,0 +1,52 @@
+//! How far above the hosts each switch stands.
+
+use std::collections::VecDeque;
+
+use madcap_core::wire::Guid;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Kind, Node, Snapshot};
+
+/// Leaves are tier 0, and every other switch is one above its lowest neighbour.
+pub struct Tiers(FxHashMap<Guid, usize>);
+
+impl Snapshot {
+    /// The nodes of this kind that are cabled to `node`, once for each cable.
+    pub fn neighbours<'a>(&'a self, node: &'a Node, kind: Kind) -> impl Iterator<Item = &'a Node> {
+        let peers = node.ports.iter().filter_map(|port| self.find(port.peer.ok()?.guid));
+        peers.filter(move |peer| peer.kind == kind)
+    }
+}
+
+impl Tiers {
+    pub fn of(snapshot: &Snapshot) -> Self {
+        let switches = || snapshot.nodes().iter().filter(|node| node.is_switch());
+        let hosts: FxHashMap<Guid, usize> = switches()
+            .map(|node| (node.guid, snapshot.neighbours(node, Kind::Adapter).count()))
+            .collect();
+        // A spine may have a host or two, but then most of its neighbours have far more.
+        let is_leaf = |node: &&Node| {
+            let around: FxHashSet<Guid> =
+                snapshot.neighbours(node, Kind::Switch).map(|it| it.guid).collect();
+            let busier = around.iter().filter(|guid| hosts[guid] > 2 * hosts[&node.guid]).count();
+            hosts[&node.guid] > 0 && (busier < 2 || 2 * busier <= around.len())
+        };
+        let mut queue: VecDeque<(&Node, usize)> =
+            switches().filter(is_leaf).map(|leaf| (leaf, 0)).collect();
+        let mut tiers: FxHashMap<Guid, usize> = queue.iter().map(|it| (it.0.guid, 0)).collect();
+        while let Some((node, tier)) = queue.pop_front() {
+            for above in snapshot.neighbours(node, Kind::Switch) {
+                tiers.entry(above.guid).or_insert_with(|| {
+                    queue.push_back((above, tier + 1));
+                    tier + 1
+                });
+            }
+        }
+        Self(tiers)
+    }
+
+    /// A switch from which no host can be reached counts as a leaf.
+    pub fn get(&self, switch: Guid) -> usize {
+        self.0.get(&switch).copied().unwrap_or(0)
+    }
+}
