@@ -138,6 +138,13 @@ impl Ibsim {
         run(self.command(binary()).args(args.split_whitespace()))
     }
 
+    /// `ibdmchk`, on the files of a sweep with `-D 0x43`. It crashes once it has given its verdict.
+    pub fn ibdmchk(&self) -> Command {
+        let mut command = self.scratch.command("stdbuf");
+        command.args("-oL ibdmchk -s opensm-subnet.lst -f opensm.fdbs -m opensm.mcfdbs".split(' '));
+        command
+    }
+
     /// Lets OpenSM sweep once.
     pub fn bring_up(&self, options: &str) {
         self.stock(&format!("opensm --once --log_file osm.log {options}")).exits(0);

@@ -1,13 +1,20 @@
 //! Running madcap and other programs from tests and benchmarks.
 
 mod corpus;
+mod exporter;
+mod hostile;
+
 mod ibsim;
+mod measure;
 mod pci;
 mod run;
 mod scratch;
 
 pub use corpus::{CORPUS_TOPOLOGIES, CorpusTopology, corpus};
+pub use exporter::{Exporter, get, http, metric};
+pub use hostile::{HOSTILE, hostile_fabric};
 pub use ibsim::Ibsim;
+pub use measure::Runs;
 pub use pci::{config_space, dump};
 pub use run::{Run, Sent, binary, firmware, items, madcap, run};
 pub use scratch::{Background, Scratch, wait_for};

@@ -2,12 +2,17 @@
 
 mod adapter;
 mod agents;
+mod cabling;
 mod captures;
+mod check;
 mod congestion;
 mod corpus;
 mod counters;
 mod decode;
+mod diff;
 mod eeprom;
+mod exporter;
+mod exports;
 mod faults;
 mod files;
 mod front_ends;
@@ -17,8 +22,10 @@ mod links;
 mod names;
 mod omni_path;
 mod pci;
+mod policy;
 mod query;
 mod routes;
+mod saved_routes;
 mod scan;
 mod snapshots;
 mod targets;
@@ -54,4 +61,9 @@ fn layout(scan: &Value) -> Vec<String> {
     };
     let link = |it: &Value| format!("{} {} {}", it["a"], it["b"], it["rate"]);
     items(&scan["nodes"]).iter().map(node).chain(items(&scan["links"]).iter().map(link)).collect()
+}
+
+/// The code of each finding of a `check --json`.
+fn codes(report: &Value) -> Vec<&str> {
+    items(&report["findings"]).iter().map(|finding| finding["code"].as_str().unwrap()).collect()
 }
