@@ -3,6 +3,8 @@
 //! Data flows one way: a [`transport`] carries MADs, [`collect`] asks the questions, a
 //! [`snapshot`] holds the answers, [`check`] and [`diff`] judge them, and [`render`] prints them.
 
+#![cfg_attr(fuzzing, no_main, allow(dead_code, unused_imports))]
+
 mod capture;
 mod check;
 mod cli;
@@ -11,6 +13,8 @@ mod compat;
 mod diff;
 mod error;
 mod exporter;
+#[cfg(fuzzing)]
+mod fuzz;
 mod local;
 mod number;
 mod render;
@@ -18,6 +22,7 @@ mod snapshot;
 mod text;
 mod transport;
 
+#[cfg(not(fuzzing))]
 fn main() -> std::process::ExitCode {
     cli::main()
 }

@@ -66,9 +66,9 @@ impl Fabric {
                     self.port_mut(end).set_counter(counter, value, now);
                 }
             }
-            ("loss", [name, text]) => self.afflict(name, Effect::Loss(share(text)?))?,
-            ("latency", [name, time]) => self.afflict(name, Effect::Delay(named(time)?))?,
-            ("silence", [name]) => self.afflict(name, Effect::Loss(1.0))?,
+            ("loss", [name, text]) => self.afflict(name, Effect::Loss, share(text)?)?,
+            ("latency", [name, time]) => self.afflict(name, Effect::Delay(named(time)?), 1.0)?,
+            ("silence", [name]) => self.afflict(name, Effect::Loss, 1.0)?,
             ("heal", [name]) => {
                 for node in self.named(name)? {
                     self.faults.remove(&node);
@@ -171,7 +171,7 @@ impl Fabric {
     }
 
     /// Gives nodes a fault of all their traffic, in place of any of the same kind.
-    fn afflict(&mut self, name: &str, effect: Effect) -> Result<(), String> {
+    fn afflict(&mut self, name: &str, effect: Effect, chance: f64) -> Result<(), String> {
         for node in self.named(name)? {
             let faults = self.faults.entry(node).or_default();
             let kind = std::mem::discriminant(&effect);
@@ -181,6 +181,7 @@ impl Fabric {
             faults.push(Fault {
                 filter: Filter::default(),
                 effect: effect.clone(),
+                chance,
                 remaining: None,
             });
         }

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use zerocopy::FromZeros;
 
 use crate::device::Device;
-use crate::fault::Fault;
+use crate::fault::{Fault, Mishap};
 use crate::{Scenario, ScenarioError, manager, power_on, profile};
 
 /// A MAD with the addresses of its packet headers.
@@ -46,6 +46,7 @@ pub struct Delivery {
     pub delay: Duration,
     /// What arrives.
     pub packet: Packet,
+    pub(crate) mishap: Option<Mishap>,
 }
 
 /// Devices, the cables between them, and their faults.
@@ -64,6 +65,8 @@ pub struct Fabric {
     pub(crate) restarting: Vec<usize>,
     /// The nodes that run under QEMU.
     pub(crate) emulated: Vec<usize>,
+    /// When each switch that takes time over SMPs will have served those that it holds.
+    pub(crate) busy_until: FxHashMap<usize, Duration>,
 }
 
 impl Fabric {
@@ -79,6 +82,7 @@ impl Fabric {
             waiting: BTreeSet::new(),
             restarting: Vec::new(),
             emulated: Vec::new(),
+            busy_until: FxHashMap::default(),
             scenario,
         };
         fabric.configure()?;

@@ -3,13 +3,16 @@
 use std::time::Duration;
 
 use madcap_core::wire::{
-    AttributeId, Class, Lid, Mad, PortCounters, PortNumber, Status, omni_path,
+    AttributeId, Class, Header, Lid, Mad, PortCounters, PortNumber, Status, omni_path,
 };
+use zerocopy::FromBytes;
 
 #[derive(Clone, Debug)]
 pub struct Fault {
     pub filter: Filter,
     pub effect: Effect,
+    /// The share of matching packets that it strikes.
+    pub chance: f64,
     /// How many more times it strikes, if it ever stops.
     pub remaining: Option<u32>,
 }
@@ -27,9 +30,11 @@ pub struct Filter {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
-    /// The packet is lost with this probability.
-    Loss(f64),
+    Loss,
     Delay(Duration),
+    /// A delay of any length up to this, so that packets overtake each other.
+    Jitter(Duration),
+    Mishap(Mishap),
     Status(Status),
     /// The request is answered with this data, whether the node has the attribute or not.
     Reply(Vec<u8>),
@@ -40,16 +45,55 @@ pub enum Effect {
     },
 }
 
+/// What happens to a reply that was made rightly.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mishap {
+    Duplicate,
+    /// To this many bytes.
+    Truncate(usize),
+    /// It is about another port or block than was asked for, and has other data.
+    Mismatch,
+}
+
+impl Mishap {
+    /// What arrives in place of `reply`.
+    pub fn befall(mishap: Option<Self>, mut reply: Vec<u8>) -> Vec<Vec<u8>> {
+        match mishap {
+            None => {}
+            Some(Self::Duplicate) => return vec![reply.clone(), reply],
+            Some(Self::Truncate(length)) => reply.truncate(length),
+            Some(Self::Mismatch) => {
+                let is_counters = |mad: &&mut Mad| {
+                    mad.header.class() == Class::PERFORMANCE
+                        && mad.header.attribute_id() != AttributeId::CLASS_PORT_INFO
+                };
+                if let Some(mad) = Mad::mut_from_bytes(&mut reply)
+                    .ok()
+                    .filter(|mad| mad.header.base_version() == Header::BASE_VERSION)
+                    .filter(is_counters)
+                {
+                    let port = mad.data::<PortCounters>().port_select();
+                    mad.payload_mut().fill(if port.0 == 0x11 { 0x12 } else { 0x11 });
+                } else if let Ok((header, rest)) = Header::mut_from_prefix(&mut reply) {
+                    header.set_modifier(header.modifier() ^ 1);
+                    rest.fill(0x11);
+                }
+            }
+        }
+        vec![reply]
+    }
+}
+
 impl Fault {
     /// Whether it hits all that enters the node, even in transit, and not chosen requests.
     pub fn hits_all_traffic(&self) -> bool {
         self.filter == Filter::default()
-            && matches!(self.effect, Effect::Loss(_) | Effect::Delay(_))
+            && matches!(self.effect, Effect::Loss | Effect::Delay(_) | Effect::Jitter(_))
     }
 
     /// Uses up one strike, if the fault strikes now.
     pub fn strike(&mut self, random: &mut fastrand::Rng) -> Option<Effect> {
-        if matches!(self.effect, Effect::Loss(chance) if random.f64() >= chance) {
+        if self.chance < 1.0 && random.f64() >= self.chance {
             return None;
         }
         if let Some(remaining) = &mut self.remaining {

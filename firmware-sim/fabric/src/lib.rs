@@ -18,6 +18,7 @@ mod omni_path;
 mod parts;
 mod power_on;
 mod profile;
+mod queue;
 mod registers;
 mod scenario;
 mod server;

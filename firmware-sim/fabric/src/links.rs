@@ -31,6 +31,15 @@ impl Fabric {
         if is_pulled { self.take_down(now, end) } else { self.train(end) }
     }
 
+    /// Pulls and plugs the cables whose time the scenario says has come.
+    pub(crate) fn pass_time(&mut self, now: Duration) {
+        while let Some((time, end, is_pulled)) = self.scenario.outages.pop_if(|next| next.0 <= now)
+        {
+            self.set_pulled(time, end, is_pulled);
+            self.sweep();
+        }
+    }
+
     /// Carries out the restarts that Sets have asked for.
     pub(crate) fn restart_links(&mut self, now: Duration) {
         if self.restarting.is_empty() {

@@ -6,12 +6,14 @@ use madcap_core::agent::{Action, Arrival};
 use madcap_core::policy::link;
 use madcap_core::requester::Address;
 use madcap_core::wire::{
-    AttributeId, Class, ClassPortInfo, Lid, Method, PKey, PortNumber, PortState, SmInfo, Status,
-    omni_path,
+    AttributeId, Class, ClassPortInfo, Lid, Mad, Method, PKey, PortNumber, PortState, SmInfo,
+    Status, omni_path,
 };
 use madcap_topology::End;
+use zerocopy::FromBytes;
 
-use crate::fault::{Effect, Fault};
+use crate::fault::{Effect, Fault, Mishap};
+use crate::omni_path::guide;
 use crate::{Delivery, Fabric, Packet};
 
 /// More nodes than the longest route there and back visits. Only a forwarding loop gets this far.
@@ -26,6 +28,7 @@ struct Trip<'a> {
     packet: Packet,
     /// An Omni-Path MAD, for which `packet` only finds the way. It turns into its reply.
     omni_path: Option<&'a mut omni_path::Mad>,
+    mishap: Option<Mishap>,
 }
 
 impl Fabric {
@@ -35,15 +38,47 @@ impl Fabric {
         self.carry(now, from, packet, None)
     }
 
-    pub(crate) fn carry(
+    /// Sends a request of either fabric, as bytes. Returns each reply that comes back, with how long
+    /// after the sending it does. Unlike [`send`](Self::send), it shows faults that repeat or damage replies.
+    pub fn exchange(
+        &mut self,
+        now: Duration,
+        from: End,
+        to: Address,
+        request: &[u8],
+    ) -> Vec<(Duration, Vec<u8>)> {
+        let (mut carried, guide) =
+            match (omni_path::Mad::from_bytes(request), Mad::read_from_bytes(request)) {
+                (Ok(request), _) => (Some(request.clone()), guide(&request)),
+                (_, request) => (None, request.ok()),
+            };
+        let delivery = guide.and_then(|mad| {
+            self.carry(now, from, Packet::new(to.lid, to.queue_pair, mad), carried.as_mut())
+        });
+        let Some(Delivery { delay, packet, mishap, .. }) = delivery.filter(|it| it.port == from)
+        else {
+            return Vec::new();
+        };
+        let reply = carried.as_ref().map_or(packet.mad.as_ref(), AsRef::as_ref).to_vec();
+        Mishap::befall(mishap, reply).into_iter().map(|reply| (delay, reply)).collect()
+    }
+
+    fn carry(
         &mut self,
         now: Duration,
         from: End,
         packet: Packet,
         omni_path: Option<&mut omni_path::Mad>,
     ) -> Option<Delivery> {
-        let delivery =
-            self.travel(Trip { now, at: from, delay: self.scenario.latency, packet, omni_path });
+        self.pass_time(now);
+        let delivery = self.travel(Trip {
+            now,
+            at: from,
+            delay: self.scenario.latency,
+            packet,
+            omni_path,
+            mishap: None,
+        });
         self.restart_links(now);
         delivery
     }
@@ -64,7 +99,12 @@ impl Fabric {
                 }
                 Action::Deliver if self.has_receiver(&trip) => {
                     let port = self.governing(trip.at);
-                    return Some(Delivery { port, delay: trip.delay, packet: trip.packet });
+                    return Some(Delivery {
+                        port,
+                        delay: trip.delay,
+                        packet: trip.packet,
+                        mishap: trip.mishap,
+                    });
                 }
                 Action::Deliver => {
                     action = self.answer_as_host(&mut trip)?;
@@ -147,7 +187,11 @@ impl Fabric {
         let faults = self.faults.get_mut(&trip.at.node).into_iter().flatten();
         for fault in faults.filter(|fault| apply(fault)) {
             match fault.strike(&mut self.random) {
-                Some(Effect::Loss(_)) => return None,
+                Some(Effect::Loss) => return None,
+                Some(Effect::Jitter(most)) => {
+                    trip.delay = trip.delay.saturating_add(most.mul_f64(self.random.f64()))
+                }
+                Some(Effect::Mishap(mishap)) => trip.mishap = Some(mishap),
                 Some(Effect::Delay(delay)) => trip.delay = trip.delay.saturating_add(delay),
                 Some(answer) => return Some(Some(answer)),
                 None => {}
@@ -166,6 +210,9 @@ impl Fabric {
         if is_request_for_it {
             if !self.listens(trip.at.node, header.class(), trip.packet.queue_pair) {
                 return None;
+            }
+            if header.class().is_subnet() {
+                trip.delay = trip.delay.saturating_add(self.queue_smp(trip.now, trip.at)?);
             }
             let Packet { mad: request, queue_pair, .. } = trip.packet.clone();
             let carried = trip.omni_path.as_deref().cloned();

@@ -10,7 +10,7 @@ use madcap_core::wire::{BaseSpeeds, ExtendedSpeeds, Guid, NodeType, PortInfo, Po
 use rustc_hash::FxHashMap;
 
 use crate::line::{self, Line, Mask, NodeLine, PortLine, Setting};
-use crate::{End, FileError, Node, Topology, read_file, unwrap};
+use crate::{End, FileError, Node, Topology, check_size, read_file, unwrap};
 
 const CUT_SHORT: &str = "the file is cut short";
 
@@ -74,6 +74,7 @@ struct Assembler<'a> {
     by_guid: FxHashMap<Guid, usize>,
     cables: Vec<Cable<'a>>,
     preamble: Preamble,
+    ports: usize,
     /// As in ibsim, these hold for all later nodes.
     device_id: Option<u16>,
     masks: Vec<(Mask, u64)>,
@@ -102,6 +103,8 @@ impl<'a> Assembler<'a> {
     }
 
     fn add_node(&mut self, line: &NodeLine<'a>, number: usize) -> Result<(), String> {
+        self.ports += usize::from(line.port_count);
+        check_size(self.topology.nodes.len() + 1, self.ports)?;
         let preamble = mem::take(&mut self.preamble);
         let given = preamble.guid.filter(|given| given.0 == line.node_type);
         let named = given.map(|given| given.1).or_else(|| guid_in(line.id));

@@ -11,5 +11,5 @@ mod unwrap;
 mod write;
 
 pub use fat_tree::{FatTreeError, fat_tree};
-pub use file::{FileError, decode_text, numbered_lines, read_file, read_text};
-pub use model::{End, Node, Port, Topology};
+pub use file::{FileError, decode_text, numbered_lines, read_bytes, read_file, read_text};
+pub use model::{End, Node, Port, Topology, check_size};

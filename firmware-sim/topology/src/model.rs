@@ -155,3 +155,13 @@ impl Node {
         self.ports.binary_search_by_key(&number, |port| port.number)
     }
 }
+
+/// Refuses a fabric that no real one comes near, before it can use up the memory. A subnet has
+/// fewer than 49,152 LIDs, and a fat tree that uses them all has 330,000 ports.
+pub fn check_size(nodes: usize, ports: usize) -> Result<(), &'static str> {
+    match (nodes, ports) {
+        (100_001.., _) => Err("the fabric has more than the limit of 100,000 nodes"),
+        (_, 1_000_001..) => Err("the fabric has more than the limit of 1,000,000 ports"),
+        _ => Ok(()),
+    }
+}

@@ -1,14 +1,14 @@
 //! Reading pcap and pcapng files.
 
 use std::error::Error;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 use std::iter;
 use std::path::Path;
 use std::time::Duration;
 
 use madcap_core::wire::{Header, Mad};
-use madcap_topology::{FileError, decode_text};
+use madcap_topology::{FileError, decode_text, read_bytes};
 use pcap_file::DataLink;
 use pcap_file::pcap::{PcapParseError, PcapParser};
 use pcap_file::pcapng::{Block, PcapNgParseError, PcapNgParser};
@@ -71,7 +71,7 @@ impl From<PcapNgParseError> for Stop {
 impl Capture {
     /// Reads a pcap file, a pcapng file or a hex dump.
     pub fn load(path: &Path) -> Result<Self, FileError> {
-        let bytes = fs::read(path).map_err(|error| FileError::new(path, error))?;
+        let bytes = read_bytes(path)?;
         let (mut capture, mut rest) = (Self::default(), &bytes[..]);
         let read = match magic(&bytes) {
             Some(PCAPNG) => capture.read_pcapng(&mut rest),

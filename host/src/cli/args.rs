@@ -78,6 +78,10 @@ pub enum Command {
         /// Where to put the links. It is made if need be, and nothing in it is overwritten
         folder: PathBuf,
     },
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a folder
+    Manual { folder: PathBuf },
     #[command(hide = true)]
     Probe(Probe),
     /// Run the simulator for other programs

@@ -55,7 +55,8 @@ pub fn export(global: &Global, args: &Export) -> Result<Exit> {
             (snapshot, gaps, None)
         }
         Format::Dot | Format::Slurm => {
-            let snapshot = gather(global, Plan::of(Wants::LINKS), |_, _| Ok(()))?.snapshot;
+            let wants = Wants { one_end: matches!(args.format, Format::Slurm), ..Wants::LINKS };
+            let snapshot = gather(global, Plan::of(wants), |_, _| Ok(()))?.snapshot;
             let gaps = Gaps::of(&snapshot, Selection::FABRIC, &[Topic::Fdr10]);
             (snapshot, gaps, None)
         }

@@ -8,7 +8,9 @@ mod decode;
 mod diff;
 mod export;
 mod exporter;
+mod interrupt;
 pub mod local;
+mod manual;
 mod probe;
 mod serve;
 pub mod source;
@@ -55,6 +57,10 @@ pub fn main() -> ExitCode {
         return status;
     }
     let Cli { command, global } = Cli::parse();
+    // The server ends in its own way. Should watching fail, a signal ends the program without a word.
+    if !matches!(command, Command::Sim(_)) {
+        let _ = interrupt::watch();
+    }
     let without_mads = || source::record_nothing(&global);
     let outcome = match &command {
         Command::Scan(args) => commands::scan(&global, args),
@@ -73,6 +79,8 @@ pub fn main() -> ExitCode {
         Command::Pci(args) => without_mads().and_then(|()| local::pci(&global, args)),
         Command::Selftest(args) => without_mads().and_then(|()| local::selftest(&global, args)),
         Command::InstallLinks { folder } => compat::install_links(folder).map(|()| Exit::Complete),
+        Command::Completions { shell } => manual::completions(*shell),
+        Command::Manual { folder } => manual::pages(folder),
         Command::Probe(args) => probe::probe(&global, args),
         Command::Sim(Sim::Serve(args)) => serve::serve(&global, args),
     };

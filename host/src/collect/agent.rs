@@ -204,7 +204,13 @@ impl<'s> Pma<'s> {
     }
 
     pub async fn counters<A: CounterAttribute>(&self, port: PortNumber) -> Reading<A> {
-        self.ask(Method::GET, A::request(port, CounterSet::EMPTY)).await
+        let reply = self.ask(Method::GET, A::request(port, CounterSet::EMPTY)).await?;
+        // Some drivers leave the field at 0.
+        if [port, PortNumber(0)].contains(&reply.port()) {
+            Ok(reply)
+        } else {
+            Err(Failure { attribute: (Class::PERFORMANCE, A::ID), cause: Cause::Nonsense }.into())
+        }
     }
 
     pub async fn clear<A: CounterAttribute>(

@@ -2,7 +2,7 @@
 
 use futures_util::future::join;
 use futures_util::{StreamExt, stream};
-use madcap_core::policy::{Rate, Skip, link, omni_path};
+use madcap_core::policy::{Rate, Skip, Speed, link, omni_path};
 use madcap_core::wire::{NodeDescription, PortNumber, VendorPortInfo};
 
 use super::agent::Sma;
@@ -18,6 +18,9 @@ pub struct Wants {
     /// What is at the other end of each cable.
     pub neighbours: bool,
     pub subnet_managers: bool,
+    /// Whether a link's rate is all that is wanted of its ports. The second end of a link between
+    /// switches is then not read, which saves a fifth of a fat tree's MADs.
+    pub one_end: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +43,7 @@ impl Wants {
         ports: PortDetail::None,
         neighbours: false,
         subnet_managers: false,
+        one_end: false,
     };
     pub const LINKS: Self = Self { ports: PortDetail::Rates, neighbours: true, ..Self::NAME };
     pub const EVERYTHING: Self = Self { switch_info: true, subnet_managers: true, ..Self::LINKS };
@@ -133,6 +137,9 @@ impl Survey<'_> {
     }
 
     async fn read_cabled(&self, sma: &Sma<'_>, at: PortId, wants: Wants) {
+        if let Some(rate) = wants.one_end.then(|| self.rate_from_peer(at)).flatten() {
+            return self.note(at, |node| node.port_mut(at.port).rate = Ok(rate));
+        }
         let is_local = self.snapshot().local == Some(at);
         // An SMP cannot pass through an adapter, except the one that sends it.
         let route = sma
@@ -157,6 +164,14 @@ impl Survey<'_> {
             Ok(()) => drop(self.probe(route, at).await),
             Err(gap) => self.note(at, |node| node.port_mut(at.port).peer = Err(gap)),
         }
+    }
+
+    /// The rate that the other end of a switch's link has told, unless it may hide FDR10.
+    fn rate_from_peer(&self, at: PortId) -> Option<Rate> {
+        let snapshot = self.snapshot();
+        let node = Some(snapshot.node(at.guid)).filter(|node| node.is_switch())?;
+        let rate = snapshot.port(node.port(at.port)?.peer.ok()?)?.rate.ok()?;
+        (![Speed::Qdr, Speed::Fdr10].contains(&rate.speed)).then_some(rate)
     }
 
     async fn read_rate(&self, sma: &Sma<'_>, at: PortId) -> Reading<Rate> {

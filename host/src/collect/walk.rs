@@ -38,9 +38,11 @@ impl Survey<'_> {
         let mut before = None;
         for round in 0..=REVISITS {
             while !self.unvisited.borrow().is_empty() {
-                let level = stream::iter(self.unvisited.take())
-                    .take_while(|_| ready(!is_done(&self.snapshot())));
+                let level = stream::iter(self.unvisited.take()).take_while(|_| {
+                    ready(!is_done(&self.snapshot()) && self.snapshot().check_size().is_ok())
+                });
                 level.for_each_concurrent(NODES_AT_ONCE, |at| self.visit(at, None, wants)).await;
+                self.snapshot().check_size().map_err(|cause| Error::Usage(cause.into()))?;
             }
             let again = self.worth_another_visit();
             let progress =

@@ -12,6 +12,7 @@ use super::port_text::{self, description, guid, lid, name};
 use super::remote::{Destination, World};
 use super::{OrFail, Outcome, Stop, Tool, fields};
 
+use crate::collect::Wants;
 use crate::snapshot::{Kind, Node, Port, Snapshot};
 
 pub const TOOL: Tool = Tool {
@@ -73,7 +74,7 @@ pub fn words(node: &Node) -> &'static Words {
 fn run(call: &Call, stdout: &mut dyn Write) -> Outcome<u8> {
     let opened = call.open(false).map_err(|_| Stop::Failed("discover failed\n".into()))?;
     let world = World::new(&opened, call);
-    world.discover(WANTS).or_fail("discover failed\n")?;
+    world.discover(Wants { one_end: !call.has("full"), ..WANTS }).or_fail("discover failed\n")?;
     let snapshot = &*world.known();
     let order = Order::of(snapshot, None, None, call.has("show"));
     sightings(stdout, snapshot, &order)?;

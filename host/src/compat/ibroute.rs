@@ -13,7 +13,7 @@ use super::port_text::{guid, lid, name};
 use super::remote::{Destination, World};
 use super::{FAILED, OrFail, Outcome, Stop, Tool, fields, warn};
 use crate::collect::{Tables, Wants};
-use crate::snapshot::{AnyLid, Gap, Node, Port, Reading, Reason, Selection, Snapshot, Unknown};
+use crate::snapshot::{AnyLid, Gap, Node, Reading, Reason, Selection, Snapshot, Unknown};
 
 const FLAGS: &[Flag] = &[
     Flag("all", 'a', "", "list LIDs without a route too, and read past MulticastFDBTop"),
@@ -48,7 +48,15 @@ struct Dump<'a> {
 }
 
 /// The ports by their LIDs, and what to say of a LID that none has.
-struct Owners<'a>(FxHashMap<Lid, (&'a Node, &'a Port)>, &'static str);
+struct Owners(FxHashMap<Lid, Owner>, &'static str);
+
+#[derive(Clone)]
+struct Owner {
+    /// Its first LID, the number of its LIDs, and its GUID.
+    span: (u16, u16, u64),
+    /// Made once, since every switch's table repeats it.
+    text: String,
+}
 
 fn ibroute(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     let (text, range) = call.arguments.split_first().ok_or(Stop::Usage(String::new()))?;
@@ -92,7 +100,7 @@ fn dump_fts(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     let failed = || Stop::Quit(FAILED, "Failed to discover fabric".into());
     let opened = call.open(false).map_err(|_| failed())?;
     let world = World::new(&opened, call);
-    world.discover(WANTS).map_err(warn).map_err(|()| failed())?;
+    world.discover(Wants { one_end: true, ..WANTS }).map_err(warn).map_err(|()| failed())?;
     dump.read(&world, None)?;
     let snapshot = world.known();
     let (owners, mut is_whole) =
@@ -106,14 +114,19 @@ fn dump_fts(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     Ok(if is_whole { 0 } else { FAILED })
 }
 
-impl<'a> Owners<'a> {
-    fn of(snapshot: &'a Snapshot, otherwise: &'static str) -> Self {
+impl Owners {
+    fn of(snapshot: &Snapshot, otherwise: &'static str) -> Self {
         let ports = Selection::FABRIC
             .agents(snapshot)
             .filter(|(node, port)| port.lid.is_some() && node.description.is_ok());
         let lids = ports.flat_map(|(node, port)| {
             let (base, lmc) = lid(node, port);
-            (base..=u16::MAX).take(1 << lmc).map(move |lid| (Lid(lid), (node, port)))
+            let (kind, guid) = (fields::styled("type", words(node).code), guid(node, port));
+            let owner = Owner {
+                span: (base, 1 << lmc, guid),
+                text: format!(": ({kind} portguid {guid:#018x}: '{}')", name(node)),
+            };
+            (base..=u16::MAX).take(1 << lmc).map(move |lid| (Lid(lid), owner.clone()))
         });
         Self(lids.collect(), otherwise)
     }
@@ -151,7 +164,7 @@ impl<'a> Dump<'a> {
         out: &mut dyn Write,
         node: &Node,
         at: Destination,
-        owners: &Owners<'_>,
+        owners: &Owners,
     ) -> io::Result<bool> {
         let place = format!("switch {at} guid {} ({})", node.guid, name(node));
         let Some(switch) = &node.switch else { return Ok(true) };
@@ -183,7 +196,7 @@ impl<'a> Dump<'a> {
         node: &'n Node,
         info: &SwitchInfo,
         place: &str,
-        owners: &Owners<'_>,
+        owners: &Owners,
     ) -> io::Result<Reading<&'n [Unknown]>> {
         let last = self.last_within(info.linear_fdb_top().0.into()).min(Lid::LAST_UNICAST.0.into());
         writeln!(
@@ -229,16 +242,9 @@ impl<'a> Dump<'a> {
                 ),
                 (None, false, _) => write!(out, ": (illegal port)"),
                 (None, true, None) => write!(out, ": ({})", owners.1),
-                (None, true, Some(&(owner, port))) => {
-                    let (base, lmc) = lid(owner, port);
-                    span = (base, 1 << lmc, guid(owner, port));
-                    write!(
-                        out,
-                        ": ({} portguid {:#018x}: '{}')",
-                        fields::styled("type", words(owner).code),
-                        span.2,
-                        name(owner)
-                    )
+                (None, true, Some(owner)) => {
+                    span = owner.span;
+                    out.write_all(owner.text.as_bytes())
                 }
             }?;
             writeln!(out)?;

@@ -41,7 +41,7 @@ pub use reading::{Cause, Failure, Gap, Reading, Reason, decided};
 pub use routes::{
     Group as MulticastGroup, MulticastTable, UnicastTable, Unknown, omni_path_blocks,
 };
-pub use save::{check_writable, save, save_with};
+pub use save::{abandon_saving, check_writable, save, save_with};
 pub use tally::AgentTally;
 pub use target::{Selection, Target, host_name};
 pub use technology::{

@@ -25,6 +25,7 @@ pub struct Snapshot {
     pub stats: Stats,
     nodes: Vec<Node>,
     by_guid: FxHashMap<Guid, usize>,
+    port_count: usize,
 }
 
 /// Where the data first came from.
@@ -172,6 +173,7 @@ impl Snapshot {
             stats: Stats::default(),
             nodes: Vec::new(),
             by_guid: FxHashMap::default(),
+            port_count: 0,
         }
     }
 
@@ -179,9 +181,14 @@ impl Snapshot {
     pub fn add(&mut self, node: Node) -> bool {
         let is_new = *self.by_guid.entry(node.guid).or_insert(self.nodes.len()) == self.nodes.len();
         if is_new {
+            self.port_count += usize::from(node.port_count);
             self.nodes.push(node);
         }
         is_new
+    }
+
+    pub fn check_size(&self) -> Result<(), &'static str> {
+        madcap_topology::check_size(self.nodes.len(), self.port_count)
     }
 
     /// Puts the nodes in order of GUID, so that the order of replies leaves no trace.

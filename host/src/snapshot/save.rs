@@ -4,10 +4,27 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use madcap_topology::FileError;
 use serde::Serialize;
 use tempfile::NamedTempFile;
+
+/// The temporary file that is being written.
+static UNFINISHED: Mutex<Option<PathBuf>> = Mutex::new(None);
+
+fn unfinished() -> MutexGuard<'static, Option<PathBuf>> {
+    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Removes a file that is half written. No other is begun while the result is held.
+pub fn abandon_saving() -> impl Sized {
+    let unfinished = unfinished();
+    if let Some(path) = &*unfinished {
+        let _ = fs::remove_file(path);
+    }
+    unfinished
+}
 
 /// Fails now, and not after a long scan, if [`save`] could not even begin.
 pub fn check_writable(path: &Path) -> Result<(), FileError> {
@@ -53,8 +70,10 @@ fn replacement(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
     let folder = destination.parent().unwrap_or(&destination);
     let mut builder = tempfile::Builder::new();
     builder.prefix(".madcap-").permissions(Permissions::from_mode(0o666));
+    let mut unfinished = unfinished();
     // The library's own error would name the temporary file, which means nothing to the user.
     let temporary = builder.tempfile_in(folder).map_err(|error| error.kind())?;
+    *unfinished = Some(temporary.path().into());
     if let Some(permissions) = old_permissions {
         temporary.as_file().set_permissions(permissions)?;
     }

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use madcap_core::requester::Address;
-use madcap_core::wire::{Mad, PortState, omni_path};
-use madcap_fabric::{Fabric, Packet};
-use zerocopy::FromBytes;
+use madcap_core::wire::{Mad, PortState};
+use madcap_fabric::Fabric;
 
 use super::{LocalPort, Received, Transport};
 use crate::error::Result;
@@ -32,18 +31,6 @@ impl Simulator {
             arrived: Vec::new(),
         }
     }
-
-    fn reply(&mut self, address: Address, mad: &[u8]) -> Option<(Duration, Vec<u8>)> {
-        let port = self.fabric.attachment();
-        if mad.first() == Some(&omni_path::Mad::VERSION) {
-            let request = omni_path::Mad::from_bytes(mad).ok()?;
-            let (delay, reply) = self.fabric.send_omni_path(self.now, port, address, &request)?;
-            return Some((delay, reply.as_ref().to_vec()));
-        }
-        let packet = Packet::new(address.lid, address.queue_pair, Mad::read_from_bytes(mad).ok()?);
-        let reply = self.fabric.send(self.now, port, packet).filter(|it| it.port == port)?;
-        Some((reply.delay, reply.packet.mad.as_ref().to_vec()))
-    }
 }
 
 impl Transport for Simulator {
@@ -68,8 +55,9 @@ impl Transport for Simulator {
     }
 
     fn send(&mut self, address: Address, mad: &[u8], _timeout: Duration) -> Result<()> {
-        self.sent += 1;
-        if let Some((delay, reply)) = self.reply(address, mad) {
+        for (delay, reply) in self.fabric.exchange(self.now, self.fabric.attachment(), address, mad)
+        {
+            self.sent += 1;
             self.under_way.insert((self.now.saturating_add(delay), self.sent), reply);
         }
         Ok(())

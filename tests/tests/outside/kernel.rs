@@ -5,14 +5,15 @@ use std::io::{Read, Write};
 use std::mem::offset_of;
 use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{fs, thread};
 
 use madcap_core::requester::Address;
-use madcap_core::wire::{Lid, Mad, omni_path};
-use madcap_fabric::{Fabric, Packet, Scenario};
-use madcap_tests::{Run, Scratch, binary, run};
+use madcap_core::wire::{Lid, Mad};
+use madcap_fabric::{Fabric, Scenario};
+use madcap_tests::{Exporter, Run, Scratch, binary, metric, run};
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
 use crate::compile;
@@ -39,25 +40,15 @@ struct Record {
 
 impl Record {
     fn reply(&self, fabric: &mut Fabric) -> Option<Vec<u8>> {
-        let (from, lid) = (fabric.attachment(), Lid(self.lid as u16));
+        let mut to = Address::new(self.mad.header.class(), Lid(self.lid as u16));
+        to.queue_pair = self.queue_pair;
         let bytes = [self.mad.as_bytes(), &self.rest].concat();
-        Some(match omni_path::Mad::from_bytes(&bytes[..self.length as usize]) {
-            Ok(request) => fabric
-                .send_omni_path(
-                    Duration::ZERO,
-                    from,
-                    Address::new(request.header().class(), lid),
-                    &request,
-                )?
-                .1
-                .as_ref()
-                .to_vec(),
-            Err(_) => {
-                assert_eq!(self.length as usize, Mad::SIZE);
-                let packet = Packet::new(lid, self.queue_pair, self.mad.clone());
-                fabric.send(Duration::ZERO, from, packet)?.packet.mad.as_bytes().to_vec()
-            }
-        })
+        Some(
+            fabric
+                .exchange(Duration::ZERO, fabric.attachment(), to, &bytes[..self.length as usize])
+                .pop()?
+                .1,
+        )
     }
 }
 
@@ -144,12 +135,15 @@ impl Host {
         self.add(device, files, &format!("topology = 'fat-tree:{hosts}'"), usize::MAX);
     }
 
-    fn madcap_with(&self, variable: &str, args: &str) -> Run {
+    fn command(&self) -> Command {
         let mut command = self.root.command(binary());
+        command.env("LD_PRELOAD", &self.library).env("FAKE_ROOT", self.root.path());
         command
-            .env("LD_PRELOAD", &self.library)
-            .env("FAKE_ROOT", self.root.path())
-            .env(variable, "1");
+    }
+
+    fn madcap_with(&self, variable: &str, args: &str) -> Run {
+        let mut command = self.command();
+        command.env(variable, "1");
         // A busy test machine must not turn into timeouts.
         run(command.args(args.split_whitespace()).args(["--timeout", "20s"]))
     }
@@ -245,6 +239,18 @@ outside_tests! {
         host.root.write("guid2mkey", "0x0200000200010002 0x21\n0x0200000200010003 0x2c\n");
         host.madcap("scan --m-key 11 --m-key-file guid2mkey").exits(3).shows("perhaps key-protected");
         assert_eq!(host.seen(|_, it| (it.queue_pair, it.mad.smp().subnet.m_key().0)), [(0, 11), (1, 0)]);
+    }
+
+    fn the_exporter_outlives_an_adapter_that_vanishes_and_comes_back() {
+        let mut host = Host::new();
+        host.add("mlx5_0", &[], "topology = 'fat-tree:2'", 1000);
+        let exporter = Exporter::start(&host.root, &mut host.command(), "--interval 20ms --timeout 20s");
+        let metrics = exporter.scrape_when("madcap_sweep_failures_total", 2.0);
+        assert!(metric(&metrics, "madcap_sweeps_total", &[]) >= Some(1.0) && metric(&metrics, "madcap_up", &[]) == Some(0.0));
+        assert!(host.root.read("exporter.log").contains("/dev/infiniband/umad0: No such device"));
+        // The adapter lives for as long as this list is short.
+        host.written.lock().unwrap().clear();
+        exporter.scrape_when("madcap_sweeps_total", metric(&metrics, "madcap_sweeps_total", &[]).unwrap() + 1.0);
     }
 
     fn an_adapter_that_vanishes_is_a_clear_error() {

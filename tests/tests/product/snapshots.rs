@@ -99,7 +99,7 @@ fn a_failed_write_leaves_the_old_file_whole() {
     let scratch = Scratch::default();
     scratch.write("saved.json", "old");
     // The shell caps the size of any file that madcap writes.
-    let script = "trap '' XFSZ; ulimit -f 8; exec \"$0\" --sim demo scan -o saved.json";
+    let script = "ulimit -f 8; exec \"$0\" --sim demo scan -o saved.json";
     run(scratch.command("sh").args(["-c", script]).arg(binary()))
         .exits(2)
         .says("saved.json: cannot save")

@@ -16,9 +16,9 @@ use madcap_core::wire::{self, Class, Lid, Method, PKey, Status};
 use madcap_topology::{End, Node};
 use zerocopy::IntoBytes;
 
+use crate::Fabric;
 use crate::fault::Effect;
 use crate::hardware::Hardware;
-use crate::{Fabric, Packet};
 
 const INTEL: u32 = 0x1175;
 const SWITCH_ID: u16 = 0x2718;
@@ -43,36 +43,22 @@ pub fn nearest_rate(rate: Rate) -> Rate {
     Rate { width: rate.width.min(Width::X4), speed }
 }
 
+/// The InfiniBand MAD that finds the way for `request`.
+pub fn guide(request: &Mad) -> Option<wire::Mad> {
+    let header = request.header();
+    let (id, modifier) = (header.attribute_id(), header.modifier());
+    let mut guide = match header.class() {
+        Class::SUBNET_DIRECTED => wire::Mad::directed(&request.route()?, Method::GET, id, modifier),
+        class => wire::Mad::request(class, Method::GET, id, modifier),
+    };
+    guide.smp_mut().subnet.set_m_key(request.m_key());
+    Some(guide)
+}
+
 impl Fabric {
     /// Whether the devices are Omni-Path ones.
     pub fn is_omni_path(&self) -> bool {
         self.scenario.is_omni_path
-    }
-
-    /// Like [`send`](Self::send), for an Omni-Path request. Returns the reply, and how long after
-    /// the sending it arrives.
-    pub fn send_omni_path(
-        &mut self,
-        now: Duration,
-        from: End,
-        to: Address,
-        request: &Mad,
-    ) -> Option<(Duration, Mad)> {
-        let header = request.header();
-        let (id, modifier) = (header.attribute_id(), header.modifier());
-        let mut guide = match header.class() {
-            Class::SUBNET_DIRECTED => {
-                wire::Mad::directed(&request.route()?, Method::GET, id, modifier)
-            }
-            class => wire::Mad::request(class, Method::GET, id, modifier),
-        };
-        guide.smp_mut().subnet.set_m_key(request.m_key());
-        let mut mad = request.clone();
-        let delivery =
-            self.carry(now, from, Packet::new(to.lid, to.queue_pair, guide), Some(&mut mad))?;
-        mad.pad();
-        (delivery.port == from && mad.header().method().is_response())
-            .then_some((delivery.delay, mad))
     }
 
     /// The reply of the node that `request` has reached by the port `at`.
@@ -101,11 +87,15 @@ impl Fabric {
             }
         };
         let mut reply = request.reply(status);
-        match reply.append(&data) {
-            Ok(()) => reply,
-            Err(_) if header.class() == Class::PERFORMANCE => request.reply(performance::TOO_LARGE),
-            Err(_) => request.reply(Status::BAD_VALUE),
+        if reply.append(&data).is_err() {
+            reply = request.reply(if header.class() == Class::PERFORMANCE {
+                performance::TOO_LARGE
+            } else {
+                Status::BAD_VALUE
+            });
         }
+        reply.pad();
+        reply
     }
 }
 

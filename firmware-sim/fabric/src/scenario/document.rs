@@ -1,6 +1,7 @@
 //! The keys of a scenario file. `docs/simulator.md` describes each.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 use madcap_core::policy::congestion::BlockSize;
@@ -74,6 +75,8 @@ pub struct Profile {
     #[serde(default)]
     pub withhold: Vec<Named<Capability>>,
     pub performance_agent: Option<bool>,
+    pub smp_queue: Option<NonZeroU32>,
+    pub smp_service_time: Option<Named<Duration>>,
     pub sm_state: Option<Named<SmState>>,
     pub enhanced_port0: Option<bool>,
     pub linear_fdb_cap: Option<u16>,
@@ -107,6 +110,8 @@ pub struct PortRule {
     #[serde(default)]
     pub per_second: BTreeMap<Named<Counter>, Wide>,
     pub cleared_at: Option<Named<Duration>>,
+    #[serde(default)]
+    pub outages: Vec<[Named<Duration>; 2]>,
     pub congestion: Option<Marking>,
     #[serde(default)]
     pub congested_flows: Vec<Flow>,
@@ -159,6 +164,13 @@ pub struct FaultRule {
     pub silent: bool,
     pub loss: Option<f64>,
     pub delay: Option<Named<Duration>>,
+    pub jitter: Option<Named<Duration>>,
+    #[serde(default)]
+    pub duplicate: bool,
+    pub truncate: Option<usize>,
+    #[serde(default)]
+    pub mismatch: bool,
+    pub chance: Option<f64>,
     pub status: Option<u16>,
     pub reply: Option<String>,
     pub redirect_qp: Option<u32>,

@@ -50,6 +50,8 @@ pub struct Scenario {
     pub(crate) latency: Duration,
     pub(crate) seed: u64,
     pub(crate) groups: Vec<(Lid, Vec<End>)>,
+    /// When a cable is pulled, or plugged in again. The next is the last.
+    pub(crate) outages: Vec<(Duration, End, bool)>,
     /// Entries that replace those of the subnet manager, each with its switch.
     pub(crate) routes: Vec<(usize, Lid, Vec<PortNumber>)>,
     pub(crate) faults: FxHashMap<usize, Vec<Fault>>,
@@ -107,6 +109,7 @@ impl Scenario {
             latency: Duration::from_micros(10),
             seed: 0,
             groups: Vec::new(),
+            outages: Vec::new(),
             routes: Vec::new(),
             faults: FxHashMap::default(),
             profiles: Rules::new(),

@@ -1,5 +1,6 @@
 //! Checking a scenario file, and matching its names against the topology.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::path::Path;
 
@@ -15,7 +16,7 @@ use super::document::{
     Document, FaultRule, Marking, Pattern, PortRule, Profile, Route, Technology, Version,
 };
 use super::{Scenario, ScenarioError, first_port, load_topology, names};
-use crate::fault::{Effect, Fault, Filter};
+use crate::fault::{Effect, Fault, Filter, Mishap};
 
 const VERSION: u32 = 1;
 const THRESHOLD_RANGE: &str = "a congestion threshold lies from 0 to 15";
@@ -97,8 +98,15 @@ impl Source<'_> {
             if let Some(cause) = misfit(rule.get_ref(), document.fabric) {
                 return Err(self.error(rule.span(), cause));
             }
-            scenario.port_rules.add(rule.get_ref().clone(), self.ports(topology, rule)?);
+            let ports = self.ports(topology, rule)?;
+            for [from, until] in &rule.get_ref().outages {
+                scenario.outages.extend(
+                    ports.iter().flat_map(|&end| [(from.0, end, true), (until.0, end, false)]),
+                );
+            }
+            scenario.port_rules.add(rule.get_ref().clone(), ports);
         }
+        scenario.outages.sort_by_key(|&(time, end, is_pulled)| Reverse((time, end, !is_pulled)));
         for group in &document.multicast {
             let lid = multicast_lid(group.get_ref().lid, document.fabric)
                 .map_err(|cause| self.error(group.span(), cause))?;
@@ -230,8 +238,12 @@ fn fault(rule: &FaultRule, fabric: Technology) -> Result<Fault, &'static str> {
     });
     let effects = [
         reply.transpose()?.map(Effect::Reply),
-        rule.silent.then_some(Effect::Loss(1.0)),
-        rule.loss.map(Effect::Loss),
+        rule.silent.then_some(Effect::Loss),
+        rule.loss.map(|_| Effect::Loss),
+        rule.jitter.map(|most| Effect::Jitter(most.0)),
+        rule.duplicate.then_some(Effect::Mishap(Mishap::Duplicate)),
+        rule.truncate.map(|length| Effect::Mishap(Mishap::Truncate(length))),
+        rule.mismatch.then_some(Effect::Mishap(Mishap::Mismatch)),
         rule.delay.map(|delay| Effect::Delay(delay.0)),
         rule.status.map(|status| Effect::Status(Status(status))),
         rule.redirect_qp
@@ -240,11 +252,11 @@ fn fault(rule: &FaultRule, fabric: Technology) -> Result<Fault, &'static str> {
     let mut effects = effects.into_iter().flatten();
     let (Some(effect), None) = (effects.next(), effects.next()) else {
         return Err(
-            "a fault needs exactly one of silent, loss, delay, status, reply and redirect_qp",
+            "a fault needs exactly one of silent, loss, delay, jitter, duplicate, truncate, mismatch, status, reply and redirect_qp",
         );
     };
-    if rule.loss.is_some_and(|loss| !(0.0..=1.0).contains(&loss)) {
-        return Err("loss is a share from 0 to 1, so 5% is 0.05");
+    if [rule.loss, rule.chance].iter().flatten().any(|share| !(0.0..=1.0).contains(share)) {
+        return Err("a chance or a loss is a share from 0 to 1, so 5% is 0.05");
     }
     if rule.redirect_lid.is_some() && rule.redirect_qp.is_none() {
         return Err("redirect_lid needs redirect_qp");
@@ -256,5 +268,10 @@ fn fault(rule: &FaultRule, fabric: Technology) -> Result<Fault, &'static str> {
         modifier: rule.modifier,
         port: rule.port.map(PortNumber),
     };
-    Ok(Fault { filter, effect, remaining: rule.times })
+    Ok(Fault {
+        filter,
+        effect,
+        chance: rule.loss.unwrap_or(1.0) * rule.chance.unwrap_or(1.0),
+        remaining: rule.times,
+    })
 }

@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use bstr::ByteSlice;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, ppoll};
+use nix::sys::prctl;
 
 use crate::Fabric;
 use client::Client;
@@ -90,6 +91,8 @@ impl Server {
         mut out: impl Write,
         mut log: impl FnMut(String),
     ) -> io::Result<()> {
+        // By default the kernel may wake a sleeper 50 µs late, which is much of a simulated round trip.
+        prctl::set_timerslack(1000)?;
         let (mut console, mut typed) = (Some(console), Vec::new());
         let mut next_reap = Duration::ZERO;
         loop {

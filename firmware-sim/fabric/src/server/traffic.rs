@@ -7,6 +7,7 @@ use zerocopy::{FromZeros, IntoBytes};
 
 use super::Server;
 use super::protocol::{Frame, TIMED_OUT};
+use crate::fault::Mishap;
 use crate::{Delivery, Packet};
 
 /// So that one busy client leaves turns for the others.
@@ -55,7 +56,11 @@ impl Server {
         }
     }
 
-    pub(super) fn deliver(&mut self, now: Duration, Delivery { port, delay, packet }: Delivery) {
+    pub(super) fn deliver(
+        &mut self,
+        now: Duration,
+        Delivery { port, delay, packet, mishap }: Delivery,
+    ) {
         let header = packet.mad.header;
         let mut on_port = self.clients.values().filter(|client| client.port == port);
         let (receiver, source_queue_pair) = if header.method().is_response() {
@@ -70,11 +75,16 @@ impl Server {
             source: packet.source.0.into(),
             destination_queue_pair: u32::from(!header.class().is_subnet()).into(),
             source_queue_pair: source_queue_pair.into(),
-            length: (size_of_val(&packet.mad) as u64).into(),
+
             mad: packet.mad,
             ..Frame::new_zeroed()
         };
-        self.schedule(now, delay, tag, frame);
+        for bytes in Mishap::befall(mishap, frame.mad.as_bytes().to_vec()) {
+            let mut frame =
+                Frame { length: (bytes.len() as u64).into(), mad: frame.mad.clone(), ..frame };
+            frame.mad.as_mut_bytes()[..bytes.len()].copy_from_slice(&bytes);
+            self.schedule(now, delay, tag, frame);
+        }
     }
 
     fn schedule(&mut self, now: Duration, delay: Duration, tag: u16, frame: Frame) {

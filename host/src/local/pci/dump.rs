@@ -1,10 +1,9 @@
 //! The output of `lspci -x` to `-xxxx`, and raw copies of a `config` file.
 
-use std::fs;
 use std::path::Path;
 
 use bstr::ByteSlice;
-use madcap_topology::{FileError, decode_text};
+use madcap_topology::{FileError, decode_text, read_bytes};
 
 use super::{Address, Device, Tree};
 use crate::local::Unread;
@@ -30,8 +29,8 @@ struct Entry {
 impl Tree {
     /// Also returns what is wrong with single functions, which does not hide the others.
     pub fn load_dump(path: &Path) -> Result<(Self, Vec<FileError>), FileError> {
-        let bytes = fs::read(path).map_err(|error| FileError::new(path, error))?;
-        let text = decode_text(&bytes[..]).map_err(|error| FileError::new(path, error))?;
+        let bytes = read_bytes(path)?;
+        let text = decode_text(&bytes).map_err(|error| FileError::new(path, error))?;
         let (mut tree, mut faults) = (Self::default(), Vec::new());
         // Every header has a byte of all zeros or all ones, and no text has.
         if text.iter().take(64).any(|byte| [0x00, 0xFF].contains(byte)) {

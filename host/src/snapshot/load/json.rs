@@ -6,7 +6,7 @@ use madcap_topology::FileError;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::snapshot::{Node, PortId, SCHEMA, Snapshot, Source, Stats};
+use crate::snapshot::{MulticastTable, Node, PortId, SCHEMA, Snapshot, Source, Stats};
 
 pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
     #[derive(Deserialize)]
@@ -52,6 +52,7 @@ fn parse<T: DeserializeOwned>(path: &Path, text: &[u8]) -> Result<T, FileError> 
 
 /// Checks what the rest of the program takes for granted.
 fn check(snapshot: &Snapshot) -> Result<(), String> {
+    snapshot.check_size()?;
     if snapshot.local.is_some_and(|local| snapshot.port(local).is_none()) {
         return Err("`local` names a port that is not in `nodes`".into());
     }
@@ -60,6 +61,15 @@ fn check(snapshot: &Snapshot) -> Result<(), String> {
         let in_order = node.ports.is_sorted_by(|a, b| a.number < b.number);
         if !in_order || node.ports.last().is_some_and(|port| port.number.0 > node.port_count) {
             return Err(format!("the ports of node {guid} are out of order or out of range"));
+        }
+        let has_wild_lids =
+            |table: &MulticastTable| table.last.0.saturating_sub(table.first.0) >= 1 << 23;
+        if node.ports.iter().any(|port| port.lmc > Some(15))
+            || node.switch.iter().flat_map(|it| &it.multicast).any(has_wild_lids)
+        {
+            return Err(format!(
+                "node {guid} has an LMC or a multicast table that is out of range"
+            ));
         }
         if node.is_switch() != node.switch.is_some() {
             return Err(format!("node {guid} must have a `switch` key exactly if it is a switch"));

@@ -93,6 +93,7 @@ pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
                     (Err(Skip::Port0HasNoLink.into()), Err(Skip::Port0HasNoLink.into()));
             }
             snapshot.add(node);
+            snapshot.check_size().map_err(|cause| FileError::new(path, cause))?;
         }
         let node = snapshot.node_mut(at.guid);
         if node.kind != *kind

@@ -46,13 +46,13 @@ function arrange() {
     const room = width / tier.length;
     tier.forEach((node, index) => {
       const y = 30 + (tiers.length - 1 - level) * gap;
-      node.at = { x: Math.round((index + 0.5) * room), y, height: SWITCH_HEIGHT, width: Math.min(130, room * 0.85) };
+      node.at = { x: Math.round((index + 0.5) * room), y, height: SWITCH_HEIGHT, width: Math.min(130, room * 0.85), room };
     });
   });
   let height = 30 + (tiers.length - 1) * gap + SWITCH_HEIGHT;
   for (const leaf of switches) {
     const size = hosts.length <= 100 ? 22 : Math.max(6, Math.min(12, Math.floor(leaf.at.width / 2)));
-    const columns = Math.min(leaf.hosts.length, Math.max(1, Math.floor(leaf.at.width / size)));
+    const columns = Math.min(leaf.hosts.length, Math.max(1, Math.floor(leaf.at.room * 0.9 / size)));
     const top = leaf.at.y + SWITCH_HEIGHT + (hosts.length <= 100 ? 30 : 10);
     if (leaf.hosts.length && isFolded) leaf.fold = { x: leaf.at.x, y: top, width: leaf.at.width, height: 26 };
     leaf.hosts.forEach((host, index) => {
