@@ -40,3 +40,6 @@ pub mod agent;
 pub mod pci;
 pub mod policy;
 pub mod requester;
+
+/// The version whose traits turn these structures into bytes, and back.
+pub use zerocopy;

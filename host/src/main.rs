@@ -19,6 +19,7 @@ mod local;
 mod number;
 mod render;
 mod snapshot;
+mod source;
 mod text;
 mod transport;
 

@@ -1,6 +1,7 @@
 //! Small pieces of text: names, numbers and lists.
 
 use std::fmt::{Display, Write};
+use std::io;
 
 use madcap_core::wire::PortNumber;
 
@@ -84,4 +85,10 @@ pub fn inert_json(json: &str) -> String {
         };
     }
     text
+}
+
+/// Writes a message to standard error. It may quote a file or a device, so it is made safe.
+pub fn tell(message: &str) {
+    let lines: Vec<String> = message.lines().map(|line| safe(line.as_bytes())).collect();
+    let _ = io::Write::write_fmt(&mut io::stderr(), format_args!("madcap: {}\n", lines.join("\n")));
 }

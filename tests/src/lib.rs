@@ -17,4 +17,4 @@ pub use ibsim::Ibsim;
 pub use measure::Runs;
 pub use pci::{config_space, dump};
 pub use run::{Run, Sent, binary, firmware, items, madcap, run};
-pub use scratch::{Background, Scratch, wait_for};
+pub use scratch::{Background, Scratch, compile, wait_for};

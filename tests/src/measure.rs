@@ -11,6 +11,8 @@ use crate::{Scratch, run};
 pub struct Runs {
     /// In order.
     times: Vec<Duration>,
+    /// The seconds of processor time, in order too.
+    busy: Vec<f64>,
     peak_kilobytes: u64,
 }
 
@@ -19,18 +21,32 @@ impl Runs {
     pub fn add(&mut self, scratch: &Scratch, command: &Command, output: &str) {
         let mut timed = scratch.command("time");
         timed
-            .args(["--quiet", "--format=%M", "--output=peak"])
+            .args(["--quiet", "--format=%M %U %S", "--output=peak"])
             .arg(command.get_program())
             .args(command.get_args());
         timed.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         timed.stdout(File::create(scratch.path().join(output)).expect("a file for the output"));
         let started = Instant::now();
         run(&mut timed);
-        self.times.push(started.elapsed());
+        let time = started.elapsed();
+        let figures: Vec<f64> = scratch
+            .read("peak")
+            .split_whitespace()
+            .map(|it| it.parse().expect("GNU time's figure"))
+            .collect();
+        self.record(time, figures[0] as u64);
+        self.busy.push(figures[1] + figures[2]);
+        self.busy.sort_by(f64::total_cmp);
+    }
+
+    pub fn record(&mut self, time: Duration, peak_kilobytes: u64) {
+        self.times.push(time);
         self.times.sort();
-        self.peak_kilobytes = self
-            .peak_kilobytes
-            .max(scratch.read("peak").trim().parse().expect("GNU time's figure"));
+        self.peak_kilobytes = self.peak_kilobytes.max(peak_kilobytes);
+    }
+
+    pub fn processor_seconds(&self) -> f64 {
+        self.busy[self.busy.len() / 2]
     }
 
     pub fn median(&self) -> Duration {

@@ -68,6 +68,15 @@ impl Background {
     pub fn start(command: &mut Command) -> Self {
         Self(command.spawn().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}")))
     }
+
+    /// A figure of its memory, such as `VmHWM`, from the kernel.
+    pub fn kilobytes(&self, name: &str) -> u64 {
+        let status =
+            fs::read_to_string(format!("/proc/{}/status", self.0.id())).expect("a live process");
+        let figure =
+            status.split_whitespace().skip_while(|word| word.trim_end_matches(':') != name).nth(1);
+        figure.and_then(|it| it.parse().ok()).expect("a figure of that name")
+    }
 }
 
 impl Drop for Background {
@@ -83,6 +92,17 @@ pub fn wait_for(what: &str, mut is_ready: impl FnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(120);
     while !is_ready() {
         assert!(Instant::now() < deadline, "gave up waiting for {what}");
-        sleep(Duration::from_millis(20));
+        sleep(Duration::from_millis(5));
     }
+}
+
+/// Compiles C `source` in `scratch`, and returns the path of what comes out.
+pub fn compile(scratch: &Scratch, source: &str, options: &str) -> PathBuf {
+    scratch.write("source.c", source);
+    run(scratch
+        .command("cc")
+        .args(["source.c", "-o", "compiled"])
+        .args(options.split_whitespace()))
+    .exits(0);
+    scratch.path().join("compiled")
 }

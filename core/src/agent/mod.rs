@@ -22,7 +22,7 @@ pub use traits::{CongestionAgent, CongestionSupport, Device, PerformanceAgent, S
 pub use traps::Change;
 
 use crate::policy::{Decision, Skip};
-use crate::wire::{Class, Header, Lid, Mad, Method, PortNumber, Status};
+use crate::wire::{Class, Header, Lid, Mad, Method, PortNumber, PortState, Status};
 use directed::Hop;
 use lease::Lease;
 use traps::Traps;
@@ -171,7 +171,10 @@ impl<const TRAPS: usize> Agents<TRAPS> {
     /// the LID to send it to.
     pub fn poll(&mut self, device: &mut impl Device, now: Duration, mad: &mut Mad) -> Option<Lid> {
         self.end_leases(device, now);
-        self.traps.poll(&device.port_info(self.port), now, mad)
+        let info = device.port_info(self.port);
+        // As in Linux's drivers, an adapter's trap waits until its port is Active.
+        let may_send = info.state() == PortState::ACTIVE || device.switch_info().is_some();
+        self.traps.poll(&info, now, mad).filter(|_| may_send)
     }
 
     /// When [`poll`](Self::poll) next has something to do. It may be in the past.

@@ -49,6 +49,9 @@ pub(super) fn merge(
 
 fn addresses_and_keys(info: &mut PortInfo, wanted: &PortInfo) -> Result<(), Status> {
     valid(wanted.lid().max(wanted.master_sm_lid()) <= Lid::LAST_UNICAST)?;
+    // LID 0 only repeats that there is none yet. It cannot take one away.
+    valid(wanted.lid().is_unicast() || wanted.lid() == info.lid())?;
+    valid(wanted.master_sm_lid().is_unicast() || wanted.master_sm_lid() == info.master_sm_lid())?;
     info.set_lid(wanted.lid());
     info.set_gid_prefix(wanted.gid_prefix());
     info.set_master_sm_lid(wanted.master_sm_lid());

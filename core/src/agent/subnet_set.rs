@@ -52,17 +52,24 @@ impl Request {
     fn set_port_info(&self, device: &mut impl SubnetAgent, mad: &mut Mad) -> Result<(), Status> {
         let modifier = mad.header.modifier();
         let port = self.port(modifier)?;
+        // The other ports of an adapter may be in other subnets, so they are only shown.
+        if !self.node.is_switch() && port != self.arrival {
+            return self.get(device, mad);
+        }
         let context = Context {
             is_governing: self.node.governing_port(port) == port,
             switch: device.switch_info(),
             capabilities: self.capabilities(device, port),
             knows_extended_speeds: modifier >> 31 == 1,
         };
-        let (info, restart) = port_info::merge(device.port_info(port), &mad.data(), &context)?;
-        device.set_port_info(port, &info);
-        restart.into_iter().for_each(|next| device.restart_link(port, next));
+        let merged = port_info::merge(device.port_info(port), &mad.data(), &context);
+        if let Ok((info, restart)) = &merged {
+            device.set_port_info(port, info);
+            restart.iter().for_each(|&next| device.restart_link(port, next));
+        }
+        // A refusal too shows what the port holds.
         self.get(device, mad)?;
-        if let Some(next) = restart {
+        if let Some(next) = merged?.1 {
             // The device may hold the link until this reply has left.
             let mut reply: PortInfo = mad.data();
             reply.set_state(PortState::DOWN);

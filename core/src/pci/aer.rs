@@ -54,7 +54,7 @@ impl Aer {
     pub const ID: u16 = 0x0001;
 
     /// Reads the capability that starts at `offset`.
-    pub fn read(space: &(impl ConfigSpace + ?Sized), offset: u16) -> Result<Self, Error> {
+    pub(crate) fn read(space: &(impl ConfigSpace + ?Sized), offset: u16) -> Result<Self, Error> {
         Ok(Self {
             uncorrectable: UncorrectableErrors(dword(space, offset, 0x04)?),
             correctable: CorrectableErrors(dword(space, offset, 0x10)?),

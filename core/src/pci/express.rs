@@ -264,7 +264,7 @@ impl Express {
     pub const ID: u16 = 0x10;
 
     /// Reads the capability that starts at `offset`.
-    pub fn read(space: &(impl ConfigSpace + ?Sized), offset: u16) -> Result<Self, Error> {
+    pub(crate) fn read(space: &(impl ConfigSpace + ?Sized), offset: u16) -> Result<Self, Error> {
         let (dword, words) = (|at| dword(space, offset, at), |at| words(space, offset, at));
         let flags = ExpressFlags(words(0)?.1);
         let (device, link) = (words(0x08)?, words(0x10)?);

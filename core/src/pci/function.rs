@@ -30,8 +30,7 @@ pub struct Header {
 }
 
 impl Header {
-    /// Reads it.
-    pub fn read(space: &(impl ConfigSpace + ?Sized)) -> Result<Self, Error> {
+    pub(crate) fn read(space: &(impl ConfigSpace + ?Sized)) -> Result<Self, Error> {
         let ((vendor_id, device_id), (_, status)) = (words(space, 0, 0)?, words(space, 0, 4)?);
         if (vendor_id, status) == (u16::MAX, u16::MAX) {
             return Err(Error::Unreachable);

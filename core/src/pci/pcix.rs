@@ -86,7 +86,7 @@ impl Pcix {
     pub const ID: u16 = 0x07;
 
     /// Reads the capability that starts at `offset`.
-    pub fn read(
+    pub(crate) fn read(
         space: &(impl ConfigSpace + ?Sized),
         offset: u16,
         is_bridge: bool,

@@ -1,7 +1,7 @@
 //! Which congestion settings a node has, and where each port's lies.
 //!
-//! Whether there is an agent at all is known only from the class's `ClassPortInfo`, which is why
-//! every gate here takes one. Port 0 is a real port: blocks and offsets count from 0, and a whole
+//! Whether there is an agent at all is known only from the class's `ClassPortInfo`, so the
+//! gates of a node's settings take one. Port 0 is a real port: blocks and offsets count from 0, and a whole
 //! switch has one element more than it has cabled ports.
 
 use super::{Decision, Skip};
@@ -13,6 +13,7 @@ use crate::wire::{
 /// How many ports one block of port settings holds. No bit says which a switch uses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
 pub enum BlockSize {
     /// As in release 1.2.1 of the specification.
     Ports32,

@@ -40,6 +40,7 @@ impl Top {
 /// How much of the table to read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
 pub enum Extent {
     /// The part that the switch forwards by.
     UpToTop,
@@ -112,7 +113,7 @@ pub fn plan(
 }
 
 /// Whether the table has room for block `index` at `position`, in use or not.
-pub fn has_block(switch: &SwitchInfo, port_count: u8, index: u16, position: u8) -> Decision {
+pub(crate) fn has_block(switch: &SwitchInfo, port_count: u8, index: u16, position: u8) -> Decision {
     capacity_end(switch).and_then(|end| {
         let inside = index <= block_of(end) && position <= last_position(port_count);
         Decision::run_if(inside, Skip::OutsideTable)

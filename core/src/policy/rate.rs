@@ -145,7 +145,7 @@ impl Rate {
     }
 
     /// Whether this is narrower or slower than `other`. An unknown code is never called lower.
-    pub fn falls_short_of(self, other: Self) -> bool {
+    pub(crate) fn falls_short_of(self, other: Self) -> bool {
         // `Unknown` sorts last, so only the other side needs a test.
         (self.width < other.width && other.width.row().is_some())
             || (self.speed < other.speed && other.speed.row().is_some())

@@ -23,6 +23,7 @@ pub enum Table {
 
 /// What is known about the port that owns a table.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Owner<'a> {
     /// Its node.
     pub node: &'a NodeInfo,
@@ -34,6 +35,19 @@ pub struct Owner<'a> {
     pub port: PortNumber,
     /// Its own `PortInfo`.
     pub info: &'a PortInfo,
+}
+
+impl<'a> Owner<'a> {
+    /// The owner that these describe.
+    pub const fn new(
+        node: &'a NodeInfo,
+        switch: Option<&'a SwitchInfo>,
+        capabilities: Capabilities,
+        port: PortNumber,
+        info: &'a PortInfo,
+    ) -> Self {
+        Self { node, switch, capabilities, port, info }
+    }
 }
 
 /// The blocks of one table.
@@ -77,7 +91,7 @@ impl Plan {
     }
 
     /// How many entries of `block` exist: none, if it is not part of this table.
-    pub fn entries_in(self, block: Block) -> usize {
+    pub(crate) fn entries_in(self, block: Block) -> usize {
         let share = |entries: u16, index: u16, per_block: usize| {
             let before = usize::from(index).saturating_mul(per_block);
             usize::from(entries).saturating_sub(before).min(per_block)
@@ -108,7 +122,7 @@ impl Plan {
 }
 
 /// The table and port that `block` belongs to. `None` for a forwarding table.
-pub const fn owner_of(block: Block) -> Option<(Table, PortNumber)> {
+pub(crate) const fn owner_of(block: Block) -> Option<(Table, PortNumber)> {
     match block {
         Block::Guids { port, .. } => Some((Table::Guids, port)),
         Block::PKeys { port, .. } => Some((Table::PKeys, port)),

@@ -53,7 +53,7 @@ pub fn plan(switch: &SwitchInfo, wanted: RangeInclusive<Lid>) -> Decision<Plan> 
 }
 
 /// Whether the table has room for block `index`, in use or not.
-pub fn has_block(switch: &SwitchInfo, index: u16) -> Decision {
+pub(crate) fn has_block(switch: &SwitchInfo, index: u16) -> Decision {
     capacity_end(switch)
         .and_then(|end| Decision::run_if(index <= end.0 / LIDS_PER_BLOCK, Skip::OutsideTable))
 }

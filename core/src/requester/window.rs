@@ -3,6 +3,7 @@
 /// The bounds on requests in flight, for SMPs or for the other classes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
 pub struct Limits {
     /// The window at the start, and the least that loss shrinks it to.
     pub initial: u8,

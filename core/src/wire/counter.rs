@@ -99,7 +99,8 @@ impl Counter {
     pub const DATA_UNIT: u64 = 4;
 
     /// InfiniBand's counters, which come first. An array of its own keeps the others out of flash.
-    pub const INFINIBAND: [Self; 22] = match Self::ALL.first_chunk() {
+    pub const INFINIBAND: &'static [Self] = &Self::INFINIBAND_ARRAY;
+    const INFINIBAND_ARRAY: [Self; 22] = match Self::ALL.first_chunk() {
         Some(counters) => *counters,
         None => [Self::SymbolErrors; 22],
     };

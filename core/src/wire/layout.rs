@@ -4,8 +4,13 @@ use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 use super::{AttributeId, Field};
 
-/// A structure with a fixed place for each field.
-pub trait Layout: FromBytes + IntoBytes + KnownLayout + Immutable + Unaligned + Copy {
+/// Keeps other crates from implementing [`Layout`], so that it can grow.
+pub trait Sealed {}
+
+/// A structure with a fixed place for each field. Only this crate implements it.
+pub trait Layout:
+    Sealed + FromBytes + IntoBytes + KnownLayout + Immutable + Unaligned + Copy
+{
     /// The name in the InfiniBand specification.
     const NAME: &'static str;
     /// The named fields, in wire order. Empty for a table, whose entries have only indices.
@@ -46,6 +51,8 @@ macro_rules! byte_wrapper {
                 defmt::write!(f, "{=str} {=[u8]:02x}", Self::NAME, self.without_keys().0[..]);
             }
         }
+
+        impl $crate::wire::layout::Sealed for $name {}
 
         $(impl $crate::wire::Attribute for $name {
             const ID: $crate::wire::AttributeId = $crate::wire::AttributeId::$id;

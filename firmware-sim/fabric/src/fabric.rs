@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use madcap_core::agent::{Arrival, Change};
-use madcap_core::wire::{
-    CapabilityMask, Guid, Layout, Lid, Mad, Method, PortInfo, PortState, SmState,
-};
+use madcap_core::wire::{CapabilityMask, Guid, Layout, Lid, Mad, Method, PortInfo, SmState};
 use madcap_topology::End;
 use rustc_hash::FxHashMap;
 use zerocopy::FromZeros;
@@ -98,11 +96,6 @@ impl Fabric {
     pub fn port_guid(&self, port: End) -> Guid {
         let device = &self.devices[port.node];
         device.hardware().port(device.governing(port.port)).guid
-    }
-
-    /// The state of a port, as the host's own driver would know it.
-    pub fn port_state(&self, port: End) -> PortState {
-        self.info(port).state()
     }
 
     /// The addresses and masks of a port, as the host's own driver would know them.

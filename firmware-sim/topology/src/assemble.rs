@@ -65,7 +65,6 @@ struct Cable<'a> {
     is_discovered: bool,
 }
 
-#[derive(Default)]
 struct Assembler<'a> {
     topology: Topology,
     ids: Vec<&'a [u8]>,
@@ -79,6 +78,24 @@ struct Assembler<'a> {
     device_id: Option<u16>,
     masks: Vec<(Mask, u64)>,
     next_guid: FxHashMap<NodeType, u64>,
+}
+
+impl Default for Assembler<'_> {
+    fn default() -> Self {
+        Self {
+            topology: Topology::empty(),
+            ids: Vec::new(),
+            lines: Vec::new(),
+            by_id: FxHashMap::default(),
+            by_guid: FxHashMap::default(),
+            cables: Vec::new(),
+            preamble: Preamble::default(),
+            ports: 0,
+            device_id: None,
+            masks: Vec::new(),
+            next_guid: FxHashMap::default(),
+        }
+    }
 }
 
 impl<'a> Assembler<'a> {

@@ -34,7 +34,7 @@ pub fn fat_tree(hosts: usize) -> Result<Topology, FatTreeError> {
     if !(1..=MAX_HOSTS).contains(&hosts) {
         return Err(FatTreeError);
     }
-    let mut tree = Tree { topology: Topology::default(), tier: 0, in_tier: 0 };
+    let mut tree = Tree { topology: Topology::empty(), tier: 0, in_tier: 0 };
     let hosts: Vec<usize> = (0..hosts).map(|_| tree.add_host()).collect();
 
     tree.next_tier();

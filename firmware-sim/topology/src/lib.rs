@@ -11,5 +11,11 @@ mod unwrap;
 mod write;
 
 pub use fat_tree::{FatTreeError, fat_tree};
-pub use file::{FileError, decode_text, numbered_lines, read_bytes, read_file, read_text};
-pub use model::{End, Node, Port, Topology, check_size};
+pub use file::FileError;
+pub use model::{End, Node, Port, Topology};
+// For madcap's own crates, which pin this one's version. These may change in any release.
+#[doc(hidden)]
+pub use {
+    file::{decode_text, numbered_lines, read_bytes, read_file, read_text},
+    model::check_size,
+};

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::assemble::guid_in;
 
 /// A set of nodes in which every cable is known at both its ends.
-#[derive(Clone, Debug, Default, Eq)]
+#[derive(Clone, Debug, Eq)]
 pub struct Topology {
     pub(crate) nodes: Vec<Node>,
     pub(crate) has_invented_guids: bool,
@@ -72,6 +72,11 @@ pub struct End {
 }
 
 impl Topology {
+    /// Not public, since a finished topology has at least one node.
+    pub(crate) fn empty() -> Self {
+        Self { nodes: Vec::new(), has_invented_guids: false, ids: FxHashMap::default() }
+    }
+
     /// The nodes, in the order of the file.
     pub fn nodes(&self) -> &[Node] {
         &self.nodes

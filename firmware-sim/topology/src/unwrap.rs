@@ -10,7 +10,6 @@ use madcap_core::policy::Rate;
 /// Each line with its number. A wrapped record comes whole, under the number of its first line.
 pub fn lines(text: &[u8]) -> Vec<(usize, Cow<'_, [u8]>)> {
     let mut lines: Vec<(usize, Cow<'_, [u8]>)> = Vec::new();
-    // Some Mac programs still end lines with a lone CR.
     for (line, number) in numbered_lines(text) {
         match lines.last_mut().filter(|last| continues(unquoted(&last.1), unquoted(line))) {
             Some((_, last)) => {

@@ -9,13 +9,20 @@ use super::{Area, Code, Judge};
 use crate::snapshot::{Change, Counters, Gap, PortId, Samples};
 use crate::text::{count, few, grouped};
 
+struct Symptom {
+    code: Code,
+    at: PortId,
+    counter: Counter,
+    text: String,
+}
+
 impl Judge<'_> {
     pub(super) fn counters(&mut self, earlier: Option<&Samples>) {
         if earlier.is_none() {
             self.cannot_judge(Area::Growth, "there is one sample; give --interval or --since");
         }
         // By the first end of each link, since errors at its two ends have one cause.
-        let mut by_link: BTreeMap<PortId, Vec<(Code, PortId, String)>> = BTreeMap::new();
+        let mut by_link: BTreeMap<PortId, Vec<Symptom>> = BTreeMap::new();
         let (mut stopped_ports, mut stopped_counters) = (Vec::new(), BTreeSet::new());
         for (node, port) in self.snapshot.ports() {
             let at = node.id(port.number);
@@ -32,18 +39,15 @@ impl Judge<'_> {
             if earlier.is_some() && before.is_none() {
                 self.cannot_judge_some(Area::Growth, 1, "port", "the earlier sample lacks it");
             }
-            for (code, text) in self.errors(sample, before) {
-                by_link
-                    .entry(port.peer.map_or(at, |peer| peer.min(at)))
-                    .or_default()
-                    .push((code, at, text));
+            for symptom in self.errors(at, sample, before) {
+                by_link.entry(port.peer.map_or(at, |peer| peer.min(at))).or_default().push(symptom);
             }
             let stopped: Vec<Counter> =
                 sample.saturated().iter().filter(|it| !it.is_error()).collect();
             stopped_ports.extend((!stopped.is_empty()).then(|| self.labels.ends(at)));
             stopped_counters.extend(stopped);
         }
-        by_link.into_values().for_each(|symptoms| self.one_link(&symptoms));
+        self.raise_by_cause(by_link.into_values());
         if !stopped_ports.is_empty() {
             let evidence = format!(
                 "{} on {}",
@@ -54,7 +58,7 @@ impl Judge<'_> {
         }
     }
 
-    fn errors(&mut self, sample: &Counters, before: Option<&Counters>) -> Vec<(Code, String)> {
+    fn errors(&mut self, at: PortId, sample: &Counters, before: Option<&Counters>) -> Vec<Symptom> {
         let mut found = Vec::new();
         for counter in sample.read().iter().filter(|counter| counter.is_error()) {
             let Ok(value) = sample.get(counter) else { continue };
@@ -73,7 +77,13 @@ impl Judge<'_> {
                 _ => {}
             }
             let total = || format!("{counter} {}", grouped(value));
-            found.extend(match change {
+            let least_growth =
+                before.and_then(|before| value.checked_sub(before.get(counter).ok()?));
+            let verdict = match change {
+                Some(Ok(Change::Saturated)) if let Some(by @ 1..) = least_growth => Some((
+                    Code::ErrorsRising,
+                    format!("{} (saturated; up by at least {})", total(), grouped(by)),
+                )),
                 _ if sample.saturated().contains(counter) => {
                     Some((Code::CounterSaturated, format!("{} (saturated)", total())))
                 }
@@ -86,27 +96,48 @@ impl Judge<'_> {
                         format!("{} (limit {})", total(), grouped(limits.total)),
                     )
                 }),
-            });
+            };
+            found.extend(verdict.map(|(code, text)| Symptom { code, at, counter, text }));
         }
         found
     }
 
-    /// Raises the gravest of a link's symptoms, with all of them as evidence.
-    fn one_link(&mut self, symptoms: &[(Code, PortId, String)]) {
-        let by_gravity = [Code::ErrorsRising, Code::CounterSaturated, Code::ErrorsAboveThreshold];
-        let Some(&(code, first, _)) =
-            by_gravity.iter().find_map(|&code| symptoms.iter().find(|it| it.0 == code))
-        else {
-            return;
-        };
-        let of_end = |is_first: bool| {
-            let texts = symptoms.iter().filter(|it| (it.1 == first) == is_first).map(|it| &*it.2);
-            texts.collect::<Vec<_>>().join(", ")
-        };
-        let evidence = match (of_end(true), of_end(false)) {
-            (near, far) if far.is_empty() => near,
-            (near, far) => format!("{near}; at the other end, {far}"),
-        };
-        self.raise(code, vec![self.labels.ends(first)], evidence);
+    /// Links with the same counters wrong may have one cause, as when a switch restarts.
+    fn raise_by_cause(&mut self, links: impl Iterator<Item = Vec<Symptom>>) {
+        let mut alike: BTreeMap<_, BTreeMap<[PortId; 2], String>> = BTreeMap::new();
+        for symptoms in links {
+            let Some((code, at, evidence)) = gravest(&symptoms) else { continue };
+            let peer = self.snapshot.port(at).and_then(|port| port.peer.ok()).unwrap_or(at);
+            let counters = BTreeSet::from_iter(symptoms.iter().map(|it| it.counter));
+            alike.entry((code, counters)).or_default().insert([at, peer], evidence);
+        }
+        let all = self.snapshot.links().count();
+        for ((code, _), evidence) in alike {
+            for (cause, links) in self.by_cause(evidence.keys().copied().collect(), all) {
+                let sites = links.iter().map(|link| self.labels.ends(link[0])).collect();
+                let alike = if cause.is_empty() { "" } else { "; alike" };
+                self.raise(
+                    code,
+                    sites,
+                    format!("{}{alike}{}", evidence[&links[0]], cause.trim_start_matches(',')),
+                );
+            }
+        }
     }
+}
+
+/// The gravest of a link's symptoms, with all of them as evidence.
+fn gravest(symptoms: &[Symptom]) -> Option<(Code, PortId, String)> {
+    let by_gravity = [Code::ErrorsRising, Code::CounterSaturated, Code::ErrorsAboveThreshold];
+    let first = by_gravity.iter().find_map(|&code| symptoms.iter().find(|it| it.code == code))?;
+    let of_end = |is_first: bool| {
+        let texts =
+            symptoms.iter().filter(|it| (it.at == first.at) == is_first).map(|it| &*it.text);
+        texts.collect::<Vec<_>>().join(", ")
+    };
+    let evidence = match (of_end(true), of_end(false)) {
+        (near, far) if far.is_empty() => near,
+        (near, far) => format!("{near}; at the other end, {far}"),
+    };
+    Some((first.code, first.at, evidence))
 }

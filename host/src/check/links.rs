@@ -45,12 +45,19 @@ impl Judge<'_> {
     }
 
     /// Puts together the links that are wrong alike across most of the fabric, or at one node.
-    fn by_cause(&self, links: Vec<[PortId; 2]>, all: usize) -> Vec<(String, Vec<[PortId; 2]>)> {
+    pub(super) fn by_cause(
+        &self,
+        links: Vec<[PortId; 2]>,
+        all: usize,
+    ) -> Vec<(String, Vec<[PortId; 2]>)> {
         if links.len() >= ALIKE_AT_ONE_NODE && 2 * links.len() > all {
             return vec![(format!(", on {} of {}", links.len(), count(all, "link")), links)];
         }
         let mut at_node: BTreeMap<Guid, usize> = BTreeMap::new();
-        links.iter().flatten().for_each(|end| *at_node.entry(end.guid).or_default() += 1);
+        for [near, far] in &links {
+            *at_node.entry(near.guid).or_default() += 1;
+            *at_node.entry(far.guid).or_default() += usize::from(far.guid != near.guid);
+        }
         let mut causes: BTreeMap<(Guid, Option<PortId>), Vec<_>> = BTreeMap::new();
         for link in links {
             let hub = link

@@ -7,12 +7,20 @@ use madcap_core::wire::PortNumber;
 use petgraph::unionfind::UnionFind;
 
 use super::graph::{Channel, Exit, Graph, Turns, Vertex, cycles};
-use super::{Area, Code, Judge, UNCONFIGURED};
+use super::{Area, Code, Judge, Severity, UNCONFIGURED};
 use crate::snapshot::{AnyLid, Gap, Reading};
 use crate::text::{count, few};
 
 /// Each switch that forwards a group, with its ports.
 type Tree<'a> = BTreeMap<u32, &'a [PortNumber]>;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fault {
+    Loop,
+    Split,
+    /// A branch leads to a switch without the group. Either is stale, and the tables do not say which.
+    DeadBranch,
+}
 
 /// Why the switch's entry for `lid` is not known, if it is not.
 fn doubt(vertex: &Vertex<'_>, lid: AnyLid) -> Option<Gap> {
@@ -47,13 +55,10 @@ impl Judge<'_> {
             }
         }
         // Groups share their trees, so one wrong link shows in many.
-        let mut faults: BTreeMap<(Code, Vec<Channel>), Vec<AnyLid>> = BTreeMap::new();
+        let mut faults: BTreeMap<(Fault, Vec<Channel>), Vec<AnyLid>> = BTreeMap::new();
         for (&lid, tree) in &trees {
-            let mut add = |code, channels| faults.entry((code, channels)).or_default().push(lid);
-            cycles(&turns(graph, tree))
-                .into_iter()
-                .take(1)
-                .for_each(|hops| add(Code::MulticastLoop, hops));
+            let mut add = |fault, channels| faults.entry((fault, channels)).or_default().push(lid);
+            cycles(&turns(graph, tree)).into_iter().take(1).for_each(|hops| add(Fault::Loop, hops));
             if let Some(ends) = split(graph, tree) {
                 let is_open = |(&switch, ports): (&u32, &&[PortNumber])| {
                     ports.iter().any(|&port| graph.exit(Channel { switch, port }) == Exit::Unknown)
@@ -68,27 +73,42 @@ impl Judge<'_> {
                         "its parts may be joined by what was not read",
                     );
                 } else {
-                    add(Code::MulticastSplit, ends);
+                    add(Fault::Split, ends);
+                }
+            } else {
+                let is_dead =
+                    |to: u32| !tree.contains_key(&to) && doubt(graph.vertex(to), lid).is_none();
+                let dead: Vec<Channel> = branches(graph, tree)
+                    .filter(|it| is_dead(it.1.switch))
+                    .map(|it| it.0)
+                    .collect();
+                if !dead.is_empty() {
+                    add(Fault::DeadBranch, dead);
                 }
             }
         }
-        for ((code, channels), lids) in faults {
+        for ((fault, channels), lids) in faults {
             let groups =
                 format!("{} {}", if lids.len() == 1 { "group" } else { "groups" }, few(&lids));
             let sites: Vec<_> =
                 channels.iter().map(|&channel| self.labels.ends(graph.id(channel))).collect();
-            let finding = match code {
-                Code::MulticastLoop => {
+            let finding = match fault {
+                Fault::Loop => {
                     let finding = self.raise(
-                        code,
+                        Code::MulticastLoop,
                         sites[..1].to_vec(),
                         format!("packets of {groups} come back to this link"),
                     );
                     finding.hops = sites;
                     finding
                 }
-                _ => self.raise(
-                    code,
+                Fault::DeadBranch => {
+                    let finding = self.raise(Code::MulticastSplit, sites, format!("the far switch does not forward {groups}, so any members behind it hear nothing"));
+                    finding.severity = Severity::Warning;
+                    finding
+                }
+                Fault::Split => self.raise(
+                    Code::MulticastSplit,
                     sites,
                     format!(
                         "some members of {groups} do not hear the others; the tree breaks off here"

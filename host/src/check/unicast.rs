@@ -48,6 +48,8 @@ struct Damage {
     lids: Vec<AnyLid>,
     pairs: u64,
     ports: BTreeSet<PortId>,
+    /// The senders already counted for the latest destination, which may have several LIDs.
+    counted: (Option<PortId>, FxHashSet<u32>),
 }
 
 impl Judge<'_> {
@@ -247,10 +249,10 @@ fn trace_lid(
     tracer.restart();
     let fates: Vec<Fate> = senders.iter().map(|&(from, _)| tracer.follow(from, to, true)).collect();
     (0..graph.switches.len() as u32).for_each(|from| _ = tracer.follow(from, to, false));
-    let mut pairs = vec![0; tracer.faults.len()];
-    for (fate, (_, ports)) in fates.iter().zip(senders) {
+    let mut losers = vec![Vec::new(); tracer.faults.len()];
+    for (fate, &sender) in fates.iter().zip(senders) {
         if let Fate::Lost(index) = fate {
-            pairs[*index] += ports;
+            losers[*index].push(sender);
         }
     }
     let is_absent = |fault: &&Fault| matches!(fault, Fault::NoEntry { .. });
@@ -259,7 +261,7 @@ fn trace_lid(
         .zip(senders)
         .any(|(&fate, from)| fate == Fate::Delivered && from.0 != to.switch);
     let is_unrouted = !is_reached && tracer.faults.iter().filter(is_absent).count() > 1;
-    for (fault, pairs) in tracer.faults.iter().zip(pairs) {
+    for (fault, losers) in tracer.faults.iter().zip(losers) {
         let (cause, port) = match *fault {
             Fault::NoEntry { .. } if is_unrouted => (Cause::Unrouted, Some(to.port)),
             Fault::NoLink(channel) => (Cause::Stale, Some(graph.id(channel))),
@@ -268,7 +270,11 @@ fn trace_lid(
         };
         let damage = causes.entry(cause).or_default();
         damage.lids.extend(Some(to.lid).filter(|lid| damage.lids.last() != Some(lid)));
-        damage.pairs += pairs;
+        if damage.counted.0.replace(to.port) != Some(to.port) {
+            damage.counted.1.clear();
+        }
+        damage.pairs +=
+            losers.iter().filter(|it| damage.counted.1.insert(it.0)).map(|it| it.1).sum::<u64>();
         damage.ports.extend(port);
     }
     fates

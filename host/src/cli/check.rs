@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::args::{Agents, Global, time};
+use super::Exit;
+use super::args::Agents;
 use super::commands::{extent, show};
-use super::source::{self, Gathered, Plan, gather};
-use super::{Exit, local};
 use crate::check::{self, Criteria, Policy, Report, ThisHost};
 use crate::collect::{CounterDetail, Sweep};
 use crate::error::{Error, Result};
 use crate::snapshot::{self, Gaps, Matching, Samples, Selection, Snapshot};
+use crate::source::{self, Gathered, Global, Plan, gather, time};
 
 /// What a fabric is held to.
 #[derive(Args)]
@@ -48,6 +48,15 @@ pub struct Check {
     pub agents: Agents,
 }
 
+impl Check {
+    pub fn shapes_findings(&self) -> bool {
+        [&self.standards.policy, &self.standards.expect, &self.since].iter().any(|it| it.is_some())
+            || self.interval.is_some()
+            || self.all_multicast
+            || self.cc
+    }
+}
+
 impl Standards {
     /// The policy, and the plan of the cables.
     pub fn load(&self, global: &Global) -> Result<(Policy, Option<Snapshot>)> {
@@ -63,7 +72,7 @@ impl Standards {
 pub fn this_host(global: &Global) -> Option<ThisHost> {
     let is_here = global.from().is_none()
         && global.sim.as_deref().is_none_or(|spec| spec == Path::new("demo"));
-    let adapters = || local::Source::of(global)?.adapters(global, false);
+    let adapters = || source::host::Source::of(global)?.adapters(global, false);
     is_here.then(|| adapters().map_err(|error| error.to_string()))
 }
 

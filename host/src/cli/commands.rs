@@ -5,8 +5,7 @@ use madcap_core::policy::performance::Scope;
 use madcap_core::wire::{AttributeId, Class};
 
 use super::Exit;
-use super::args::{self, Aim, Global};
-use super::source::{Gathered, Plan, gather};
+use super::args::{self, Aim};
 use crate::collect::{CongestionDetail, CounterDetail, PortDetail, Survey, Sweep, Tables, Wants};
 use crate::error::{Error, Result};
 use crate::render::{
@@ -15,6 +14,7 @@ use crate::render::{
 use crate::snapshot::{
     self, Answer, AnyLid, Document, Envelope, Gap, Gaps, Selection, Snapshot, Technology, Topic,
 };
+use crate::source::{Gathered, Global, Plan, gather};
 
 pub fn scan(global: &Global, args: &args::Scan) -> Result<Exit> {
     args.output.as_deref().map(snapshot::check_writable).transpose()?;

@@ -7,14 +7,14 @@ use madcap_core::policy::congestion::BlockSize;
 use madcap_core::wire::{PortNumber, PortSet};
 
 use super::Exit;
-use super::args::{Aim, Global, block_size};
+use super::args::{Aim, block_size};
 use super::commands::{reading, show};
-use super::source::{Gathered, Plan, gather};
 use crate::collect::{AdapterEdit, CongestionDetail, Edit, PortDetail, SwitchEdit, Wants};
 use crate::error::{Error, Result};
 use crate::number;
 use crate::render::{CongestionChanges, CongestionReport};
 use crate::snapshot::{Gaps, Selection, Snapshot, Technology};
+use crate::source::{Gathered, Global, Plan, gather};
 
 #[derive(Args)]
 pub struct Cc {

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::args::Global;
-use super::{Exit, tell};
+use super::Exit;
 use crate::capture::Capture;
 use crate::error::{Error, Result};
 use crate::render::Decoded;
+use crate::source::Global;
+use crate::text::tell;
 
 #[derive(Args)]
 pub struct Decode {
@@ -20,11 +21,7 @@ pub struct Decode {
 }
 
 pub fn decode(global: &Global, args: &Decode) -> Result<Exit> {
-    if global.sim.is_some()
-        || global.from().is_some()
-        || global.device.is_some()
-        || global.record.is_some()
-    {
+    if global.names_a_source() || global.record.is_some() {
         return Err(Error::Usage(
             "`decode` reads its FILE, and takes no other source and no --record".into(),
         ));

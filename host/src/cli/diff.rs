@@ -6,13 +6,13 @@ use clap::Args;
 use madcap_core::policy::multicast::Extent;
 
 use super::Exit;
-use super::args::{Agents, Global};
+use super::args::Agents;
 use super::commands::show;
-use super::source::{self, Plan, gather};
 use crate::collect::Sweep;
 use crate::diff::compare;
 use crate::error::{Error, Result};
 use crate::snapshot::Selection;
+use crate::source::{self, Global, Plan, gather};
 
 #[derive(Args)]
 pub struct Diff {
@@ -25,9 +25,7 @@ pub struct Diff {
 }
 
 pub fn diff(global: &Global, args: &Diff) -> Result<Exit> {
-    if args.new.is_some()
-        && (global.sim.is_some() || global.from().is_some() || global.device.is_some())
-    {
+    if args.new.is_some() && global.names_a_source() {
         return Err(Error::Usage("with two files, `diff` takes no other source".into()));
     }
     let old = source::saved(global, &args.old)?;

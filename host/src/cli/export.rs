@@ -6,14 +6,14 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
-use super::args::Global;
+use super::Exit;
 use super::check::{Check, Judged, judge};
-use super::source::{Plan, gather};
-use super::{Exit, tell};
 use crate::collect::{Sweep, Wants};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::render::{Out, Scene, export};
 use crate::snapshot::{self, Envelope, Gaps, Selection, Topic};
+use crate::source::{Global, Plan, gather};
+use crate::text::tell;
 
 #[derive(Args)]
 pub struct Export {
@@ -41,6 +41,11 @@ enum Format {
 }
 
 pub fn export(global: &Global, args: &Export) -> Result<Exit> {
+    if args.check.shapes_findings() && !matches!(args.format, Format::Html | Format::Prometheus) {
+        return Err(Error::Usage(
+            "only html and prometheus have findings, so only they take the options of check".into(),
+        ));
+    }
     args.output.as_deref().map(snapshot::check_writable).transpose()?;
     let (snapshot, gaps, report) = match args.format {
         Format::Html | Format::Prometheus => judge(global, &args.check)

@@ -9,16 +9,17 @@ use clap::Args;
 use madcap_core::policy::multicast::Extent;
 use madcap_core::wire::Counter;
 
-use super::args::{Agents, Global, time};
+use super::Exit;
+use super::args::Agents;
 use super::check::{Standards, this_host};
-use super::source::{self, Live, Opened};
-use super::{Exit, tell};
-use crate::check::{self, Criteria, Policy};
+use crate::check::{self, Area, Criteria, Policy, Severity};
 use crate::collect::{CounterDetail, Survey, Sweep, Wants};
 use crate::error::{Error, Result};
 use crate::exporter::{Board, serve};
 use crate::render::{Scene, export};
 use crate::snapshot::{NameMap, SCHEMA, Samples, Selection, Snapshot};
+use crate::source::{self, Global, Live, Opened, time};
+use crate::text::tell;
 
 /// A link that comes up leaves no trace in the counters, so only a discovery finds it.
 const REDISCOVER_WITHIN: Duration = Duration::from_secs(15 * 60);
@@ -83,7 +84,7 @@ pub fn exporter(global: &Global, args: &Exporter) -> Result<Exit> {
     loop {
         let started = Instant::now();
         let outcome = opened.and_then(|opened| match opened {
-            Opened::File(snapshot) => sweeper.publish(&snapshot, started, true),
+            Opened::File(snapshot) => sweeper.publish(&snapshot, started, true).map(drop),
             Opened::Live(live) => sweeper.watch(&live),
         });
         if let Err(error) = outcome {
@@ -113,9 +114,11 @@ impl Sweeper<'_> {
             if let Some((survey, _)) = &known {
                 session.run(survey.read_counters(Selection::FABRIC, CounterDetail::Ports))?;
             }
-            known.take_if(|(survey, _)| {
-                session.stats().timeouts > timeouts || self.has_lost_links(&survey.snapshot())
-            });
+            let has_changed = known
+                .take_if(|(survey, _)| {
+                    session.stats().timeouts > timeouts || self.has_lost_links(&survey.snapshot())
+                })
+                .is_some();
             let (is_discovery, timeouts) = (known.is_none(), session.stats().timeouts);
             let (survey, discovered) = match known.take() {
                 Some(known) => known,
@@ -126,9 +129,11 @@ impl Sweeper<'_> {
                     (survey, started)
                 }
             };
-            self.publish(&survey.snapshot(), started, is_discovery)?;
-            // What was silent may be back by the next sweep.
-            known = (session.stats().timeouts == timeouts).then_some((survey, discovered));
+            let awaits_manager = self.publish(&survey.snapshot(), started, is_discovery)?;
+            // What was silent may be back by the next sweep, and a manager may have mended the rest.
+            let is_settled =
+                session.stats().timeouts == timeouts && !has_changed && !awaits_manager;
+            known = is_settled.then_some((survey, discovered));
             thread::sleep(self.interval.saturating_sub(started.elapsed()));
         }
     }
@@ -142,7 +147,13 @@ impl Sweeper<'_> {
         })
     }
 
-    fn publish(&mut self, snapshot: &Snapshot, started: Instant, is_discovery: bool) -> Result<()> {
+    /// Says whether there is a finding that a subnet manager may mend at any moment.
+    fn publish(
+        &mut self,
+        snapshot: &Snapshot,
+        started: Instant,
+        is_discovery: bool,
+    ) -> Result<bool> {
         let host = this_host(self.global);
         let report = check::check(
             snapshot,
@@ -161,6 +172,10 @@ impl Sweeper<'_> {
         )?;
         self.samples = Some(snapshot.samples());
         self.board.publish(metrics, started.elapsed(), is_discovery);
-        Ok(())
+        let managed = [Area::States, Area::Lids, Area::Managers, Area::Unicast, Area::Multicast];
+        Ok(report
+            .findings
+            .iter()
+            .any(|it| it.severity == Severity::Error && managed.contains(&it.code.area())))
     }
 }

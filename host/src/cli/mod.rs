@@ -9,21 +9,20 @@ mod diff;
 mod export;
 mod exporter;
 mod interrupt;
-pub mod local;
+mod local;
 mod manual;
 mod probe;
 mod serve;
-pub mod source;
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
 use clap::Parser;
 
 use crate::compat;
 use crate::error::{Error, Result};
-use crate::text::safe;
-pub use args::Global;
+use crate::source;
+use crate::text::tell;
 use args::{Cli, Command, Sim};
 
 /// The exit statuses.
@@ -89,10 +88,4 @@ pub fn main() -> ExitCode {
         if matches!(error, Error::Unreachable(_)) { Exit::Incomplete } else { Exit::BadInput }
     });
     ExitCode::from(exit as u8)
-}
-
-/// Writes a message to standard error. It may quote a file or a device, so it is made safe.
-fn tell(message: &str) {
-    let lines: Vec<String> = message.lines().map(|line| safe(line.as_bytes())).collect();
-    let _ = writeln!(io::stderr(), "madcap: {}", lines.join("\n"));
 }

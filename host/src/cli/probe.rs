@@ -9,10 +9,10 @@ use madcap_core::wire::{AttributeId, Class, Lid, Mad, Method};
 use zerocopy::IntoBytes;
 
 use super::Exit;
-use super::args::Global;
 use crate::collect::Session;
 use crate::error::{Error, Result};
 use crate::local::{self, Host};
+use crate::source::Global;
 use crate::transport::Umad;
 
 #[derive(Args)]

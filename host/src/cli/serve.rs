@@ -10,13 +10,14 @@ use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::SignalFd;
 
 use super::Exit;
-use super::args::{Global, Serve};
+use super::args::Serve;
 use crate::error::{Error, Result};
+use crate::source::Global;
 
 const LOG_LINES: usize = 1024;
 
 pub fn serve(global: &Global, args: &Serve) -> Result<Exit> {
-    if global.sim.is_some() || global.from().is_some() || global.device.is_some() {
+    if global.names_a_source() {
         return Err(Error::Usage(
             "`sim serve` takes its fabric as SPEC, and no other source".into(),
         ));

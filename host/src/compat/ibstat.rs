@@ -7,13 +7,12 @@ use madcap_core::wire::PortNumber;
 
 use super::options::{Call, Flag, argument};
 use super::{FAILED, Outcome, Stop, Tool, fields};
-use crate::cli::Global;
-use crate::cli::local::Source;
-use crate::cli::source::record_nothing;
 use crate::error::Error;
 use crate::local::PortError;
 use crate::local::adapter::{Adapter, Port};
 use crate::local::pci::Tree;
+use crate::source::host::Source;
+use crate::source::{Global, record_nothing};
 use crate::text::safe;
 
 pub const TOOL: Tool = Tool {

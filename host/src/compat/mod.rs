@@ -28,8 +28,8 @@ use std::{env, fs};
 use clap::Parser;
 use madcap_topology::FileError;
 
-use crate::cli::Global;
 use crate::error::Error;
+use crate::source::Global;
 use crate::text::safe;
 use options::{Call, Flag};
 

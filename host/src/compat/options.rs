@@ -11,10 +11,9 @@ use madcap_core::wire::{Lid, PortNumber};
 use madcap_topology::{numbered_lines, read_file};
 
 use super::{OrFail, Outcome, Stop, Tool, warn};
-use crate::cli::Global;
-use crate::cli::source::{self, Opened};
 use crate::snapshot::NameMap;
 use crate::snapshot::Technology;
+use crate::source::{self, Global, Opened};
 
 const CONFIG_FILE: &str = "/etc/infiniband-diags/ibdiag.conf";
 const NAME_MAP_FILE: &str = "/etc/rdma/ib-node-name-map";

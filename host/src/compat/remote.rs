@@ -11,9 +11,9 @@ use zerocopy::{Immutable, IntoBytes};
 
 use super::options::{Addressing, Call, number};
 use super::{OrFail, Outcome, warn};
-use crate::cli::source::Opened;
 use crate::collect::{Path, Pma, Survey, path_to};
 use crate::snapshot::{AnyLid, Cause, Gap, Node, Port, Snapshot, Target};
+use crate::source::Opened;
 
 /// Why there is no answer, in words.
 pub type Asked<T> = Result<T, String>;

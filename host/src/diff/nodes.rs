@@ -74,6 +74,17 @@ impl Comparer<'_> {
             let at = after.id(new.number);
             if after.governing(new.number) == new.number {
                 self.value(Subject::Lid, || vec![labels.spot(at)], lids(old), lids(new));
+                if let (Some(old), Some(new)) = (old.lids(), new.lids())
+                    && old.start() == new.start()
+                    && old != new
+                    && [before, after]
+                        .iter()
+                        .all(|it| it.port(at.port).is_some_and(|port| port.attribute().is_ok()))
+                {
+                    let text = format!("the last LID of its range: {} to {}", old.end(), new.end());
+                    self.add(Subject::Lid, Way::Changed, vec![labels.spot(at)], text);
+                }
+
                 for read in [of_port, of_agent] {
                     let Some((old, new)) = self.both(Subject::Capability, read(old), read(new))
                     else {

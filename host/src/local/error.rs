@@ -44,6 +44,10 @@ pub enum PortError {
          Choose one with -C, and with -P if the device has several."
     )]
     Ambiguous(String),
+    #[error(
+        "the driver of {0} refused an SMP for its own port.\nIf an M_Key protects the port, give it in MADCAP_M_KEY."
+    )]
+    Refused(PathBuf),
     #[error("cannot {action} {path}: {}", errno.desc())]
     Failed { action: &'static str, path: PathBuf, errno: Errno },
 }

@@ -256,13 +256,9 @@ impl Subject {
         // Only the arbitration table's size is in a cabled port's own PortInfo.
         let holder =
             if table == Table::VlArbitration { port.number } else { node.governing(port.number) };
-        let owner = Owner {
-            node: &node.info?,
-            switch: switch.as_ref(),
-            capabilities: capabilities()?,
-            port: port.number,
-            info: &node.port_info(holder)?,
-        };
+        let (node_info, capabilities, info) =
+            (node.info?, capabilities()?, node.port_info(holder)?);
+        let owner = Owner::new(&node_info, switch.as_ref(), capabilities, port.number, &info);
         let mut first = 0;
         let blocks = decided(tables::plan(table, &owner))?.blocks().map(|(block, count)| {
             let entries = (first, count);

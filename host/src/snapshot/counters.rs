@@ -103,7 +103,7 @@ impl Counters {
         if self.omni_path.is_some() {
             PortStatus::COUNTERS
         } else {
-            CounterSet::of(&Counter::INFINIBAND)
+            CounterSet::of(Counter::INFINIBAND)
         }
     }
 

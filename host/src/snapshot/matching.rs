@@ -9,6 +9,8 @@ pub struct Matching<'a> {
     from: &'a Snapshot,
     to: &'a Snapshot,
     counterparts: FxHashMap<Guid, Guid>,
+    /// The node of each port GUID in `to`.
+    owners: FxHashMap<Guid, &'a Node>,
 }
 
 /// Nodes that are cabled to each other, and that the other snapshot lacks.
@@ -34,7 +36,12 @@ impl<'a> Matching<'a> {
                 .filter(|other| other.is_switch() == node.is_switch())?;
             Some((node.guid, other.guid))
         };
-        Self { from, to, counterparts: from.nodes().iter().filter_map(counterpart).collect() }
+        Self {
+            from,
+            to,
+            counterparts: from.nodes().iter().filter_map(counterpart).collect(),
+            owners,
+        }
     }
 
     /// For a plan, whose GUIDs may be made up, or be those of parts that were since replaced. A node
@@ -70,8 +77,15 @@ impl<'a> Matching<'a> {
         self.counterparts.get(&guid).map(|&other| self.to.node(other))
     }
 
+    /// `ibnetdiscover -p` has no node GUIDs, so there each port of an adapter is a node of its own.
     pub fn port(&self, at: PortId) -> Option<PortId> {
-        self.node(at.guid).map(|node| node.id(at.port))
+        let node = self.node(at.guid)?;
+        let owner = self
+            .from
+            .port(at)
+            .and_then(|port| self.owners.get(&port.guid?))
+            .filter(|it| !it.is_switch() && !node.is_switch());
+        Some(owner.unwrap_or(&node).id(at.port))
     }
 
     /// What the other snapshot has at the far end of this port's cable, if it has the port.

@@ -19,15 +19,16 @@ impl Snapshot {
 }
 
 impl Tiers {
-    pub fn of(snapshot: &Snapshot) -> Self {
+    pub fn of<'a>(snapshot: &'a Snapshot) -> Self {
         let switches = || snapshot.nodes().iter().filter(|node| node.is_switch());
         let hosts: FxHashMap<Guid, usize> = switches()
             .map(|node| (node.guid, snapshot.neighbours(node, Kind::Adapter).count()))
             .collect();
+        let around =
+            |node| FxHashSet::from_iter(snapshot.neighbours(node, Kind::Switch).map(|it| it.guid));
         // A spine may have a host or two, but then most of its neighbours have far more.
-        let is_leaf = |node: &&Node| {
-            let around: FxHashSet<Guid> =
-                snapshot.neighbours(node, Kind::Switch).map(|it| it.guid).collect();
+        let is_leaf = |&node: &&'a Node| {
+            let around = around(node);
             let busier = around.iter().filter(|guid| hosts[guid] > 2 * hosts[&node.guid]).count();
             hosts[&node.guid] > 0 && (busier < 2 || 2 * busier <= around.len())
         };
@@ -42,6 +43,20 @@ impl Tiers {
                 });
             }
         }
+        // A leaf that has no hosts yet would seem to stand above its spines. It is cabled as a leaf is.
+        let is_empty_leaf = |&node: &&'a Node| {
+            let own = around(node);
+            let siblings = snapshot
+                .neighbours(node, Kind::Switch)
+                .take(1)
+                .flat_map(|spine| snapshot.neighbours(spine, Kind::Switch));
+            siblings
+                .filter(|it| tiers.get(&it.guid) == Some(&0))
+                .any(|leaf| own.is_subset(&around(leaf)))
+        };
+        let empty_leaves: Vec<&Node> =
+            switches().filter(|it| tiers.get(&it.guid) == Some(&2)).filter(is_empty_leaf).collect();
+        tiers.extend(empty_leaves.iter().map(|leaf| (leaf.guid, 0)));
         Self(tiers)
     }
 

@@ -46,7 +46,7 @@ impl Transport for Simulator {
             },
             intact_bytes: Mad::SIZE,
             guid: Some(self.fabric.port_guid(port)),
-            is_active: self.fabric.port_state(port) == PortState::ACTIVE,
+            is_active: self.fabric.port_info(port).state() == PortState::ACTIVE,
         }
     }
 

@@ -35,7 +35,7 @@ outside_tests! {
             QueuePair = "ibv_qp": qp_num;
             QueuePairWish = "ibv_qp_init_attr": send_cq, recv_cq, cap, qp_type;
             AddressAttributes = "ibv_ah_attr": dgid "grh.dgid", sgid_index "grh.sgid_index", hop_limit "grh.hop_limit", dlid, is_global, port_num;
-            QueuePairAttributes = "ibv_qp_attr": qp_state, path_mtu, dest_qp_num, qp_access_flags, ah_attr, max_rd_atomic, max_dest_rd_atomic, min_rnr_timer, port_num, timeout, retry_cnt;
+            QueuePairAttributes = "ibv_qp_attr": qp_state, path_mtu, dest_qp_num, qp_access_flags, ah_attr, pkey_index, max_rd_atomic, max_dest_rd_atomic, min_rnr_timer, port_num, timeout, retry_cnt;
             Part = "ibv_sge": addr, length, lkey;
             SendRequest = "ibv_send_wr": sg_list, num_sge, opcode, send_flags, remote_addr "wr.rdma.remote_addr", remote_addr "wr.atomic.remote_addr", compare_add "wr.atomic.compare_add", swap "wr.atomic.swap", rkey "wr.atomic.rkey";
             Completion = "ibv_wc": status;

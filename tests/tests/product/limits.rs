@@ -79,7 +79,9 @@ fn ctrl_c_while_saving_leaves_the_old_file_and_no_other() {
     let log = File::create(scratch.path().join("log")).unwrap();
     let mut scan = Background::start(
         scratch
-            .command(binary())
+            .command("env")
+            .arg("--default-signal=INT")
+            .arg(binary())
             .args("--sim fat-tree:1296 scan -o out/saved.json".split(' '))
             .stderr(log),
     );

@@ -4,6 +4,7 @@ mod adapter;
 mod agents;
 mod cabling;
 mod captures;
+mod causes;
 mod check;
 mod congestion;
 mod corpus;

@@ -33,6 +33,7 @@ pub enum FirmwareError {
     Node(String),
     /// The image or the EEPROM file cannot be used.
     #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
     File {
         /// The file.
         path: PathBuf,

@@ -13,11 +13,14 @@ use std::time::Duration;
 use std::{io, slice};
 
 use libloading::Library;
+use madcap_core::wire::PKey;
+use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::socket::{SockaddrLike, SockaddrStorage};
 use zerocopy::FromZeros;
 
 use super::abi::*;
+use crate::local::selftest::Obstacle;
 
 type Result<T> = std::result::Result<T, String>;
 
@@ -153,7 +156,15 @@ impl Verbs {
         Ok(gid)
     }
 
-    pub fn into_pair(mut self, access: c_int) -> Result<Pair> {
+    pub fn p_key(&self, port: u8, index: u16) -> Result<PKey> {
+        let mut key = 0;
+        checked(
+            call!(self.owner, ibv_query_pkey(self.context => *mut Context, port => u8, index.into() => c_int, &mut key => &mut u16) -> c_int),
+        )?;
+        Ok(PKey(u16::from_be(key)))
+    }
+
+    pub fn into_pair(mut self, access: c_int) -> std::result::Result<Pair, Obstacle> {
         let (owner, context) = (&mut self.owner, self.context);
         let words: &[AtomicU64; 2] = Box::leak(Box::default());
         let domain = owner.keep(
@@ -168,7 +179,14 @@ impl Verbs {
             let mut wish = QueuePairWish::new_zeroed();
             (wish.send_cq, wish.recv_cq, wish.cap, wish.qp_type) =
                 (queue, queue, [2, 1, 1, 1, 0], QPT_RC);
-            owner.keep(call!(owner, ibv_create_qp(domain => Handle, &mut wish => &mut QueuePairWish) -> *mut QueuePair), "ibv_destroy_qp")
+            let made = call!(owner, ibv_create_qp(domain => Handle, &mut wish => &mut QueuePairWish) -> *mut QueuePair);
+            if made.1.is_null() && Errno::last() == Errno::EOPNOTSUPP {
+                return Err(Obstacle::Unsupported(
+                    "no_reliable_connections",
+                    "it has no reliable connections".into(),
+                ));
+            }
+            Ok(owner.keep(made, "ibv_destroy_qp")?)
         };
         let pairs = [create()?, create()?];
         // SAFETY: these are live handles.

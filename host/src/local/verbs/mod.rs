@@ -3,7 +3,7 @@
 mod abi;
 mod calls;
 
-use std::net::SocketAddr;
+use std::net::{Ipv6Addr, SocketAddr};
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::thread::sleep;
@@ -70,15 +70,26 @@ fn connect_with(
     (attributes.max_rd_atomic, attributes.max_dest_rd_atomic) = (1, 1);
     // Each of four tries waits 67 ms.
     (attributes.timeout, attributes.retry_cnt, attributes.min_rnr_timer) = (14, 3, 12);
+    if port.link_layer != LINK_LAYER_ETHERNET {
+        attributes.pkey_index = full_membership(&verbs, number)?;
+    }
     let path = &mut attributes.ah_attr;
     (path.port_num, path.dlid) = (number, port.lid);
     if port.link_layer == LINK_LAYER_ETHERNET && !is_iwarp {
         let gids = (0..=u8::MAX)
             .take(port.gid_tbl_len as usize)
             .filter_map(|index| Some((index, verbs.gid(number, index).ok()?)));
-        // Later entries stand for the addresses that an administrator has given.
+        // IPv4 is the most likely to be routed, and link-local the least. Of two entries for one
+        // address, the later is for RoCE v2.
+        let rank = |&(index, gid): &(u8, [u64; 2])| {
+            let address = Ipv6Addr::from_octets(transmute!(gid));
+            match address.is_unicast_link_local() {
+                true => (0, !index),
+                false => (1 + u8::from(address.to_ipv4_mapped().is_some()), index),
+            }
+        };
         (path.sgid_index, path.dgid) =
-            gids.filter(|gid| gid.1[1] != 0).max().ok_or_else(no_address)?;
+            gids.filter(|gid| gid.1[1] != 0).max_by_key(rank).ok_or_else(no_address)?;
         (path.is_global, path.hop_limit) = (1, 64);
     } else if port.flags & PORT_NEEDS_GRH != 0 {
         // Virtual functions share a LID, and are told apart by their GIDs.
@@ -98,6 +109,18 @@ fn connect_with(
     let _connection =
         address.map(|address| Connection::make(address, pair.numbers, patience)).transpose()?;
     Ok(Box::new(Connected { _connection, pair, support }))
+}
+
+/// The index of a P_Key that can talk to itself. Two limited members cannot talk to each other.
+fn full_membership(verbs: &Verbs, port: u8) -> Result<u16, Obstacle> {
+    let mut keys = (0..=u16::MAX).map_while(|index| Some((index, verbs.p_key(port, index).ok()?)));
+    let lacking = || {
+        Obstacle::Unsupported(
+            "no_full_membership",
+            "it is not a full member of any partition".into(),
+        )
+    };
+    Ok(keys.find(|(_, key)| key.0 > 0x8000).ok_or_else(lacking)?.0)
 }
 
 /// An address of the network interface behind an iWARP port, IPv4 if it has one. Such a port's

@@ -129,9 +129,8 @@ fn findings(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let kind = |code: Code, severity: &str| {
         [label("code", code.name()), label("severity", severity)].join(",")
     };
-    let is_judged = |code: &&Code| {
-        !report.unjudged.iter().any(|it| it.area == code.area() && it.extent.is_none())
-    };
+    // A zero claims a pass.
+    let is_judged = |code: &&Code| report.unjudged.iter().all(|it| it.area != code.area());
     let zeros =
         Code::ALL.iter().filter(is_judged).map(|&code| (kind(code, code.severity().name()), 0));
     let found = report.findings.iter().map(|it| (kind(it.code, it.severity.name()), 1));

@@ -23,7 +23,11 @@ fn host(adapter: &Node) -> Option<String> {
     let name =
         adapter.name().filter(|name| !FACTORY_NAMES.iter().any(|it| name.contains_str(it)))?;
     let host = host_name(name.trim_ascii()).split_str(".").next()?;
-    let is_usable = host.first()?.is_ascii_alphanumeric() && host.iter().copied().all(is_plain);
+    let is_device = ["HCA-", "mlx4_", "mlx5_", "hfi1_"].iter().any(|it| {
+        host.strip_prefix(it.as_bytes()).is_some_and(|rest| rest.iter().all(u8::is_ascii_digit))
+    });
+    let is_usable =
+        !is_device && host.first()?.is_ascii_alphanumeric() && host.iter().copied().all(is_plain);
     is_usable.then(|| host.to_str_lossy().into_owned())
 }
 

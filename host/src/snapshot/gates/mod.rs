@@ -155,13 +155,8 @@ fn port_gates(node: &Node, port: &Port) -> [(&'static str, Ruling); 6] {
         let (switch, capabilities) = (node.switch_info()?, masks?);
         // Port 1 stands for a switch's cabled ports, since a base port 0 has no such table.
         let cabled = port.number.max(PortNumber(1));
-        let owner = Owner {
-            node: &node.info?,
-            switch: switch.as_ref(),
-            capabilities,
-            port: cabled,
-            info: &port.infiniband()?,
-        };
+        let (node_info, info) = (node.info?, port.infiniband()?);
+        let owner = Owner::new(&node_info, switch.as_ref(), capabilities, cabled, &info);
         let decision = tables::plan(Table::SlToVl, &owner).and_then(|_| Decision::Run(()));
         Ok(ruled(decision, "can be read", mask_flag(capabilities, CapabilityMask::SL_MAPPING)))
     };

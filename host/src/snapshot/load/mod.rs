@@ -1,5 +1,6 @@
 //! Reading saved files, and folders of them, into one snapshot.
 
+mod failed_blocks;
 mod json;
 mod port_list;
 mod tables;

@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use madcap_core::wire::{AttributeId, Guid, PortNumber};
 use madcap_topology::{FileError, numbered_lines};
 
+use super::failed_blocks::{FailedBlock, take_failed_blocks};
 use super::words;
 use crate::number;
 use crate::snapshot::{
@@ -23,7 +24,7 @@ struct Dump {
     is_multicast: bool,
     lids: RangeInclusive<u16>,
     entries: Vec<(u16, Vec<PortNumber>)>,
-    /// Whether the closing count came, and the tool reported no failure.
+    /// Whether the closing count came.
     is_whole: bool,
 }
 
@@ -65,6 +66,8 @@ fn members(line: &[u8], rest: &[String]) -> Option<Vec<PortNumber>> {
 }
 
 pub fn add(snapshot: &mut Snapshot, path: &Path, text: &[u8]) -> Result<(), FileError> {
+    let (text, failed) = take_failed_blocks(text);
+    let text = &text[..];
     let mut dumps: Vec<Dump> = Vec::new();
     let unfinished_line = numbered_lines(text)
         .last()
@@ -109,7 +112,7 @@ pub fn add(snapshot: &mut Snapshot, path: &Path, text: &[u8]) -> Result<(), File
     }
     dumps.into_iter().try_for_each(|dump| {
         let line = dump.line;
-        dump.add_to(snapshot).map_err(|cause| FileError::on_line(path, line, cause))
+        dump.add_to(snapshot, &failed).map_err(|cause| FileError::on_line(path, line, cause))
     })
 }
 
@@ -135,7 +138,31 @@ impl Dump {
         }))
     }
 
-    fn add_to(mut self, snapshot: &mut Snapshot) -> Result<(), String> {
+    fn add_to(mut self, snapshot: &mut Snapshot, failed: &[FailedBlock]) -> Result<(), String> {
+        let attribute = if self.is_multicast {
+            AttributeId::MULTICAST_FORWARDING_TABLE
+        } else {
+            AttributeId::LINEAR_FORWARDING_TABLE
+        };
+        let mut unknown = self.unknown(attribute);
+        for block in failed
+            .iter()
+            .filter(|it| it.switch == self.switch && it.is_multicast == self.is_multicast)
+        {
+            self.entries.retain(|entry| !block.lids.contains(&entry.0));
+            let (first, last) = (
+                *block.lids.start().max(self.lids.start()).max(&1),
+                *block.lids.end().min(self.lids.end()),
+            );
+            let failure = Failure::of_smp(attribute, Cause::NotListed);
+            unknown.extend((first <= last).then_some(Unknown {
+                first: AnyLid(first.into()),
+                last: AnyLid(last.into()),
+                failure,
+            }));
+        }
+        unknown.sort_by_key(|range| range.first);
+
         let is_it = |node: &&mut Node| {
             node.guid == self.switch
                 || node.ports.first().is_some_and(|port| port.guid == Some(self.switch))
@@ -149,7 +176,6 @@ impl Dump {
         let twice =
             || Err(format!("switch {} already has another table; give only one", self.switch));
         if self.is_multicast {
-            let unknown = self.unknown(AttributeId::MULTICAST_FORWARDING_TABLE);
             self.entries.retain(|entry| !entry.1.is_empty());
             self.entries.sort();
             let groups = self.entries.iter().map(|(lid, ports)| MulticastGroup {
@@ -170,12 +196,7 @@ impl Dump {
             if switch.unicast.as_ref().is_ok_and(|known| known.ports != ports) {
                 return twice();
             }
-            switch.unicast = Ok(UnicastTable {
-                first,
-                ports,
-                unknown: self.unknown(AttributeId::LINEAR_FORWARDING_TABLE),
-                lid_zero: None,
-            });
+            switch.unicast = Ok(UnicastTable { first, ports, unknown, lid_zero: None });
         }
         Ok(())
     }

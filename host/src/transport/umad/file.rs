@@ -11,7 +11,7 @@ use zerocopy::IntoBytes;
 
 use super::abi::{self, Form, Header};
 use crate::local::{Descriptor, Endpoint, PortError};
-use crate::transport::Received;
+use crate::transport::{Received, header_of};
 
 /// Room for the largest MAD of any fabric, since the kernel refuses to return part of one.
 pub const BUFFER_SIZE: usize = size_of::<Header>() + omni_path::Mad::MAX_SIZE;
@@ -88,8 +88,15 @@ impl UmadFile {
             ..Header::default()
         };
         let message = [&header.as_bytes()[..self.form.header_size()], mad].concat();
+        let sent = header_of(mad);
         match nix::unistd::write(self.descriptor.borrow(), &message) {
             Ok(_) => Ok(()),
+            // The kernel hands this to the driver at once, and reports its refusal as a bad write.
+            Err(Errno::EINVAL)
+                if sent.class() == Class::SUBNET_DIRECTED && sent.hop_count() == 0 =>
+            {
+                Err(PortError::Refused(self.path.clone()))
+            }
             Err(errno) => Err(self.failed("write to", errno)),
         }
     }

@@ -1,5 +1,8 @@
 //! Getting a snapshot from wherever the options point: a port, the simulator, a capture or a file.
 
+pub mod host;
+mod options;
+
 use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
@@ -9,15 +12,15 @@ use madcap_core::requester::Config;
 use madcap_core::wire::{Key, PKey, PortNumber};
 use madcap_fabric::{Fabric, Scenario};
 
-use super::args::Global;
-use super::tell;
 use crate::capture::{Capture, Opening, Writer};
 use crate::collect::{Keys, Session, Survey, Sweep, Wants};
 use crate::error::{Error, Result};
 use crate::local::{self, Host, Wish};
 use crate::number;
 use crate::snapshot::{self, NameMap, Selection, Snapshot, Source, SourceKind, Target, Technology};
+use crate::text::tell;
 use crate::transport::{Recorder, Replay, Simulator, Traced, Transport, Umad};
+pub use options::{Global, port, time};
 
 /// Work that ends sooner than this shows no progress line.
 const QUICK: Duration = Duration::from_millis(300);
@@ -142,8 +145,7 @@ pub fn open(
     writes: bool,
     adjust: impl FnOnce(&mut Config),
 ) -> Result<Opened> {
-    let names_a_port = global.device.is_some() || global.device_port.is_some();
-    if [names_a_port, global.sim.is_some(), global.from().is_some()]
+    if [global.names_a_port(), global.sim.is_some(), global.from().is_some()]
         .into_iter()
         .filter(|&it| it)
         .count()
