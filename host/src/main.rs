@@ -18,6 +18,7 @@ mod fuzz;
 mod local;
 mod number;
 mod render;
+mod save;
 mod snapshot;
 mod source;
 mod text;

@@ -39,7 +39,7 @@ impl Default for Config {
             retries: 3,
             redirects: 4,
             subnet: Limits { initial: 2, maximum: 16, per_destination: 2 },
-            general: Limits { initial: 16, maximum: 64, per_destination: 4 },
+            general: Limits { initial: 32, maximum: 64, per_destination: 4 },
         }
     }
 }

@@ -11,7 +11,7 @@ mod write;
 use std::time::Duration;
 
 pub use keys::{blank_keys, harmless_trap, key_places};
-pub use note::{Note, Opening};
+pub use note::{Note, Opening, Port};
 pub use packet::{End, Envelope};
 pub use read::{Capture, is_capture};
 pub use write::Writer;

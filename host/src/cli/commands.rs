@@ -11,13 +11,14 @@ use crate::error::{Error, Result};
 use crate::render::{
     self, Caps, Cleared, CounterReport, Links, Overview, Query, Routes, Scene, View,
 };
+use crate::save;
 use crate::snapshot::{
-    self, Answer, AnyLid, Document, Envelope, Gap, Gaps, Selection, Snapshot, Technology, Topic,
+    Answer, AnyLid, Document, Envelope, Gap, Gaps, Selection, Snapshot, Technology, Topic,
 };
 use crate::source::{Gathered, Global, Plan, gather};
 
 pub fn scan(global: &Global, args: &args::Scan) -> Result<Exit> {
-    args.output.as_deref().map(snapshot::check_writable).transpose()?;
+    args.output.as_deref().map(save::check_writable).transpose()?;
     let sweep = Sweep {
         scope: args.agents.scope(),
         tables: args.routes.then(|| extent(args.all_multicast)),
@@ -31,7 +32,7 @@ pub fn scan(global: &Global, args: &args::Scan) -> Result<Exit> {
     let gaps = sweep.gaps(&snapshot);
     let document = Envelope::new(&snapshot, &gaps, Document::new(&snapshot));
     // The overview is printed even if saving fails, so that the scan is not lost altogether.
-    let saved = args.output.as_deref().map(|path| snapshot::save(path, &document)).transpose();
+    let saved = args.output.as_deref().map(|path| save::save(path, &document)).transpose();
     let exit = show(global, &Overview, &snapshot, selection, &gaps);
     saved?;
     exit

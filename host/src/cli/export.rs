@@ -11,7 +11,8 @@ use super::check::{Check, Judged, judge};
 use crate::collect::{Sweep, Wants};
 use crate::error::{Error, Result};
 use crate::render::{Out, Scene, export};
-use crate::snapshot::{self, Envelope, Gaps, Selection, Topic};
+use crate::save;
+use crate::snapshot::{Envelope, Gaps, Selection, Topic};
 use crate::source::{Global, Plan, gather};
 use crate::text::tell;
 
@@ -46,7 +47,7 @@ pub fn export(global: &Global, args: &Export) -> Result<Exit> {
             "only html and prometheus have findings, so only they take the options of check".into(),
         ));
     }
-    args.output.as_deref().map(snapshot::check_writable).transpose()?;
+    args.output.as_deref().map(save::check_writable).transpose()?;
     let (snapshot, gaps, report) = match args.format {
         Format::Html | Format::Prometheus => judge(global, &args.check)
             .map(|Judged { snapshot, gaps, report }| (snapshot, gaps, Some(report)))?,
@@ -74,7 +75,7 @@ pub fn export(global: &Global, args: &Export) -> Result<Exit> {
         (Format::Slurm, _) => export::slurm(out, &scene),
         _ => export::dot(out, &scene),
     };
-    args.output.as_deref().map(|path| snapshot::save_with(path, write)).transpose()?;
+    args.output.as_deref().map(|path| save::save_with(path, write)).transpose()?;
     if !gaps.is_complete() {
         tell("something did not answer, so this is incomplete; `madcap scan` lists it");
     }

@@ -4,7 +4,7 @@ use std::thread;
 
 use nix::sys::signal::{SigHandler, SigSet, Signal, raise, signal};
 
-use crate::snapshot::abandon_saving;
+use crate::save::abandon_saving;
 use crate::text::tell;
 
 pub fn watch() -> nix::Result<()> {

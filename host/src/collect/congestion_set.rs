@@ -12,7 +12,7 @@ use madcap_core::wire::{
 use super::agent::Cca;
 use super::congestion::failure;
 use super::{NODES_AT_ONCE, Survey};
-use crate::snapshot::{Cause, Gap, PortId, Reading, Selection, decided};
+use crate::snapshot::{Cause, Gap, PortId, Reading, Rewritten, Selection, decided};
 
 /// The values to write to a switch. With a port, they are for that port's own setting.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -45,13 +45,6 @@ pub struct Edit {
     pub adapter: Option<AdapterEdit>,
     pub block_size: BlockSize,
     pub is_dry_run: bool,
-}
-
-/// A setting as it was, and as it was read back. A dry run has what it would write instead.
-pub enum Rewritten {
-    Switch([SwitchCongestionSetting; 2]),
-    Port([PortCongestion; 2]),
-    Adapter([AdapterCongestionSetting; 2]),
 }
 
 fn put<T>(value: Option<T>, setter: impl FnOnce(T)) -> bool {

@@ -23,7 +23,7 @@ mod walk;
 
 pub use agent::{Cca, Path, Pma, path_to};
 pub use congestion::CongestionDetail;
-pub use congestion_set::{AdapterEdit, Edit, Rewritten, SwitchEdit};
+pub use congestion_set::{AdapterEdit, Edit, SwitchEdit};
 pub use counters::CounterDetail;
 pub use exceptions::{Checked, Exceptions};
 pub use keys::Keys;

@@ -9,9 +9,9 @@ use madcap_core::wire::{
 };
 
 use super::ibccquery::{Agent, FLAGS};
+use super::operation::{operation, within};
 use super::options::{Call, number};
 use super::remote::World;
-use super::smpquery::{operation, within};
 use super::{OrFail, Outcome, Stop, Tool};
 use crate::collect::{Edit, PortDetail, SwitchEdit, Wants};
 use crate::snapshot::Selection;

@@ -11,9 +11,9 @@ use madcap_core::wire::{
 };
 
 use super::fields::{dump, line};
+use super::operation::{operation, within};
 use super::options::{Call, Flag, argument};
 use super::remote::{Asked, Destination, World, holding};
-use super::smpquery::{operation, within};
 use super::{OrFail, Outcome, Stop, Tool, warn};
 use crate::collect::Cca;
 use crate::snapshot::{Gap, Reading};

@@ -4,9 +4,10 @@ use std::io::{self, Write};
 
 use madcap_core::wire::{PortNumber, PortState};
 
-use super::discovery::{Order, WANTS};
-use super::ibnetdiscover::{ADAPTER, SWITCH, words};
+use super::discovery::WANTS;
+use super::kinds::{ADAPTER, SWITCH, words};
 use super::options::{Call, DIFF, DIFF_CHECK, Flag, LOAD_CACHE, NAME_MAP, NOT_SUPPORTED, WINDOW};
+use super::order::Order;
 use super::port_text::{NO_FAR_END, far_end, guid, lid, link_state, name};
 use super::remote::World;
 use super::{Outcome, Stop, Tool, warn};

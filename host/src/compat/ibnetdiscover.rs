@@ -6,14 +6,16 @@ use std::io::{self, BufWriter, Write};
 use madcap_core::policy::{Speed, Width};
 use madcap_core::wire::PortNumber;
 
-use super::discovery::{Order, WANTS};
+use super::discovery::WANTS;
+use super::kinds::{ADAPTER, ROUTER, SWITCH, Words, words};
 use super::options::{Call, DIFF, DIFF_CHECK, Flag, LOAD_CACHE, NAME_MAP, NOT_SUPPORTED, WINDOW};
+use super::order::Order;
 use super::port_text::{self, description, guid, lid, name};
 use super::remote::{Destination, World};
 use super::{OrFail, Outcome, Stop, Tool, fields};
 
 use crate::collect::Wants;
-use crate::snapshot::{Kind, Node, Port, Snapshot};
+use crate::snapshot::{Node, Port, Snapshot};
 
 pub const TOOL: Tool = Tool {
     name: "ibnetdiscover",
@@ -38,38 +40,6 @@ pub const TOOL: Tool = Tool {
     lacks: "DGKLs",
     run,
 };
-
-/// The words for one kind of node.
-#[derive(PartialEq)]
-pub struct Words {
-    pub code: u64,
-    letter: char,
-    short: &'static str,
-    record: &'static str,
-    guid_key: &'static str,
-    listed: &'static str,
-}
-
-pub const ADAPTER: Words =
-    Words { code: 1, letter: 'H', short: "CA", record: "Ca", guid_key: "ca", listed: "Ca" };
-pub const SWITCH: Words = Words {
-    code: 2,
-    letter: 'S',
-    short: "SW",
-    record: "Switch",
-    guid_key: "switch",
-    listed: "Switch",
-};
-pub const ROUTER: Words =
-    Words { code: 3, letter: 'R', short: "RT", record: "Rt", guid_key: "rt", listed: "Router" };
-
-pub fn words(node: &Node) -> &'static Words {
-    match node.kind {
-        Kind::Switch => &SWITCH,
-        Kind::Router => &ROUTER,
-        Kind::Adapter | Kind::Aggregation => &ADAPTER,
-    }
-}
 
 fn run(call: &Call, stdout: &mut dyn Write) -> Outcome<u8> {
     let opened = call.open(false).map_err(|_| Stop::Failed("discover failed\n".into()))?;

@@ -8,13 +8,14 @@ use madcap_core::policy::performance::Plan;
 use madcap_core::wire::{Counter, CounterSet, Guid, Layout, PortCounters, PortNumber};
 use rustc_hash::FxHashMap;
 
-use super::discovery::{Order, WANTS};
-use super::ibnetdiscover::{ADAPTER, ROUTER, SWITCH, words};
+use super::discovery::WANTS;
+use super::kinds::{ADAPTER, ROUTER, SWITCH, words};
 use super::options::{Call, Flag, LOAD_CACHE, NAME_MAP, WINDOW, argument, settings};
+use super::order::Order;
 use super::port_text::{NO_FAR_END, far_end, guid, lid, link_state, name};
 use super::remote::World;
 use super::{FAILED, Outcome, Stop, Tool, warn};
-use crate::collect::{Checked, Exceptions};
+use crate::collect::{Checked, Exceptions, Wants};
 use crate::snapshot::{Counters, Gap, Node, Port, Snapshot, SourceKind};
 
 const THRESHOLD_FILE: &str = "/etc/infiniband-diags/error_thresholds";
@@ -135,7 +136,7 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
         Some(found) => found.map_err(warn).into_iter().collect(),
         None => {
             world
-                .discover(WANTS)
+                .discover(Wants { one_end: !call.has("report-port"), ..WANTS })
                 .map_err(|cause| Stop::Quit(FAILED, format!("discover failed: {cause}")))?;
             Order::of(&world.known(), None, None, false).nodes.into_iter().map(|it| it.0).collect()
         }

@@ -6,9 +6,10 @@ use madcap_core::policy::multicast::{Extent, Top};
 use madcap_core::wire::{Guid, Lid, MulticastBlock, PortNumber, SwitchInfo};
 use rustc_hash::FxHashMap;
 
-use super::discovery::{Order, WANTS};
-use super::ibnetdiscover::words;
+use super::discovery::WANTS;
+use super::kinds::words;
 use super::options::{Call, Flag, NAME_MAP, argument};
+use super::order::Order;
 use super::port_text::{guid, lid, name};
 use super::remote::{Destination, World};
 use super::{FAILED, OrFail, Outcome, Stop, Tool, fields, warn};
@@ -112,6 +113,14 @@ fn dump_fts(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
         }
     }
     Ok(if is_whole { 0 } else { FAILED })
+}
+
+/// As in `0x002f 029 `. With `write!`, these take a tenth of the time of a large dump.
+fn row_start(lid: Lid, PortNumber(port): PortNumber) -> [u8; 11] {
+    let mut row = *b"0x.... ... ";
+    let _ = hex::encode_to_slice(lid.0.to_be_bytes(), &mut row[2..6]);
+    row[7..10].copy_from_slice(&[port / 100, port / 10 % 10, port % 10].map(|digit| b'0' + digit));
+    row
 }
 
 impl Owners {
@@ -222,7 +231,7 @@ impl<'a> Dump<'a> {
                 continue;
             }
             count += 1;
-            write!(out, "{:#06x} {:03} ", at.0, port.0)?;
+            out.write_all(&row_start(at, port))?;
             match (
                 at.0.checked_sub(span.0).filter(|&path| path < span.1),
                 is_valid,
@@ -247,7 +256,7 @@ impl<'a> Dump<'a> {
                     out.write_all(owner.text.as_bytes())
                 }
             }?;
-            writeln!(out)?;
+            out.write_all(b"\n")?;
         }
         self.footer(out, count, "lids")?;
         Ok(table.map(|table| &table.unknown[..]))

@@ -93,3 +93,10 @@ impl Snapshot {
             .any(|port| !stored::is_not_requested(&port.congestion))
     }
 }
+
+/// A setting as it was, and as it was read back. A dry run has what it would write instead.
+pub enum Rewritten {
+    Switch([SwitchCongestionSetting; 2]),
+    Port([PortCongestion; 2]),
+    Adapter([AdapterCongestionSetting; 2]),
+}

@@ -17,7 +17,6 @@ mod model;
 mod names;
 mod reading;
 mod routes;
-mod save;
 pub mod stored;
 mod tally;
 mod target;
@@ -25,7 +24,7 @@ mod technology;
 mod tiers;
 
 pub use answer::{Answer, Subject};
-pub use congestion::{Congestion, ControlTable, Log, PortSetting};
+pub use congestion::{Congestion, ControlTable, Log, PortSetting, Rewritten};
 pub use counters::{Change, Counters, Lane, OmniPathSample, Samples};
 pub use document::{Document, Envelope, Mention, SCHEMA};
 pub use gaps::{Gaps, Group, Topic};
@@ -41,7 +40,6 @@ pub use reading::{Cause, Failure, Gap, Reading, Reason, decided};
 pub use routes::{
     Group as MulticastGroup, MulticastTable, UnicastTable, Unknown, omni_path_blocks,
 };
-pub use save::{abandon_saving, check_writable, save, save_with};
 pub use tally::AgentTally;
 pub use target::{Selection, Target, host_name};
 pub use technology::{

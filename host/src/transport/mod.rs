@@ -1,6 +1,7 @@
 //! Ways of sending and receiving MADs. A transport also owns the clock.
 
 mod record;
+mod recorded_port;
 mod replay;
 mod sim;
 mod trace;

@@ -91,10 +91,11 @@ pub fn errors() {
     assert_same_lines(&sim.scratch, 100);
 }
 
+/// The first spine is the worst to lose, since the routes to all other leaves go through it.
 /// The peer's timeouts are counted on a server that reports each loss at once.
 pub fn dead_spine() {
     let serve = |options: &str| {
-        let scenario = "topology = 'fat-tree:648'\nfaults = [{ node = 'spine-2', silent = true }]";
+        let scenario = "topology = 'fat-tree:648'\nfaults = [{ node = 'spine-1', silent = true }]";
         Ibsim::serve(Scratch::with_scenario(scenario), &format!("scenario.toml {options}"))
     };
     let (slow, quick, mut runs) = (serve("--drop-delay 200ms"), serve(""), Runs::default());

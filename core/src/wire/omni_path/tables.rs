@@ -27,14 +27,14 @@ impl Blocks {
 
     /// The fewest requests that cover the unicast `lids`.
     pub fn linear(lids: RangeInclusive<Lid>) -> impl Iterator<Item = Self> {
-        let block = |lid: &Lid| lid.0 / const { LIDS_PER_LINEAR_BLOCK as u32 };
+        let block = |lid: &Lid| lid.0 >> LIDS_PER_LINEAR_BLOCK.ilog2();
         Self::runs(block(lids.start()), block(lids.end()).min(LINEAR_BLOCK_MASK))
     }
 
     /// The fewest requests that cover the multicast `lids` on a switch with `port_count` ports.
     pub fn multicast(lids: RangeInclusive<Lid>, port_count: u8) -> impl Iterator<Item = Self> {
         let block = |lid: &Lid| {
-            lid.0.saturating_sub(Lid::FIRST_MULTICAST.0) / const { LIDS_PER_MULTICAST_BLOCK as u32 }
+            lid.0.saturating_sub(Lid::FIRST_MULTICAST.0) >> LIDS_PER_MULTICAST_BLOCK.ilog2()
         };
         Self::runs(block(lids.start()), block(lids.end()).min(MULTICAST_BLOCK_MASK)).flat_map(
             move |run| {

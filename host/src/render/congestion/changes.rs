@@ -6,11 +6,10 @@ use serde::Serialize;
 
 use super::fields::{self, Fields, Value};
 use super::{NAMED, agent_label, grouped_by};
-use crate::collect::Rewritten;
 use crate::render::out::{Column, Out, Tone, cell};
 use crate::render::{Labels, Scene, View};
 use crate::snapshot::stored::Tagged;
-use crate::snapshot::{Gaps, Mention, PortId, Reading, Topic};
+use crate::snapshot::{Gaps, Mention, PortId, Reading, Rewritten, Topic};
 use crate::text::{count, some_of};
 
 pub struct CongestionChanges {
