@@ -12,7 +12,7 @@ fn evidence(report: &Value) -> &str {
 #[test]
 fn a_branch_into_a_switch_without_the_group_is_reported() {
     let fabric = tree(
-        "multicast = [{ lid = 0xC001, members = ['host-1', 'host-2', 'host-40'] }]\nroutes = [{ node = 'leaf-3', lid = 0xC001, ports = [] }]",
+        "multicast = [{ lid = 0xC001, members = ['host-1', 'host-2', 'host-30'] }]\nroutes = [{ node = 'leaf-2', lid = 0xC001, ports = [] }]",
     );
     let report = fabric.sim("check --json").json();
     assert_eq!(codes(&report), ["multicast_split"]);
@@ -30,7 +30,7 @@ fn a_counter_that_saturates_between_the_samples_is_rising() {
 #[test]
 fn a_switch_that_restarted_is_one_finding() {
     let fabric = tree("ports = [{ node = 'leaf-1', counters = { LinkDownedCounter = 1 } }]");
-    fabric.madcap("--sim fat-tree:54 scan -o before.json").exits(0);
+    fabric.madcap("--sim fat-tree:36 scan -o before.json").exits(0);
     let report = fabric.sim("check --json --since before.json").exits(1).json();
     assert_eq!(codes(&report), ["errors_rising"]);
     assert!(evidence(&report).ends_with("on 36 links of leaf-1"), "{report}");
@@ -51,7 +51,7 @@ fn a_block_that_dump_fts_could_not_read_is_unknown() {
     let tables = fabric.sim("dump_fts").exits(0).stdout;
     let guid = tables.split_whitespace().skip_while(|&word| word != "guid").nth(1).unwrap();
     let wrong =
-        |complaint: &str| tables.replacen("0x0003 003", &format!("0x0003 0{complaint}04"), 1);
+        |complaint: &str| tables.replacen("0x0003 021", &format!("0x0003 0{complaint}04"), 1);
     fabric.write("saved/tables", wrong(""));
     fabric.madcap("check --from saved").exits(1);
     fabric.write("saved/tables", wrong(&format!("SubnGet(LFT) failed on switch 'x' DR path slid 0; dlid 0; 0,1 Node GUID {guid} SMA LID 55; MAD status 0x1c AM 0x0\n")));
@@ -88,6 +88,20 @@ fn an_adapter_with_two_ports_is_the_same_in_a_port_list() {
 #[test]
 fn a_change_of_lmc_is_a_difference() {
     let fabric = tree("ports = [{ node = 'host-2', lmc = 1 }]");
-    fabric.madcap("--sim fat-tree:54 scan -o before.json").exits(0);
+    fabric.madcap("--sim fat-tree:36 scan -o before.json").exits(0);
     fabric.sim("diff before.json").exits(1).shows("2 to 3");
+}
+
+#[test]
+fn rows_whose_heading_is_not_understood_are_refused() {
+    let fabric = tree("");
+    fabric.write("fabric", fabric.sim("ibnetdiscover").exits(0).stdout);
+    fabric.write(
+        "tables",
+        fabric.sim("dump_fts").exits(0).stdout.replacen("Unicast", "\x1b[1mUnicast", 1),
+    );
+    fabric
+        .madcap("check --from fabric --from tables")
+        .exits(2)
+        .says("tables:4: this row has no heading");
 }

@@ -111,7 +111,7 @@ fn a_wrong_scenario_is_refused_with_its_line() {
         ("[[ports]]\nnode = 'leaf-1'\nport = 37", "2: \"leaf-1\" has no port 37"),
         ("[[ports]]\nnode = 'leaf-1'\ncounters = { Errors = 1 }", "4: \"Errors\" is not a counter"),
         ("[[multicast]]\nlid = 5\nmembers = []", "2: a multicast LID lies from"),
-        ("[[faults]]\nnode = '*'\nloss = 5", "2: loss is a share from 0 to 1"),
+        ("[[faults]]\nnode = '*'\nloss = 5", "2: a chance or a loss is a share from 0 to 1"),
         ("[[faults]]\nnode = '*'", "2: a fault needs exactly one of"),
     ];
     for (rest, message) in wrong {

@@ -77,6 +77,13 @@ pub fn add(snapshot: &mut Snapshot, path: &Path, text: &[u8]) -> Result<(), File
         let error = |cause| FileError::on_line(path, line, cause);
         let first = words(text, 4);
         match (&first[..], dumps.last_mut()) {
+            ([lid, _, ..], None | Some(Dump { is_whole: true, .. }))
+                if lid.starts_with("0x") && number::parse::<u16>(lid).is_some() =>
+            {
+                return Err(error(
+                    "this row has no heading above it that starts with \"Unicast lids\" or \"Multicast mlids\"",
+                ));
+            }
             ([lid, rest @ ..], Some(dump))
                 if lid.starts_with("0x") && Some(line) != unfinished_line =>
             {
