@@ -1,5 +1,5 @@
 //! Omni-Path's MADs. They start with the same [`Header`](super::Header) as InfiniBand's, and share
-//! its classes and [`NodeDescription`](super::NodeDescription). All else has a layout of its own.
+//! its classes and [`NodeDescription`]. All else has a layout of its own.
 //!
 //! A [`Mad`] has no fixed size, so each length and count that comes from the wire is checked.
 
