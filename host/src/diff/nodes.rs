@@ -74,12 +74,11 @@ impl Comparer<'_> {
             let at = after.id(new.number);
             if after.governing(new.number) == new.number {
                 self.value(Subject::Lid, || vec![labels.spot(at)], lids(old), lids(new));
-                if let (Some(old), Some(new)) = (old.lids(), new.lids())
+                // Not every file has LMCs, so only ranges from a PortInfo are compared.
+                let range = |port: &Port| port.attribute().ok().and(port.lids());
+                if let (Some(old), Some(new)) = (range(old), range(new))
                     && old.start() == new.start()
                     && old != new
-                    && [before, after]
-                        .iter()
-                        .all(|it| it.port(at.port).is_some_and(|port| port.attribute().is_ok()))
                 {
                     let text = format!("the last LID of its range: {} to {}", old.end(), new.end());
                     self.add(Subject::Lid, Way::Changed, vec![labels.spot(at)], text);
