@@ -17,6 +17,7 @@ mod exporter;
 mod fuzz;
 mod local;
 mod number;
+mod origin;
 mod render;
 mod save;
 mod snapshot;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::snapshot::{Source, Technology};
+use crate::origin::{Source, Technology};
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "madcap", rename_all = "snake_case")]

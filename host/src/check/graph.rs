@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 
-use madcap_core::wire::{Guid, PortNumber, PortState};
+use madcap_core::wire::{Guid, PortNumber};
 use petgraph::algo::{astar, kosaraju_scc};
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::snapshot::{Node, Port, PortId, Snapshot, Switch, Tiers};
+use crate::snapshot::{Node, PortId, Snapshot, Switch, Tiers};
 
 /// Where a packet gets by leaving a port.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,13 +41,6 @@ pub struct Graph<'a> {
     indices: FxHashMap<Guid, u32>,
 }
 
-/// Whether traffic can cross the port's link. One whose state is not known is taken to be Active.
-pub fn carries_traffic(snapshot: &Snapshot, node: &Node, port: &Port) -> bool {
-    let is_active =
-        |end: &(&Node, &Port)| end.1.state().is_none_or(|state| state == PortState::ACTIVE);
-    snapshot.link(node, port).is_some_and(|link| link.ends.iter().all(is_active))
-}
-
 impl<'a> Graph<'a> {
     pub fn of(snapshot: &'a Snapshot, tiers: &Tiers) -> Self {
         let switches =
@@ -55,7 +48,7 @@ impl<'a> Graph<'a> {
         let indices: FxHashMap<Guid, u32> = switches().map(|it| it.0.guid).zip(0..).collect();
         let exit = |node: &Node, number| match node.port(number).map(|port| (port, port.peer)) {
             _ if number == PortNumber::MANAGEMENT => Exit::End(node.id(number)),
-            Some((port, Ok(peer))) if carries_traffic(snapshot, node, port) => {
+            Some((port, Ok(peer))) if snapshot.active_link(node, port).is_some() => {
                 indices.get(&peer.guid).map_or(Exit::End(peer), |&switch| {
                     Exit::Switch(Channel { switch, port: peer.port })
                 })

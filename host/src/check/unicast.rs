@@ -6,7 +6,7 @@ use madcap_core::wire::PortNumber;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use super::graph::{Channel, Exit, Graph, carries_traffic};
+use super::graph::{Channel, Exit, Graph};
 use super::trace::{Destination, Fate, Fault, Tracer};
 use super::{Area, Code, Judge, Severity, Site, UNCONFIGURED, why};
 use crate::snapshot::{AnyLid, Gap, Kind, Port, PortId};
@@ -107,7 +107,7 @@ impl Judge<'_> {
                 unknown += 1;
             } else if port.lid.is_some()
                 && !clashing.contains(&at)
-                && carries_traffic(self.snapshot, node, port)
+                && self.snapshot.active_link(node, port).is_some()
             {
                 match port.peer.ok().and_then(|peer| graph.index(peer.guid)) {
                     Some(switch) => usable.push((switch, at, port)),

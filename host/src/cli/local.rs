@@ -1,23 +1,17 @@
-//! The commands about this host: `adapter`, `pci` and `selftest`.
+//! The views of this host: `adapter` and `pci`.
 
-use std::io::{self, Write};
 use std::path::Path;
-use std::time::Duration;
 
 use clap::Args;
-use madcap_core::wire::PortState;
 
 use super::Exit;
 use crate::error::{Error, Result};
-
+use crate::local::demo;
 use crate::local::pci::{Address, Tree};
-use crate::local::{Unread, demo, selftest, verbs};
-use crate::render::local::{self, Adapters, Functions, LocalView, Origin, Selftest, Tested};
+use crate::render::local::{self, Adapters, Functions, LocalView, Origin};
 use crate::source::Global;
 use crate::source::host::{FUNCTIONS, Source, below};
 use crate::text::tell;
-
-const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
 pub struct Pci {
@@ -25,17 +19,7 @@ pub struct Pci {
     address: Option<Address>,
 }
 
-#[derive(Args)]
-pub struct SelftestArgs {
-    /// Test every port of every adapter [default: the first Active port, or that of -C and -P]
-    #[arg(long)]
-    all: bool,
-    /// Exit with 1 if a test is skipped
-    #[arg(long)]
-    require: bool,
-}
-
-fn show(source: &Source<'_>, global: &Global, view: &impl LocalView) -> Result<Exit> {
+pub(super) fn show(source: &Source<'_>, global: &Global, view: &impl LocalView) -> Result<Exit> {
     let (kind, name) = match source {
         Source::Host => ("host", "/sys".into()),
         Source::Copy(path) => ("file", path.display().to_string()),
@@ -97,64 +81,4 @@ pub fn pci(global: &Global, args: &Pci) -> Result<Exit> {
         show(&source, global, &Functions { tree: &tree, uplinks })?
     };
     Ok(if faults.is_empty() { exit } else { Exit::BadInput })
-}
-
-pub fn selftest(global: &Global, args: &SelftestArgs) -> Result<Exit> {
-    let source = Source::of(global)?;
-    if matches!(source, Source::Copy(_)) {
-        return Err(Error::Usage("selftest needs an adapter, and --from reads files".into()));
-    }
-    let (adapters, _) = source.adapters(global, false)?;
-    let mut has_unread = false;
-    for adapter in &adapters {
-        if let Err(Unread::Failed(cause)) = &adapter.ports {
-            tell(&format!(
-                "{} is not tested, since its ports cannot be read: {cause}",
-                adapter.name
-            ));
-            has_unread = true;
-        }
-    }
-    let mut ports: Vec<_> = adapters
-        .iter()
-        .flat_map(|adapter| adapter.ports.iter().flatten().map(|port| (&adapter.name, port)))
-        .collect();
-    let others = ports.len().saturating_sub(1);
-    if !args.all {
-        // Where none is Active, the first is taken, and its tests are skipped for that reason.
-        let active = ports.iter().find(|it| it.1.state == Ok(PortState::ACTIVE));
-        ports = Vec::from_iter(active.or(ports.first()).copied());
-    }
-    let (name, port) = ports.first().ok_or(Error::Usage("there is no port to test".into()))?;
-    if others > 0 && !args.all {
-        tell(&format!(
-            "testing {name} port {}; -C and -P choose another, and --all tests each",
-            port.number
-        ));
-    }
-    let patience = global.timeout.unwrap_or(PATIENCE);
-    let trace = |request| {
-        if global.trace {
-            let _ = writeln!(io::stderr(), "> {request:x?}");
-        }
-    };
-    let mut report = Selftest(Vec::new());
-    for (name, port) in ports {
-        let connection = match source {
-            Source::Demo => demo::connect(name),
-            _ => verbs::connect(name, port.number, patience).map_err(Error::Usage)?,
-        };
-        report.0.push(Tested {
-            device: name.clone(),
-            port: port.number,
-            outcomes: selftest::run(connection, patience, trace),
-        });
-    }
-    let exit = show(&source, global, &report)?;
-    let [_, failed, skipped] = report.totals();
-    Ok(match failed > 0 || (args.require && skipped > 0) {
-        true => Exit::Findings,
-        false if has_unread && args.all => Exit::Incomplete,
-        false => exit,
-    })
 }

@@ -12,6 +12,7 @@ mod interrupt;
 mod local;
 mod manual;
 mod probe;
+mod selftest;
 mod serve;
 
 use std::io::{self, ErrorKind};
@@ -76,7 +77,7 @@ pub fn main() -> ExitCode {
         Command::Decode(args) => decode::decode(&global, args),
         Command::Adapter => without_mads().and_then(|()| local::adapter(&global)),
         Command::Pci(args) => without_mads().and_then(|()| local::pci(&global, args)),
-        Command::Selftest(args) => without_mads().and_then(|()| local::selftest(&global, args)),
+        Command::Selftest(args) => without_mads().and_then(|()| selftest::selftest(&global, args)),
         Command::InstallLinks { folder } => compat::install_links(folder).map(|()| Exit::Complete),
         Command::Completions { shell } => manual::completions(*shell),
         Command::Manual { folder } => manual::pages(folder),

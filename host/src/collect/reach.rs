@@ -1,6 +1,6 @@
 //! Which agents can be reached by LID, decided without a packet.
 
-use madcap_core::wire::{Lid, PortState};
+use madcap_core::wire::Lid;
 use rustc_hash::FxHashSet;
 
 use super::Survey;
@@ -39,10 +39,7 @@ fn over_active_links(snapshot: &Snapshot) -> FxHashSet<PortId> {
         let node = snapshot.node(at.guid);
         if reached.insert(node.id(node.governing(at.port))) {
             let exits = node.ports.iter().filter(|port| node.is_switch() || port.number == at.port);
-            let links = exits.filter_map(|port| snapshot.link(node, port));
-            let active = links.filter(|link| {
-                link.ends.iter().all(|end| end.1.state().is_none_or(|it| it == PortState::ACTIVE))
-            });
+            let active = exits.filter_map(|port| snapshot.active_link(node, port));
             frontier.extend(active.map(|link| link.ends[1].0.id(link.ends[1].1.number)));
         }
     }

@@ -2,7 +2,6 @@
 
 use std::cell::{Cell, Ref, RefCell};
 
-use madcap_core::policy::Skip;
 use madcap_core::requester::Address;
 use madcap_core::wire::{AttributeId, DirectedRoute, Key, NodeInfo, PortNumber, omni_path};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -132,11 +131,6 @@ impl<'s> Survey<'s> {
             node.route = path.route();
             node.info = Ok(*info);
             self.names.apply(&mut node);
-            if node.is_switch() {
-                let port0 = node.port_mut(PortNumber::MANAGEMENT);
-                port0.rate = Err(Skip::Port0HasNoLink.into());
-                port0.peer = Err(Skip::Port0HasNoLink.into());
-            }
             snapshot.add(node);
         }
         self.paths.borrow_mut().entry(governing).or_insert_with(|| {

@@ -21,6 +21,13 @@ impl Snapshot {
         Some(Link { ends: [(node, port), (far, far.port(peer.port)?)] })
     }
 
+    /// The same, if more than SMPs can cross it. An end whose state is not known counts as Active.
+    pub fn active_link<'a>(&'a self, node: &'a Node, port: &'a Port) -> Option<Link<'a>> {
+        let is_active =
+            |end: &(&Node, &Port)| end.1.state().is_none_or(|it| it == PortState::ACTIVE);
+        self.link(node, port).filter(|link| link.ends.iter().all(is_active))
+    }
+
     /// Each link once, with a switch's end before an adapter's.
     pub fn links(&self) -> impl Iterator<Item = Link<'_>> {
         self.ports()

@@ -34,7 +34,7 @@ pub use lid::AnyLid;
 pub use link::Link;
 pub use load::{load, load_plan};
 pub use matching::{Absence, Matching};
-pub use model::{Kind, Node, Port, PortId, Snapshot, Source, SourceKind, Stats, Switch};
+pub use model::{Kind, Node, Port, PortId, Snapshot, Stats, Switch};
 pub use names::{NameMap, entries};
 pub use reading::{Cause, Failure, Gap, Reading, Reason, decided};
 pub use routes::{
@@ -42,7 +42,7 @@ pub use routes::{
 };
 pub use tally::AgentTally;
 pub use target::{Selection, Target, host_name};
-pub use technology::{
-    AgentAttribute, Either, ManagerAttribute, PortAttribute, SwitchAttribute, Technology,
-};
+pub use technology::{AgentAttribute, Either, ManagerAttribute, PortAttribute, SwitchAttribute};
 pub use tiers::Tiers;
+
+pub use crate::origin::{Source, SourceKind, Technology};

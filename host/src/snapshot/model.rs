@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
 use madcap_core::policy::link::Ability;
-use madcap_core::policy::{Capabilities, Decision, Rate, omni_path, performance};
+use madcap_core::policy::{Capabilities, Decision, Rate, Skip, omni_path, performance};
 use madcap_core::wire::{
     ClassPortInfo, DirectedRoute, Guid, NodeInfo, NodeType, PortInfo, PortNumber, PortState,
     SwitchInfo, VendorPortInfo,
@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::stored::{self, is_not_requested, not_requested};
 use super::{
     AgentAttribute, AnyLid, Congestion, Counters, Either, Gap, ManagerAttribute, MulticastTable,
-    PortAttribute, Reading, SwitchAttribute, Technology, UnicastTable, decided,
+    PortAttribute, Reading, Source, SwitchAttribute, Technology, UnicastTable, decided,
 };
 
 pub struct Snapshot {
@@ -26,24 +26,6 @@ pub struct Snapshot {
     nodes: Vec<Node>,
     by_guid: FxHashMap<Guid, usize>,
     port_count: usize,
-}
-
-/// Where the data first came from.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Source {
-    pub kind: SourceKind,
-    /// The device and port, the simulator's spec, or the file.
-    pub name: String,
-    /// In RFC 3339 form. Only a real fabric has one.
-    pub time: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum SourceKind {
-    Port,
-    Simulator,
-    TopologyFile,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -365,13 +347,15 @@ impl Node {
 
 impl Port {
     pub fn new(number: PortNumber, gap: Gap) -> Self {
+        let of_link =
+            if number == PortNumber::MANAGEMENT { Skip::Port0HasNoLink.into() } else { gap };
         Self {
             number,
             guid: None,
             lid: None,
             lmc: None,
-            rate: Err(gap),
-            peer: Err(gap),
+            rate: Err(of_link),
+            peer: Err(of_link),
             info: Err(gap),
             vendor_info: not_requested(),
             subnet_manager: not_requested(),

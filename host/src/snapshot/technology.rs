@@ -1,6 +1,5 @@
-//! The two kinds of fabric, and the attributes that each lays out in its own way.
+//! The attributes that each kind of fabric lays out in its own way.
 
-use std::fmt;
 use std::ops::RangeInclusive;
 
 use madcap_core::policy::multicast::{self, Extent};
@@ -9,43 +8,16 @@ use madcap_core::wire::{
     ClassPortInfo, Lid, NodeInfo, NodeType, PortInfo, PortState, SmInfo, SmState, SwitchInfo,
     omni_path,
 };
-use serde::{Deserialize, Serialize};
 use zerocopy::{Immutable, IntoBytes};
 
-use super::{AnyLid, Reading, decided};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Technology {
-    #[default]
-    #[serde(rename = "infiniband")]
-    InfiniBand,
-    #[serde(rename = "omni_path")]
-    OmniPath,
-}
+use super::{AnyLid, Reading, Technology, decided};
 
 impl Technology {
-    pub fn of(node: &NodeInfo) -> Self {
-        if node.base_version() == omni_path::Mad::VERSION {
-            Self::OmniPath
-        } else {
-            Self::InfiniBand
-        }
-    }
-
     pub fn first_multicast_lid(self) -> AnyLid {
         match self {
             Self::InfiniBand => Lid::FIRST_MULTICAST.into(),
             Self::OmniPath => omni_path::Lid::FIRST_MULTICAST.into(),
         }
-    }
-}
-
-impl fmt::Display for Technology {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::InfiniBand => "InfiniBand",
-            Self::OmniPath => "Omni-Path",
-        })
     }
 }
 

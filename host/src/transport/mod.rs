@@ -21,7 +21,7 @@ pub use umad::Umad;
 
 use crate::error::Result;
 use crate::local::Addresses;
-use crate::snapshot::Technology;
+use crate::origin::Technology;
 
 pub trait Transport {
     /// The port that MADs leave by.

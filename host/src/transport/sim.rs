@@ -10,7 +10,7 @@ use madcap_fabric::Fabric;
 use super::{LocalPort, Received, Transport};
 use crate::error::Result;
 use crate::local::Addresses;
-use crate::snapshot::Technology;
+use crate::origin::Technology;
 
 pub struct Simulator {
     fabric: Fabric,

@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use bstr::ByteSlice;
-use madcap_core::policy::{Rate, Skip};
+use madcap_core::policy::Rate;
 use madcap_core::wire::{Guid, Lid, PortNumber};
 use madcap_topology::{FileError, numbered_lines};
 
@@ -87,11 +87,6 @@ pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
         if snapshot.find(at.guid).is_none() {
             let mut node = Node::new(at.guid, *kind, at.port.0, Gap::NOT_IN_FILE);
             node.description = Ok(name.to_vec());
-            if node.is_switch() {
-                let port0 = node.port_mut(PortNumber::MANAGEMENT);
-                (port0.rate, port0.peer) =
-                    (Err(Skip::Port0HasNoLink.into()), Err(Skip::Port0HasNoLink.into()));
-            }
             snapshot.add(node);
             snapshot.check_size().map_err(|cause| FileError::new(path, cause))?;
         }

@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use madcap_core::policy::Skip;
-use madcap_core::wire::PortNumber;
 use madcap_topology::{FileError, Topology};
 
 use crate::snapshot::{Gap, Kind, Node, Port, PortId, Snapshot};
@@ -25,10 +23,7 @@ pub fn read(path: &Path, text: &[u8], is_plan: bool) -> Result<Snapshot, FileErr
         (node.vendor_id, node.device_id, node.system_guid) =
             (listed.vendor_id, listed.device_id, listed.system_guid);
         for listed in &listed.ports {
-            let absent = match listed.number {
-                PortNumber::MANAGEMENT => Skip::Port0HasNoLink.into(),
-                _ => Gap::NOT_IN_FILE,
-            };
+            let blank = Port::new(listed.number, Gap::NOT_IN_FILE);
             let peer = listed
                 .peer
                 .map(|end| PortId { guid: topology.nodes()[end.node].guid, port: end.port });
@@ -36,9 +31,9 @@ pub fn read(path: &Path, text: &[u8], is_plan: bool) -> Result<Snapshot, FileErr
                 guid: listed.guid,
                 lid: listed.lid.map(|lid| lid.0.into()),
                 lmc: listed.lid.map(|lid| lid.1),
-                rate: listed.rate.ok_or(absent),
-                peer: peer.ok_or(absent),
-                ..Port::new(listed.number, Gap::NOT_IN_FILE)
+                rate: listed.rate.map_or(blank.rate, Ok),
+                peer: peer.map_or(blank.peer, Ok),
+                ..blank
             };
         }
         snapshot.add(node);

@@ -16,7 +16,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use super::{LocalPort, Received, Transport, header_of};
 use crate::error::{Error, Result};
 use crate::local::{Choice, PKeyTable};
-use crate::snapshot::Technology;
+use crate::origin::Technology;
 use file::{BUFFER_SIZE, UmadFile};
 
 const SUBNET_CLASSES: &[Class] = &[Class::SUBNET, Class::SUBNET_DIRECTED];
