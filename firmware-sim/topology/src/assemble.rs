@@ -22,6 +22,9 @@ impl Topology {
 
     /// Reads `text`. The `path` is only for messages.
     pub fn parse(path: &Path, text: &[u8]) -> Result<Self, FileError> {
+        if text.trim_ascii().is_empty() {
+            return Err(FileError::new(path, "the file is empty"));
+        }
         let lines = unwrap::lines(text);
         let unfinished_line = lines.last().map(|last| last.0).filter(|_| !text.ends_with(b"\n"));
         let mut assembler = Assembler::default();

@@ -70,6 +70,36 @@ fn a_file_from_a_terminal_or_mail_gives_the_same_fabric() {
 }
 
 #[test]
+fn a_port_list_from_a_terminal_or_word_processor_gives_the_same_fabric() {
+    let list = tree("").sim("ibnetdiscover -p").exits(0).stdout;
+    let clean = layout(&scan("--from", &list).exits(0).json());
+    for variant in [
+        list.lines().map(|line| format!("\x1b[32m{line}\x1b[0m\n")).collect(),
+        list.replace("leaf", "\x1b[01;31m\x1b[Kleaf\x1b[m\x1b[K"),
+        list.replace(' ', "\u{a0}"),
+        list.replace(" '", " \u{2018}").replace('\'', "\u{2019}"),
+    ] {
+        assert_eq!(layout(&scan("--from", variant).exits(0).json()), clean);
+    }
+}
+
+#[test]
+fn a_snapshot_may_have_text_around_it_but_no_second_snapshot() {
+    let saved = tree("").sim("scan --json").exits(0);
+    let pretty = format!("{:#}", saved.json());
+    for variant in [
+        format!("madcap: using mlx5_0 port 1\n{}$ ", saved.stdout),
+        format!("{{Monday}}\r\n```json\r\n{}\r\n```\r\n", pretty.replace('\n', "\r\n")),
+    ] {
+        assert_eq!(scan("--from", variant).exits(0).json()["nodes"], saved.json()["nodes"]);
+    }
+    scan("--from", saved.stdout.repeat(2)).exits(2).says("more than one snapshot");
+    scan("--from", "Monday\n\n{\n\"schema\": 1,")
+        .exits(2)
+        .says("saved.txt:4: the file is cut short");
+}
+
+#[test]
 fn unusable_lids_are_unknown_in_a_file_and_replaced_in_the_simulator() {
     let text = SAVED
         .replace("lid 3 ", "lid 0 ")
@@ -94,7 +124,8 @@ fn a_file_cut_short_says_so() {
         scan(option, &SAVED[..SAVED.len() - 4])
             .exits(2)
             .says("saved.txt:44: the file is cut short");
-        scan(option, "").exits(2).says("saved.txt: no Switch, Ca, Hca or Rt record");
+        scan(option, "\n").exits(2).says("saved.txt: the file is empty");
+        scan(option, "Monday\n").exits(2).says("saved.txt: no Switch, Ca, Hca or Rt record");
     }
 }
 

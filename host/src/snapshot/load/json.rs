@@ -2,11 +2,17 @@
 
 use std::path::Path;
 
+use bstr::ByteSlice;
 use madcap_topology::FileError;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::snapshot::{MulticastTable, Node, PortId, SCHEMA, Snapshot, Source, Stats};
+
+pub fn is_start(line: &[u8]) -> bool {
+    let rest = line.trim_ascii().strip_prefix(b"{").map(<[u8]>::trim_ascii_start);
+    matches!(rest, Some([] | [b'"' | b'}', ..]))
+}
 
 pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
     #[derive(Deserialize)]
@@ -39,15 +45,33 @@ pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
     Ok(snapshot)
 }
 
+/// Passes over lines above and below the document, such as madcap's own warnings or a prompt.
 fn parse<T: DeserializeOwned>(path: &Path, text: &[u8]) -> Result<T, FileError> {
-    serde_json::from_slice(text).map_err(|error| {
+    let above = || text.lines_with_terminator().take_while(|line| !is_start(line));
+    let text = &text[above().map(<[u8]>::len).sum()..];
+    let mut documents = serde_json::Deserializer::from_slice(text).into_iter();
+    let document = documents.next().ok_or_else(|| FileError::new(path, "no JSON starts a line"))?;
+    let document = document.map_err(|error: serde_json::Error| {
         let prefix = if error.is_eof() {
             "the file is cut short"
         } else {
             "not a snapshot of `madcap scan`"
         };
-        FileError::on_line(path, error.line(), format!("{prefix}: {error}"))
-    })
+        let (line, column) = (error.line(), error.column());
+        let cause = error.to_string().replace(&format!(" at line {line} column {column}"), "");
+        FileError::on_line(
+            path,
+            above().count() + line,
+            format!("{prefix}: {cause}, at column {column}"),
+        )
+    })?;
+    if text[documents.byte_offset()..].lines().any(is_start) {
+        return Err(FileError::new(
+            path,
+            "it holds more than one snapshot; give each a file of its own",
+        ));
+    }
+    Ok(document)
 }
 
 /// Checks what the rest of the program takes for granted.

@@ -6,8 +6,10 @@ mod port_list;
 mod tables;
 mod topology;
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
+use anstream::adapter::strip_bytes;
 use bstr::ByteSlice;
 use madcap_topology::{FileError, numbered_lines, read_file};
 use walkdir::WalkDir;
@@ -39,19 +41,17 @@ enum Format {
 
 impl Format {
     fn of(text: &[u8]) -> Option<Self> {
-        if text.trim_ascii_start().starts_with(b"{") {
-            return Some(Self::Json);
-        }
-        numbered_lines(text).find_map(|(line, _)| match &words(line, 3)[..] {
-            [kind, count, id]
+        numbered_lines(text).find_map(|(line, _)| match &words(&uncoloured(line), 4)[..] {
+            _ if json::is_start(line) => Some(Self::Json),
+            [kind, count, id, ..]
                 if ["switch", "ca", "hca", "rt"].contains(&&**kind)
                     && count.parse::<u8>().is_ok()
                     && id.starts_with('"') =>
             {
                 Some(Self::Topology)
             }
-            _ if port_list::is_record(line) => Some(Self::PortList),
-            _ => tables::is_heading(line).then_some(Self::Tables),
+            words if port_list::is_record(words) => Some(Self::PortList),
+            words => tables::is_heading(words).then_some(Self::Tables),
         })
     }
 }
@@ -61,6 +61,11 @@ fn words(line: &[u8], count: usize) -> Vec<String> {
     let words =
         line.trim_start_with(|c| c == '>' || c.is_whitespace()).fields_with(char::is_whitespace);
     words.take(count).map(|word| word.to_str_lossy().to_ascii_lowercase()).collect()
+}
+
+/// Without the colours of a terminal's log. The stock tools print no escapes of their own.
+fn uncoloured(text: &[u8]) -> Cow<'_, [u8]> {
+    if text.contains(&0x1B) { strip_bytes(text).into_vec().into() } else { text.into() }
 }
 
 fn blank(path: &Path) -> Snapshot {
@@ -101,10 +106,10 @@ fn read_all(paths: &[impl AsRef<Path>], is_plan: bool) -> Result<Snapshot, FileE
         let found = match (format, &mut fabric) {
             (Format::Json, _) => json::read(path, text)?,
             (Format::Topology, _) => topology::read(path, text, is_plan)?,
-            (Format::PortList, _) => port_list::read(path, text)?,
+            (Format::PortList, _) => port_list::read(path, &uncoloured(text))?,
             (Format::Tables, None) => break,
             (Format::Tables, Some((snapshot, _))) => {
-                tables::add(snapshot, path, text)?;
+                tables::add(snapshot, path, &uncoloured(text))?;
                 continue;
             }
         };

@@ -27,9 +27,10 @@ struct Record<'a> {
     name: &'a [u8],
 }
 
-pub fn is_record(line: &[u8]) -> bool {
-    matches!(&words(line, 2)[..], [kind, lid] if kind_of(kind).is_some() && lid.parse::<u16>().is_ok())
-        && line.contains_str("0x") | line.contains_str("0X")
+pub fn is_record(words: &[String]) -> bool {
+    matches!(words, [kind, lid, rest @ ..] if kind_of(kind).is_some()
+        && lid.parse::<u16>().is_ok()
+        && rest.iter().any(|word| word.starts_with("0x")))
 }
 
 fn kind_of(word: &str) -> Option<Kind> {
@@ -65,9 +66,8 @@ fn record(text: &[u8], line: usize) -> Option<Record<'_>> {
 /// What stands before the first `' - '`, however that is spaced.
 fn own_name(names: &[u8]) -> Option<&[u8]> {
     let is_separator = |rest: &[u8]| {
-        rest.trim_ascii_start()
-            .strip_prefix(b"-")
-            .is_some_and(|rest| rest.trim_ascii_start().starts_with(b"'"))
+        let rest = rest.trim_start_with(char::is_whitespace).strip_prefix(b"-");
+        rest.is_some_and(|rest| rest.trim_start_with(char::is_whitespace).starts_with(b"'"))
     };
     names.find_iter("'").find(|&at| is_separator(&names[at + 1..])).map(|at| &names[..at])
 }
@@ -75,7 +75,9 @@ fn own_name(names: &[u8]) -> Option<&[u8]> {
 pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
     let expected =
         "expected a whole line of `ibnetdiscover -p`; the file may be cut short or wrapped";
-    let lines = numbered_lines(text).filter(|(line, _)| is_record(line));
+    // A word processor curls the quotes. Descriptions are printed in ASCII, so they have none.
+    let text = text.replace("\u{2018}", "'").replace("\u{2019}", "'");
+    let lines = numbered_lines(&text).filter(|(line, _)| is_record(&words(line, 4)));
     let records = lines.map(|(text, line)| {
         record(text, line).ok_or_else(|| FileError::on_line(path, line, expected))
     });

@@ -28,8 +28,8 @@ struct Dump {
     is_whole: bool,
 }
 
-pub fn is_heading(line: &[u8]) -> bool {
-    matches!(&words(line, 3)[..], [kind, noun, range] if [("unicast", "lids"), ("multicast", "mlids")].contains(&(kind, noun)) && range.starts_with('['))
+pub fn is_heading(words: &[String]) -> bool {
+    matches!(words, [kind, noun, range, ..] if [("unicast", "lids"), ("multicast", "mlids")].contains(&(kind, noun)) && range.starts_with('['))
 }
 
 fn heading(words: &[String], line: usize) -> Option<Dump> {
@@ -110,7 +110,7 @@ pub fn add(snapshot: &mut Snapshot, path: &Path, text: &[u8]) -> Result<(), File
                 }
                 dump.is_whole = true;
             }
-            _ if is_heading(text) => {
+            _ if is_heading(&first) => {
                 let expected = "expected a range of LIDs and the switch's GUID in this heading";
                 dumps.push(heading(&words(text, 20), line).ok_or_else(|| error(expected))?);
             }
