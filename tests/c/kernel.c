@@ -3,7 +3,8 @@
  *
  * Every layout comes from the kernel's own header, so this checks madcap's against it. Paths lead
  * into $FAKE_ROOT, where a device node is a socket to the test's fabric, or a plain file for a
- * node without permission. With $FAKE_OLD_KERNEL there is no REGISTER_AGENT2.
+ * node without permission. With $FAKE_OLD_KERNEL there is no REGISTER_AGENT2, and with
+ * $FAKE_PROTECTED the driver refuses SMPs for its own port.
  */
 #define _GNU_SOURCE
 #include <dirent.h>
@@ -142,6 +143,8 @@ ssize_t write(int fd, const void *bytes, size_t count)
 	};
 	memcpy(record.mad, bytes + header_size(file), length);
 	if (header->id >= 32 || file->class_of[header->id] != record.mad[1])
+		return FAIL(EINVAL);
+	if (getenv("FAKE_PROTECTED") && record.mad[1] == 0x81 && !record.mad[7])
 		return FAIL(EINVAL);
 	/* The upper half of the transaction id is the kernel's. */
 	memset(record.mad + 8, 0xA5, 4);

@@ -52,7 +52,7 @@ impl Record {
     }
 }
 
-struct Host {
+pub struct Host {
     root: Scratch,
     library: PathBuf,
     devices: usize,
@@ -61,7 +61,7 @@ struct Host {
 }
 
 impl Host {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let root = Scratch::default();
         let library =
             compile(&root, include_str!("../../c/kernel.c"), "-shared -fPIC -Wall -Werror");
@@ -69,7 +69,7 @@ impl Host {
     }
 
     /// Adds a device with one Active port. `files` are added to that port's folder.
-    fn add_port(&self, device: &str, files: &[(&str, &str)]) {
+    pub fn add_port(&self, device: &str, files: &[(&str, &str)]) {
         let usual = [
             ("state", "4: ACTIVE"),
             ("phys_state", "5: LinkUp"),
@@ -135,7 +135,7 @@ impl Host {
         self.add(device, files, &format!("topology = 'fat-tree:{hosts}'"), usize::MAX);
     }
 
-    fn command(&self) -> Command {
+    pub fn command(&self) -> Command {
         let mut command = self.root.command(binary());
         command.env("LD_PRELOAD", &self.library).env("FAKE_ROOT", self.root.path());
         command
@@ -251,6 +251,12 @@ outside_tests! {
         // The adapter lives for as long as this list is short.
         host.written.lock().unwrap().clear();
         exporter.scrape_when("madcap_sweeps_total", metric(&metrics, "madcap_sweeps_total", &[]).unwrap() + 1.0);
+    }
+
+    fn a_driver_that_refuses_an_smp_for_its_own_port_points_to_the_key() {
+        let mut host = Host::new();
+        host.add_healthy("hfi1_0", &[], 2);
+        host.madcap_with("FAKE_PROTECTED", "scan").exits(2).says("refused an SMP").says("MADCAP_M_KEY");
     }
 
     fn an_adapter_that_vanishes_is_a_clear_error() {

@@ -1,4 +1,4 @@
-//! The self-test's structures and constants, against the C headers.
+//! The self-test's structures and constants, against the C headers, and the paths that it chooses.
 
 #[path = "../../../host/src/local/verbs/abi.rs"]
 #[allow(dead_code)]
@@ -7,7 +7,22 @@ mod abi;
 use std::mem::offset_of;
 
 use abi::*;
-use madcap_tests::Scratch;
+use madcap_tests::{Run, Scratch, compile, run};
+
+use crate::kernel::Host;
+
+/// Runs the self-test on the stand-in library, with these settings of it.
+fn selftest(settings: &[(&str, &str)]) -> Run {
+    let (host, libraries) = (Host::new(), Scratch::default());
+    host.add_port("mlx5_0", &[]);
+    let built = compile(&libraries, include_str!("../../c/verbs.c"), "-shared -fPIC -Wall -Werror");
+    std::fs::rename(built, libraries.path().join("libibverbs.so.1")).unwrap();
+    run(host
+        .command()
+        .env("LD_LIBRARY_PATH", libraries.path())
+        .envs(settings.iter().copied())
+        .arg("selftest"))
+}
 
 fn width<Whole, Field>(_: fn(&Whole) -> &Field) -> usize {
     size_of::<Field>()
@@ -25,6 +40,18 @@ macro_rules! fields {
 }
 
 outside_tests! {
+    fn the_self_test_takes_a_partition_and_an_address_that_can_reach_themselves() {
+        selftest(&[("FAKE_P_KEYS", "7fff 8000 8012")]).exits(1).says("P_Key 2, GRH 0");
+        selftest(&[("FAKE_P_KEYS", "ffff"), ("FAKE_GIDS", "fe80::1")]).says("P_Key 0, GRH 1, GID 0");
+        let gids = "fe80::1 fe80::1 ::ffff:192.0.2.1 ::ffff:192.0.2.1 2001:db8::1 2001:db8::1";
+        selftest(&[("FAKE_GIDS", gids)]).says("GRH 1, GID 3");
+    }
+
+    fn a_port_that_cannot_connect_to_itself_is_skipped_and_not_failed() {
+        selftest(&[("FAKE_P_KEYS", "7fff")]).exits(0).shows("not a full member");
+        selftest(&[("FAKE_P_KEYS", "ffff"), ("FAKE_NO_RC", "1")]).exits(0).shows("no reliable connections");
+    }
+
     fn the_verbs_layouts_are_those_of_the_c_headers() {
         let mut claims = fields! {
             Device = "ibv_device": transport_type, name;
@@ -75,6 +102,6 @@ outside_tests! {
         ];
         claims.extend(constants.map(|(ours, theirs)| format!("({theirs}) == {ours}")));
         let checks: String = claims.iter().map(|claim| format!("_Static_assert({claim}, \"\");\n")).collect();
-        crate::compile(&Scratch::default(), &format!("#include <rdma/rdma_cma.h>\n#include <stddef.h>\n{checks}"), "-c");
+        compile(&Scratch::default(), &format!("#include <rdma/rdma_cma.h>\n#include <stddef.h>\n{checks}"), "-c");
     }
 }

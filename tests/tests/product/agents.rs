@@ -4,23 +4,30 @@ use std::time::Duration;
 
 use madcap_core::wire::*;
 use madcap_fabric::{Fabric, Packet, Scenario};
+use madcap_tests::Scratch;
 use zerocopy::{FromBytes, IntoBytes};
 
-use crate::tree;
+use crate::{net, tree};
 
 /// A manager on host-1, which is cabled to port 1 of leaf-1.
 struct Manager {
     fabric: Fabric,
     now: Duration,
     key: Key,
+    /// To the agent that is asked.
+    route: &'static str,
 }
 
 impl Manager {
     fn new(rest: &str) -> Self {
+        Self::of(&tree(rest))
+    }
+
+    fn of(scenario: &Scratch) -> Self {
         let mut fabric =
-            Fabric::new(Scenario::load(&tree(rest).path().join("scenario.toml")).unwrap()).unwrap();
+            Fabric::new(Scenario::load(&scenario.path().join("scenario.toml")).unwrap()).unwrap();
         fabric.set_manager(fabric.attachment(), true);
-        Self { fabric, now: Duration::ZERO, key: Key::NONE }
+        Self { fabric, now: Duration::ZERO, key: Key::NONE, route: "0,1" }
     }
 
     fn send(&mut self, lid: Lid, mut mad: Mad) -> Option<Mad> {
@@ -40,7 +47,7 @@ impl Manager {
         modifier: u32,
         data: [u8; 64],
     ) -> Option<Mad> {
-        let mut mad = Mad::directed(&"0,1".parse().unwrap(), method, attribute, modifier);
+        let mut mad = Mad::directed(&self.route.parse().unwrap(), method, attribute, modifier);
         mad.smp_mut().data = data;
         self.send(Lid::PERMISSIVE, mad)
     }
@@ -71,6 +78,15 @@ impl Manager {
         self.change(port, |info: &mut PortInfo| {
             info.set_state(state);
             info.set_physical_state(physical);
+        })
+    }
+
+    fn set_lids(&mut self, port: u32, [own, manager]: [u16; 2]) -> Option<Status> {
+        self.change(port, |info: &mut PortInfo| {
+            info.set_state(PortState::NO_CHANGE);
+            info.set_physical_state(PhysicalState::NO_CHANGE);
+            info.set_lid(Lid(own));
+            info.set_master_sm_lid(Lid(manager));
         })
     }
 
@@ -146,6 +162,48 @@ fn read_only_fields_stay_as_they_are() {
     );
     assert_eq!((manager.get(0), manager.get(0)), before);
     assert_eq!(manager.change(0, |_: &mut NodeInfo| ()), Some(Status::UNSUPPORTED_ATTRIBUTE));
+}
+
+#[test]
+fn lid_0_may_be_repeated_but_takes_no_lid_away() {
+    let mut manager = Manager::new("cold = true");
+    let steps = [
+        ([0, 0], Status::OK),
+        ([7, 1], Status::OK),
+        ([0, 1], Status::BAD_VALUE),
+        ([7, 0], Status::BAD_VALUE),
+    ];
+    for (lids, status) in steps {
+        assert_eq!(manager.set_lids(0, lids), Some(status), "{lids:?}");
+    }
+}
+
+#[test]
+fn an_adapter_takes_a_set_only_for_the_port_that_it_came_in_by() {
+    let cables =
+        "Ca 1 \"a\"\n[1] \"s\"[1]\nSwitch 4 \"s\"\nCa 2 \"b\"\n[1] \"s\"[2]\n[2] \"s\"[3]\n";
+    let mut manager = Manager { route: "0,1,2", ..Manager::of(&net(cables, "cold = true")) };
+    for (port, lid) in [(2, Lid(0)), (1, Lid(9))] {
+        assert_eq!(manager.set_lids(port, [9, 1]), Some(Status::OK));
+        assert_eq!(manager.get::<PortInfo>(port).unwrap().lid(), lid);
+    }
+}
+
+#[test]
+fn an_adapter_s_trap_waits_until_its_port_is_active() {
+    let mut manager = Manager { route: "0,1,2", ..Manager::settled("") };
+    let is_reported =
+        |manager: &mut Manager| manager.traps_after(2.0).iter().any(|trap| trap.source == Lid(2));
+    manager.set_state(1, PortState::DOWN, PhysicalState::NO_CHANGE);
+    manager.command("describe host-2 new");
+    assert!(!is_reported(&mut manager));
+    for state in [PortState::ARMED, PortState::ACTIVE] {
+        for (route, port) in [("0,1", 2), ("0,1,2", 1)] {
+            manager.route = route;
+            assert_eq!(manager.set_state(port, state, PhysicalState::NO_CHANGE), Some(Status::OK));
+        }
+    }
+    assert!(is_reported(&mut manager));
 }
 
 #[test]

@@ -98,10 +98,20 @@ fn rows_whose_heading_is_not_understood_are_refused() {
     fabric.write("fabric", fabric.sim("ibnetdiscover").exits(0).stdout);
     fabric.write(
         "tables",
-        fabric.sim("dump_fts").exits(0).stdout.replacen("Unicast", "\x1b[1mUnicast", 1),
+        fabric.sim("dump_fts").exits(0).stdout.replacen("Unicast", "- Unicast", 1),
     );
     fabric
         .madcap("check --from fabric --from tables")
         .exits(2)
         .says("tables:4: this row has no heading");
+}
+
+#[test]
+fn a_pair_is_cut_off_once_however_many_lids_it_has() {
+    let fabric = tree(
+        "ports = [{ node = 'host-36', lid = 64, lmc = 1 }]\nroutes = [{ node = 'leaf-2', lid = 64, ports = [] }, { node = 'leaf-2', lid = 65, ports = [] }]",
+    );
+    let report = fabric.sim("check --json").exits(1).json();
+    assert_eq!(report["routing"]["broken"], 35);
+    assert!(evidence(&report).ends_with("cuts off 35 pairs"), "{report}");
 }

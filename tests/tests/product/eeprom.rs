@@ -154,6 +154,17 @@ fn power_lost_at_any_byte_leaves_the_old_record_or_the_new() {
 }
 
 #[test]
+fn guids_given_at_the_factory_outlast_a_restart() {
+    let mut switch = boot([0xFF; 256], usize::MAX);
+    switch.set_guids(Guids { node: Guid(0x21), port: Guid(0x22), system: Guid(0x23) });
+    let node = boot(switch.release().1.bytes, 0).chip().node;
+    assert_eq!(
+        [node.node_guid(), node.port_guid(), node.system_image_guid()],
+        [0x21, 0x22, 0x23].map(Guid)
+    );
+}
+
+#[test]
 fn a_version_1_record_opens_whole() {
     let switch = boot(*VERSION_1, 0);
     let Registers { node, description, port, cc_key } = switch.chip();

@@ -24,11 +24,12 @@ fn scrapes_send_nothing_to_the_fabric() {
 }
 
 #[test]
-fn it_rediscovers_only_after_a_timeout_or_a_lost_link_and_never_clears() {
+fn it_rediscovers_only_when_the_fabric_may_have_changed_and_never_clears() {
     for (scenario, is_rediscovered) in [
         ("ports = [{ node = 'host-2', per_second = { PortRcvErrors = 200 } }]", false),
         ("ports = [{ node = 'host-2', per_second = { LinkDownedCounter = 50 } }]", true),
         ("faults = [{ node = 'host-2', silent = true }]", true),
+        ("ports = [{ node = 'host-2', state = 'Init' }]", true),
     ] {
         let fabric = tree(scenario);
         let metrics = start(&fabric, "--sim scenario.toml --trace --interval 50ms")
