@@ -30,7 +30,7 @@ impl Judge<'_> {
             if let Some(Cause::DuplicateGuid { guid }) =
                 port.peer.err().and_then(Gap::failure).map(|it| it.cause)
             {
-                claims.entry(guid).or_default().push(self.labels.ends(at));
+                claims.entry(guid.into()).or_default().push(self.labels.ends(at));
             }
             port.guid.into_iter().for_each(|guid| owners.entry(guid).or_default().push(at));
         }

@@ -1,17 +1,22 @@
 //! Reading counters by exception: a node's ports only if its sum over them gives a reason.
 
 use std::cell::RefCell;
+use std::future::ready;
 
-use futures_util::{StreamExt, stream};
+use futures_channel::mpsc;
+use futures_util::future::join;
+use futures_util::{Stream, StreamExt, stream};
 use madcap_core::policy::performance::{Plan, Scope};
 use madcap_core::wire::{
-    Counter, CounterGroup, CounterSet, Guid, Mad, Method, PortCounters, PortCountersExtended,
+    Counter, CounterGroup, CounterSet, Guid, Lid, Mad, Method, PortCounters, PortCountersExtended,
     PortNumber,
 };
 use rustc_hash::FxHashMap;
 
-use super::{NODES_AT_ONCE, Pma, REQUESTS_PER_NODE, Survey};
-use crate::snapshot::{Counters, Gap, PortId, Reading, Selection, decided};
+use super::reach::Reached;
+use super::{NODES_AT_ONCE, Pma, REQUESTS_PER_NODE, Survey, Wants};
+use crate::error::Result;
+use crate::snapshot::{Counters, Gap, Node, PortId, Reading, Selection, decided};
 
 /// The counters that have a group of details, and the select mask of all those.
 const DETAILS: [(Counter, CounterGroup, u64); 2] = [
@@ -31,20 +36,72 @@ pub struct Exceptions<'a> {
 #[derive(Default)]
 pub struct Checked {
     /// The sum over its ports, if its agent offers one.
-    pub sum: Option<Reading<Counters>>,
+    pub sum: Option<Reading<Box<Counters>>>,
     pub details: Vec<(PortNumber, Counter, CounterGroup, Reading<Mad>)>,
     pub not_cleared: Vec<(PortNumber, Gap)>,
 }
 
 impl Survey<'_> {
+    /// Finds the fabric, and checks the nodes that are wanted while it does.
+    ///
+    /// Only the whole fabric shows that a LID is not shared. So nothing is cleared until then, and
+    /// what was read from a shared LID is dropped.
+    pub async fn walk_and_check(
+        &self,
+        wants: Wants,
+        is_wanted: impl Fn(&Node) -> bool,
+        wanted: &Exceptions<'_>,
+    ) -> Result<FxHashMap<Guid, Checked>> {
+        let (sender, visited) = mpsc::unbounded();
+        let walk = self.walk_telling(wants, move |at| _ = sender.unbounded_send(at));
+        let (mut reached, mut begun) = (Reached::default(), FxHashMap::default());
+        let ready_nodes = visited.filter_map(|at: PortId| {
+            reached.extend_to(&self.snapshot(), at);
+            let agents = self.agents_of(at.guid);
+            let is_ready = wanted.clear.is_empty()
+                && self.look(at, |node| is_wanted(node) && node.switch_attribute().is_ok())
+                && agents.iter().all(|&at| reached.contains(at) && self.own_lid(at).is_ok())
+                && !begun.contains_key(&at.guid);
+            begun.extend(is_ready.then_some((at.guid, agents.len())));
+            ready(is_ready.then_some(at.guid))
+        });
+        let early = self.check_nodes(ready_nodes, wanted, |at| self.own_lid(at));
+        let (walked, mut all) = join(walk, early).await;
+        walked?;
+
+        let lid_of = self.agent_lids();
+        all.retain(|guid, _| {
+            let agents = self.agents_of(*guid);
+            agents.len() == begun[guid] && agents.into_iter().all(|at| lid_of(at).is_ok())
+        });
+        let is_left = |node: &&Node| is_wanted(node) && !all.contains_key(&node.guid);
+        let rest: Vec<Guid> =
+            self.snapshot().nodes().iter().filter(is_left).map(|it| it.guid).collect();
+        all.extend(self.check_nodes(stream::iter(rest), wanted, lid_of).await);
+        Ok(all)
+    }
+
+    /// Checks nodes that have been found already.
     pub async fn read_exceptions(
         &self,
         nodes: Vec<Guid>,
         wanted: &Exceptions<'_>,
     ) -> FxHashMap<Guid, Checked> {
-        let (all, lid_of) = (RefCell::new(FxHashMap::default()), self.agent_lids());
+        self.check_nodes(stream::iter(nodes), wanted, self.agent_lids()).await
+    }
+
+    fn agents_of(&self, node: Guid) -> Vec<PortId> {
+        self.agents(Selection { node: Some(node), port: None })
+    }
+
+    async fn check_nodes(
+        &self,
+        nodes: impl Stream<Item = Guid>,
+        wanted: &Exceptions<'_>,
+        lid_of: impl Fn(PortId) -> Reading<Lid>,
+    ) -> FxHashMap<Guid, Checked> {
         let each = async |guid| {
-            let agents = self.agents(Selection { node: Some(guid), port: None });
+            let agents = self.agents_of(guid);
             for &at in &agents {
                 self.read_performance_agent(at, Scope::Everything, &lid_of).await;
             }
@@ -52,10 +109,9 @@ impl Survey<'_> {
             if let Some(&first) = agents.first() {
                 self.check(first, wanted, &checked).await;
             }
-            all.borrow_mut().insert(guid, checked.into_inner());
+            (guid, checked.into_inner())
         };
-        stream::iter(nodes).for_each_concurrent(NODES_AT_ONCE, each).await;
-        all.into_inner()
+        nodes.map(each).buffer_unordered(NODES_AT_ONCE).collect().await
     }
 
     async fn check(&self, first: PortId, wanted: &Exceptions<'_>, checked: &RefCell<Checked>) {
@@ -68,7 +124,7 @@ impl Survey<'_> {
             let sum =
                 sum.and_then(|sum| sum.failure().map_or(Ok(sum), |failure| Err(failure.into())));
             needs_ports = !sum.as_ref().is_ok_and(|sum| notable(sum).is_empty());
-            checked.borrow_mut().sum = Some(sum);
+            checked.borrow_mut().sum = Some(sum.map(Box::new));
         }
         let clear = async |pma: &Pma<'_>, plan, port| {
             let outcome = clear(pma, plan, port, wanted).await;

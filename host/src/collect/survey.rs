@@ -121,7 +121,7 @@ impl<'s> Survey<'s> {
             let is_same = (known.kind, known.port_count) == (kind, info.port_count())
                 && port_guid.is_none_or(|guid| guid == info.port_guid());
             if !is_same {
-                return Err(failed(Cause::DuplicateGuid { guid }));
+                return Err(failed(Cause::DuplicateGuid { guid: guid.into() }));
             }
         } else {
             let mut node = Node::new(guid, kind, info.port_count(), Gap::NOT_REQUESTED);
@@ -172,7 +172,7 @@ impl<'s> Survey<'s> {
             snapshot.port(end).is_some_and(|port| port.peer.is_ok_and(|peer| peer != other))
         };
         if is_taken(far, near) || is_taken(near, far) {
-            return Err(failed(Cause::DuplicateGuid { guid: far.guid }));
+            return Err(failed(Cause::DuplicateGuid { guid: far.guid.into() }));
         }
         snapshot.port_mut(near).peer = Ok(far);
         snapshot.port_mut(far).peer = Ok(near);

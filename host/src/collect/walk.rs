@@ -15,8 +15,21 @@ const REVISITS: usize = 3;
 impl Survey<'_> {
     /// Finds every node and link.
     pub async fn walk(&self, wants: Wants) -> Result<()> {
+        self.walk_telling(wants, drop).await
+    }
+
+    /// The same, and `visited` hears of each governing port as soon as it has been read.
+    pub(super) async fn walk_telling(&self, wants: Wants, visited: impl Fn(PortId)) -> Result<()> {
         self.is_whole_fabric.set(true);
-        self.walk_until(wants, |_| false).await
+        self.walk_outward(wants, |_| false, visited).await
+    }
+
+    pub(super) async fn walk_until(
+        &self,
+        wants: Wants,
+        is_done: impl Fn(&Snapshot) -> bool,
+    ) -> Result<()> {
+        self.walk_outward(wants, is_done, drop).await
     }
 
     pub(super) async fn start(&self) -> Result<PortId> {
@@ -27,10 +40,11 @@ impl Survey<'_> {
 
     /// Walks outward, one distance at a time. That gives shortest routes, and since a cable is
     /// probed from its nearer end before its far node is visited, it is probed only once.
-    pub(super) async fn walk_until(
+    async fn walk_outward(
         &self,
         wants: Wants,
         is_done: impl Fn(&Snapshot) -> bool,
+        visited: impl Fn(PortId),
     ) -> Result<()> {
         self.start().await?;
         let wants = Wants { neighbours: true, ..wants };
@@ -41,7 +55,11 @@ impl Survey<'_> {
                 let level = stream::iter(self.unvisited.take()).take_while(|_| {
                     ready(!is_done(&self.snapshot()) && self.snapshot().check_size().is_ok())
                 });
-                level.for_each_concurrent(NODES_AT_ONCE, |at| self.visit(at, None, wants)).await;
+                let each = async |at| {
+                    self.visit(at, None, wants).await;
+                    visited(at);
+                };
+                level.for_each_concurrent(NODES_AT_ONCE, each).await;
                 self.snapshot().check_size().map_err(|cause| Error::Usage(cause.into()))?;
             }
             let again = self.worth_another_visit();

@@ -8,7 +8,8 @@ use madcap_core::wire::Guid;
 use super::options::{Addressing, Call};
 use super::remote::{Asked, World};
 use super::warn;
-use crate::collect::Wants;
+use crate::collect::{Survey, Wants};
+use crate::error::Result;
 use crate::snapshot::{Gaps, Selection, Snapshot, Target, Topic};
 
 pub const WANTS: Wants = Wants { switch_info: true, ..Wants::LINKS };
@@ -40,11 +41,20 @@ impl World<'_> {
 
     /// Finds the whole fabric, and names on standard error what did not answer.
     pub fn discover(&self, wants: Wants) -> Asked<()> {
-        if let Self::Live(survey) = self {
-            self.wait(survey.walk(wants))?.map_err(|error| error.to_string())?;
-        }
+        self.discover_by(async |survey| survey.walk(wants).await)
+    }
+
+    /// The same, by a `walk` that gives something more. A file gives nothing.
+    pub fn discover_by<T: Default>(
+        &self,
+        walk: impl AsyncFnOnce(&Survey<'_>) -> Result<T>,
+    ) -> Asked<T> {
+        let more = match self {
+            Self::Live(survey) => self.wait(walk(survey))?.map_err(|error| error.to_string())?,
+            Self::File(_) => T::default(),
+        };
         report_failures(&self.known(), Selection::FABRIC);
-        Ok(())
+        Ok(more)
     }
 
     /// Finds one node.

@@ -15,7 +15,7 @@ use super::order::Order;
 use super::port_text::{NO_FAR_END, far_end, guid, lid, link_state, name};
 use super::remote::World;
 use super::{FAILED, Outcome, Stop, Tool, warn};
-use crate::collect::{Checked, Exceptions, Wants};
+use crate::collect::{Checked, Exceptions, Survey, Wants};
 use crate::snapshot::{Counters, Gap, Node, Port, Snapshot, SourceKind};
 
 const THRESHOLD_FILE: &str = "/etc/infiniband-diags/error_thresholds";
@@ -131,41 +131,13 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
         sets.into_iter().filter(|it| call.has(it.0)).fold(CounterSet::EMPTY, |all, it| all | it.1);
     let opened = call.open(!clear.is_empty())?;
     let world = World::new(&opened, call);
-    let mut nodes: Vec<Guid> = match world.named_node(call) {
-        Some(Err(cause)) if call.has("Direct") => return Err(Stop::Quit(0, cause)),
-        Some(found) => found.map_err(warn).into_iter().collect(),
-        None => {
-            world
-                .discover(Wants { one_end: !call.has("report-port"), ..WANTS })
-                .map_err(|cause| Stop::Quit(FAILED, format!("discover failed: {cause}")))?;
-            Order::of(&world.known(), None, None, false).nodes.into_iter().map(|it| it.0).collect()
-        }
-    };
-    let kinds: Vec<_> = [("switch", &SWITCH), ("ca", &ADAPTER), ("router", &ROUTER)]
-        .into_iter()
-        .filter(|it| call.has(it.0))
-        .collect();
-    nodes.retain(|&guid| {
-        kinds.is_empty() || kinds.iter().any(|kind| kind.1 == words(world.known().node(guid)))
-    });
-
     let notable = |counters: &Counters| rules.notable(counters);
     let wanted = Exceptions {
         notable: (!call.has("counters")).then_some(&notable),
         details: call.has("details"),
         clear,
     };
-    let mut checked = match world.survey() {
-        Ok(survey) => survey.session().run(survey.read_exceptions(nodes.clone(), &wanted))?,
-        Err(cause) if !clear.is_empty() || wanted.details => return Err(Stop::Quit(FAILED, cause)),
-        Err(_) if world.known().source.kind == SourceKind::TopologyFile => {
-            return Err(Stop::Quit(
-                FAILED,
-                "a topology file has no counters; use a snapshot".into(),
-            ));
-        }
-        Err(_) => FxHashMap::default(),
-    };
+    let (nodes, mut checked) = find_and_check(call, &world, &wanted)?;
     let (snapshot, mut report) = (world.known(), Report::default());
     for guid in nodes {
         report.node(
@@ -179,6 +151,55 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     }
     report.summary(out, &rules)?;
     Ok((report.bad_ports > 0).into())
+}
+
+/// The nodes that the options name, in the stock order, and what was found out about each.
+fn find_and_check(
+    call: &Call,
+    world: &World<'_>,
+    wanted: &Exceptions<'_>,
+) -> Outcome<(Vec<Guid>, FxHashMap<Guid, Checked>)> {
+    let kinds: Vec<_> = [("switch", &SWITCH), ("ca", &ADAPTER), ("router", &ROUTER)]
+        .into_iter()
+        .filter(|it| call.has(it.0))
+        .collect();
+    let is_wanted =
+        |node: &Node| kinds.is_empty() || kinds.iter().any(|kind| kind.1 == words(node));
+    let only_wanted = |mut nodes: Vec<Guid>| {
+        nodes.retain(|&guid| is_wanted(world.known().node(guid)));
+        nodes
+    };
+    match world.survey() {
+        Err(cause) if !wanted.clear.is_empty() || wanted.details => {
+            return Err(Stop::Quit(FAILED, cause));
+        }
+        Err(_) if world.known().source.kind == SourceKind::TopologyFile => {
+            return Err(Stop::Quit(
+                FAILED,
+                "a topology file has no counters; use a snapshot".into(),
+            ));
+        }
+        _ => {}
+    }
+    match world.named_node(call) {
+        Some(Err(cause)) if call.has("Direct") => Err(Stop::Quit(0, cause)),
+        Some(found) => {
+            let nodes = only_wanted(found.map_err(warn).into_iter().collect());
+            let read = |survey: &Survey<'_>| {
+                survey.session().run(survey.read_exceptions(nodes.clone(), wanted))
+            };
+            let checked = world.survey().ok().map(read).transpose()?;
+            Ok((nodes, checked.unwrap_or_default()))
+        }
+        None => {
+            let wants = Wants { one_end: !call.has("report-port"), ..WANTS };
+            let checked = world
+                .discover_by(async |survey| survey.walk_and_check(wants, is_wanted, wanted).await)
+                .map_err(|cause| Stop::Quit(FAILED, format!("discover failed: {cause}")))?;
+            let order = Order::of(&world.known(), None, None, false);
+            Ok((only_wanted(order.nodes.into_iter().map(|it| it.0).collect()), checked))
+        }
+    }
 }
 
 /// ` [Name == 1234 (1.205K)]`, in powers of 1024 and with the stock tool's single precision.

@@ -6,17 +6,28 @@
 use std::collections::VecDeque;
 
 use madcap_core::wire::{DirectedRoute, Guid, PortNumber};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::snapshot::{Gap, Node, PortId, Reason, Snapshot};
+use crate::snapshot::{Gap, Node, Port, PortId, Reason, Snapshot};
 
-/// A request of the stock library.
+/// A request of the stock library, to a node that has been found or through one of its ports.
 enum Step {
-    Identify { at: PortId, from: Option<PortId> },
-    Describe(Guid),
-    Port0(Guid, PortNumber),
-    Port { at: PortId, arrival: PortNumber },
-    Vendor { at: PortId, arrival: PortNumber },
+    Identify(PortNumber),
+    Describe,
+    Port0 { arrival: PortNumber },
+    Port { port: PortNumber, arrival: PortNumber },
+    Vendor { port: PortNumber, arrival: PortNumber },
+}
+
+/// The state of the stock library's discovery.
+struct Play<'a> {
+    snapshot: &'a Snapshot,
+    with_sightings: bool,
+    order: Order,
+    /// Each node's place in `order.nodes`, which is how the queue names it.
+    found: FxHashMap<Guid, usize>,
+    named: FxHashSet<Guid>,
+    queue: VecDeque<(usize, Step)>,
 }
 
 /// A node as one reply showed it, with whether its name and its port's LID had come by then.
@@ -51,85 +62,23 @@ impl Order {
         let first =
             || snapshot.nodes().first().and_then(|node| Some(node.id(node.ports.first()?.number)));
         let Some(start) = start.or(snapshot.local).or_else(first) else { return Self::default() };
-        let mut order = Self { is_limited: max_hops.is_some(), ..Self::default() };
-        let (mut found, mut named) = (FxHashSet::default(), FxHashSet::default());
-        let mut queue =
-            VecDeque::from([(DirectedRoute::LOCAL, Step::Identify { at: start, from: None })]);
-        while let Some((route, step)) = queue.pop_front() {
-            let (at, arrival) = match step {
-                Step::Identify { at, from } => {
-                    let is_new = found.insert(at.guid);
-                    if with_sightings {
-                        order.sightings.push(Sighting {
-                            route,
-                            at,
-                            is_new,
-                            has_name: named.contains(&at.guid),
-                            has_lid: order.read.contains(&at),
-                        });
-                    }
-                    if order.is_limited {
-                        order.linked.extend(from.into_iter().flat_map(|from| [from, at]));
-                    }
-                    if is_new {
-                        order.nodes.push((at.guid, route));
-                        queue.push_back((route, Step::Describe(at.guid)));
-                    }
-                    match snapshot.node(at.guid).is_switch() {
-                        true if is_new => queue.push_back((route, Step::Port0(at.guid, at.port))),
-                        true => {}
-                        false => queue.push_back((route, Step::Port { at, arrival: at.port })),
-                    }
-                    continue;
-                }
-                Step::Describe(guid) => {
-                    named.insert(guid);
-                    continue;
-                }
-                Step::Port0(guid, arrival) => {
-                    let ports = (1..=snapshot.node(guid).port_count)
-                        .map(|port| PortId { guid, port: PortNumber(port) });
-                    queue.extend(ports.map(|at| (route, Step::Port { at, arrival })));
-                    continue;
-                }
-                Step::Port { at, arrival } => {
-                    if with_sightings || order.is_limited {
-                        order.read.insert(at);
-                    }
-                    if snapshot.port(at).is_some_and(|port| {
-                        matches!(
-                            port.vendor_info,
-                            Ok(_) | Err(Gap::Failed(_) | Gap::Skipped(Reason::Refused))
-                        )
-                    }) {
-                        queue.push_back((route, Step::Vendor { at, arrival }));
-                        continue;
-                    }
-                    (at, arrival)
-                }
-                Step::Vendor { at, arrival } => (at, arrival),
-            };
-            let leads_on = if snapshot.node(at.guid).is_switch() {
-                at.port != arrival || route.hop_count() == 0
-            } else {
-                at == start
-            };
-            let peer = snapshot
-                .port(at)
-                .and_then(|port| port.peer.ok())
-                .filter(|_| leads_on && max_hops.is_none_or(|most| order.farthest <= most));
-            if let Some((peer, route)) = peer.zip(route.then(at.port)) {
-                order.farthest = order.farthest.max(route.hop_count());
-                queue.push_back((route, Step::Identify { at: peer, from: Some(at) }));
-            }
-        }
+        let mut play = Play {
+            snapshot,
+            with_sightings,
+            order: Self { is_limited: max_hops.is_some(), ..Self::default() },
+            found: FxHashMap::default(),
+            named: FxHashSet::default(),
+            queue: VecDeque::new(),
+        };
+        play.run(start, max_hops);
+        let Play { mut order, found, .. } = play;
         if !order.is_limited {
             // A file may hold nodes that no route from its first one reaches.
             order.nodes.extend(
                 snapshot
                     .nodes()
                     .iter()
-                    .filter(|node| !found.contains(&node.guid))
+                    .filter(|node| !found.contains_key(&node.guid))
                     .map(|node| (node.guid, DirectedRoute::LOCAL)),
             );
         }
@@ -148,4 +97,80 @@ impl Order {
     pub fn has_link(&self, port: PortId) -> bool {
         !self.is_limited || self.linked.contains(&port)
     }
+}
+
+impl Play<'_> {
+    fn run(&mut self, start: PortId, max_hops: Option<u8>) {
+        self.sight(start, DirectedRoute::LOCAL);
+        while let Some((index, step)) = self.queue.pop_front() {
+            let (guid, route) = self.order.nodes[index];
+            let node = self.snapshot.node(guid);
+            let onward = |port| node.port(port)?.peer.ok().zip(route.then(port));
+            let (port, arrival) = match step {
+                Step::Identify(port) => {
+                    if let Some((peer, route)) = onward(port) {
+                        if self.order.is_limited {
+                            self.order.linked.extend([node.id(port), peer]);
+                        }
+                        self.sight(peer, route);
+                    }
+                    continue;
+                }
+                Step::Describe => {
+                    self.named.extend(self.with_sightings.then_some(guid));
+                    continue;
+                }
+                Step::Port0 { arrival } => {
+                    let ports = (1..=node.port_count).map(PortNumber);
+                    self.queue.extend(ports.map(|port| (index, Step::Port { port, arrival })));
+                    continue;
+                }
+                Step::Port { port, arrival } => {
+                    if self.with_sightings || self.order.is_limited {
+                        self.order.read.insert(node.id(port));
+                    }
+                    if node.port(port).is_some_and(was_asked_for_fdr10) {
+                        self.queue.push_back((index, Step::Vendor { port, arrival }));
+                        continue;
+                    }
+                    (port, arrival)
+                }
+                Step::Vendor { port, arrival } => (port, arrival),
+            };
+            let leads_on = if node.is_switch() {
+                port != arrival || route.hop_count() == 0
+            } else {
+                node.id(port) == start
+            };
+            let is_near = max_hops.is_none_or(|most| self.order.farthest <= most);
+            if let Some((_, route)) = onward(port).filter(|_| leads_on && is_near) {
+                self.order.farthest = self.order.farthest.max(route.hop_count());
+                self.queue.push_back((index, Step::Identify(port)));
+            }
+        }
+    }
+
+    /// Takes the reply that shows which port lies at the end of `route`.
+    fn sight(&mut self, at: PortId, route: DirectedRoute) {
+        let index = *self.found.entry(at.guid).or_insert(self.order.nodes.len());
+        let is_new = index == self.order.nodes.len();
+        if self.with_sightings {
+            let (has_name, has_lid) =
+                (self.named.contains(&at.guid), self.order.read.contains(&at));
+            self.order.sightings.push(Sighting { route, at, is_new, has_name, has_lid });
+        }
+        if is_new {
+            self.order.nodes.push((at.guid, route));
+            self.queue.push_back((index, Step::Describe));
+        }
+        match self.snapshot.node(at.guid).is_switch() {
+            true if is_new => self.queue.push_back((index, Step::Port0 { arrival: at.port })),
+            true => {}
+            false => self.queue.push_back((index, Step::Port { port: at.port, arrival: at.port })),
+        }
+    }
+}
+
+fn was_asked_for_fdr10(port: &Port) -> bool {
+    matches!(port.vendor_info, Ok(_) | Err(Gap::Failed(_) | Gap::Skipped(Reason::Refused)))
 }

@@ -185,8 +185,24 @@ pub enum Cause {
     NotListed,
     DuplicateGuid {
         #[serde(with = "stored")]
-        guid: Guid,
+        guid: PackedGuid,
     },
+}
+
+/// A GUID that needs no padding. Each port has room for eight gaps, so their size counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PackedGuid([u8; 8]);
+
+impl From<Guid> for PackedGuid {
+    fn from(guid: Guid) -> Self {
+        Self(guid.0.to_be_bytes())
+    }
+}
+
+impl From<PackedGuid> for Guid {
+    fn from(packed: PackedGuid) -> Self {
+        Self(u64::from_be_bytes(packed.0))
+    }
 }
 
 impl From<requester::Error> for Cause {
@@ -219,7 +235,9 @@ impl fmt::Display for Cause {
             Self::NotKept => f.write_str("the device accepted the value, but reads back another"),
             Self::NotListed => f.write_str("the saved table stops short"),
             Self::NotRecorded => f.write_str("not recorded"),
-            Self::DuplicateGuid { guid } => write!(f, "a second node claims GUID {guid}"),
+            Self::DuplicateGuid { guid } => {
+                write!(f, "a second node claims GUID {}", Guid::from(guid))
+            }
         }
     }
 }

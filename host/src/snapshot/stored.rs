@@ -12,6 +12,7 @@ use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use zerocopy::{FromBytes, IntoBytes};
 
+use super::reading::PackedGuid;
 use super::{
     Congestion, ControlTable, Either, Failure, Gap, MulticastTable, PortId, Reading, Reason,
     Technology, UnicastTable,
@@ -140,6 +141,7 @@ macro_rules! stored_as {
 
 stored_as! {
     Guid as String: Guid::to_string, |text| number::parse_guid(text), "a GUID";
+    PackedGuid as String: |&guid| Guid::from(guid).store(), |text| number::parse_guid(text).map(Self::from), "a GUID";
     LinkQuality as String: LinkQuality::to_string, |text| LinkQuality::from_name(text).or_else(|| Some(LinkQuality(text.strip_prefix("unknown(")?.strip_suffix(')')?.parse().ok()?))), "a link quality";
     NodeInfo as String: |&info| match Technology::of(&info) {
         Technology::InfiniBand => hex::encode(info.as_bytes()),

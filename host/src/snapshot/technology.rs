@@ -5,8 +5,7 @@ use std::ops::RangeInclusive;
 use madcap_core::policy::multicast::{self, Extent};
 use madcap_core::policy::{self, Capabilities, Skip, link, performance, unicast};
 use madcap_core::wire::{
-    ClassPortInfo, Lid, NodeInfo, NodeType, PortInfo, PortState, SmInfo, SmState, SwitchInfo,
-    omni_path,
+    ClassPortInfo, Lid, NodeType, PortInfo, PortState, SmInfo, SmState, SwitchInfo, omni_path,
 };
 use zerocopy::{Immutable, IntoBytes};
 

@@ -243,6 +243,26 @@ fn counters_that_were_not_read_are_neither_passed_nor_cleared() {
 }
 
 #[test]
+fn errors_are_read_during_discovery_unless_they_are_to_be_cleared() {
+    for (flags, overlaps) in [("", true), ("-k", false)] {
+        let sent = tree("").sim(&format!("ibqueryerrors --trace {flags}")).exits(0).sent();
+        let first_counter = sent.iter().position(|mad| mad.attribute == "PortCounters").unwrap();
+        assert_eq!(sent[first_counter..].iter().any(|mad| mad.attribute == "NodeInfo"), overlaps);
+    }
+}
+
+#[test]
+fn errors_are_neither_asked_of_a_port_out_of_reach_nor_taken_from_a_shared_lid() {
+    let cut_off = tree("ports = [{ node = 'leaf-2', state = 'Armed' }]");
+    let run = cut_off.sim("ibqueryerrors --trace").says("no path of Active links");
+    assert!(run.sent_for("ClassPortInfo").iter().all(|mad| !(19..=36).contains(&mad.lid.unwrap())));
+    tree("ports = [{ node = 'host-30', lid = 2 }, { node = 'host-2', counters = { PortRcvErrors = 5 } }]")
+        .sim("ibqueryerrors")
+        .says("\"host-2\" port 1 skipped: another port has the same LID")
+        .never("PortRcvErrors");
+}
+
+#[test]
 fn a_file_gives_what_it_has_and_refuses_what_it_lacks() {
     let scratch = Scratch::default();
     scratch.madcap("--sim fat-tree:4 scan -o saved.json").exits(0);
