@@ -47,12 +47,7 @@ impl Judge<'_> {
             .agents(self.snapshot)
             .filter(|it| matches!(it.0.kind, Kind::Switch | Kind::Adapter))
         {
-            match port
-                .congestion
-                .as_deref()
-                .map_err(|&gap| gap)
-                .and_then(|it| settings(it, node.kind))
-            {
+            match port.congestion.get().and_then(|it| settings(it, node.kind)) {
                 Ok(settings) => {
                     let site = if node.is_switch() {
                         vec![self.labels.node_spot(node.guid)]

@@ -101,13 +101,13 @@ impl Judge<'_> {
             .find_map(|it| it.1.peer.err().filter(|gap| gap.failure().is_some()));
         for (node, port) in Selection::FABRIC.agents(self.snapshot) {
             let site = || vec![self.labels.spot(node.id(port.number))];
-            match (port.attribute().map(|info| info.has_manager()), &port.subnet_manager) {
+            match (port.attribute().map(|info| info.has_manager()), port.subnet_manager.get()) {
                 (Ok(false), _) => {}
                 (Ok(true), Ok(manager)) if manager.state() == SmState::MASTER => {
                     masters.push(site())
                 }
                 (Ok(true), Ok(manager)) => others.push((site(), manager.state())),
-                (Err(gap), _) | (_, &Err(gap)) => doubt = Some(gap),
+                (Err(gap), _) | (_, Err(gap)) => doubt = Some(gap),
             }
         }
         match (masters.len(), doubt) {

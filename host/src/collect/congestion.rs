@@ -36,7 +36,7 @@ impl Survey<'_> {
         let lid_of = self.agent_lids();
         let read = async |at: PortId| {
             let (cca, agent) = self.congestion_agent(lid_of(at)?).await?;
-            let mut congestion = Box::new(Congestion::new(agent));
+            let mut congestion = Congestion::new(agent);
             if let CongestionDetail::Settings { block_size, log } = detail {
                 let node = self.look(at, |node| node.info)?;
                 congestion.block_size = block_size;
@@ -53,7 +53,7 @@ impl Survey<'_> {
         let each = async |at: PortId| {
             if self.look(at, &wanted) {
                 let congestion = read(at).await;
-                self.note(at, |node| node.port_mut(at.port).congestion = congestion);
+                self.note(at, |node| node.port_mut(at.port).congestion = congestion.into());
             }
         };
         stream::iter(self.agents(selection)).for_each_concurrent(NODES_AT_ONCE, each).await;

@@ -49,10 +49,10 @@ impl Survey<'_> {
             let pma = Pma::new(self.session, address);
             let info = pma.class_port_info().await.map_err(Gap::unless_refused)?;
             self.performance_agents.borrow_mut().insert(at, pma.address());
-            Ok(Box::new(info))
+            Ok(info)
         }
         .await;
-        self.note(at, |node| node.port_mut(at.port).performance_agent = agent);
+        self.note(at, |node| node.port_mut(at.port).performance_agent = agent.into());
     }
 
     /// Takes one sample from each selected port. The agents must have been read.
@@ -97,12 +97,7 @@ impl Survey<'_> {
     /// The agent behind a governing port, if it has answered.
     pub(super) fn answering_pma(&self, at: PortId) -> Reading<Pma<'_>> {
         let snapshot = self.snapshot();
-        snapshot
-            .port(at)
-            .ok_or(Gap::NOT_REQUESTED)?
-            .performance_agent
-            .as_ref()
-            .map_err(|&gap| gap)?;
+        snapshot.port(at).ok_or(Gap::NOT_REQUESTED)?.performance_agent.get()?;
         Ok(Pma::new(self.session, self.performance_agents.borrow()[&at]))
     }
 

@@ -128,11 +128,12 @@ impl Survey<'_> {
             let port = node.port_mut(at.port);
             (port.lid, port.lmc) = lids.unzip();
         });
-        let is_unasked = self
-            .look(at, |node| node.port(at.port).is_some_and(|port| is_open(&port.subnet_manager)));
+        let is_unasked = self.look(at, |node| {
+            node.port(at.port).is_some_and(|port| is_open(&port.subnet_manager.get()))
+        });
         if wants.subnet_managers && has_manager && is_unasked {
-            let manager = sma.either(None).await.map(Box::new).map_err(Gap::unless_refused);
-            self.note(at, |node| node.port_mut(at.port).subnet_manager = manager);
+            let manager = sma.either(None).await.map_err(Gap::unless_refused);
+            self.note(at, |node| node.port_mut(at.port).subnet_manager = manager.into());
         }
     }
 
@@ -183,25 +184,24 @@ impl Survey<'_> {
         let (identity, capabilities) =
             self.look(at, |node| (node.info, node.capabilities(at.port)));
         let capabilities = capabilities?;
-        let known = self.look(at, |node| node.port(at.port).map(|port| port.vendor_info.clone()));
+        let known =
+            self.look(at, |node| node.port(at.port).map(|port| port.vendor_info.get().copied()));
         let vendor = match decided(link::fdr10_query(&identity?, capabilities, &info)) {
             Err(gap) if gap == Skip::NotAtQdr.into() => Err(Gap::NOT_REQUESTED),
             Err(gap) => Err(gap),
             Ok(()) => match known.filter(|known| !is_open(known)) {
                 Some(known) => known,
-                None => sma
-                    .get::<VendorPortInfo>(at.port.0.into())
-                    .await
-                    .map(Box::new)
-                    .map_err(Gap::unless_refused),
+                None => {
+                    sma.get::<VendorPortInfo>(at.port.0.into()).await.map_err(Gap::unless_refused)
+                }
             },
         };
         let rate = match &vendor {
             // It may be QDR or FDR10, so neither is shown.
             Err(Gap::Failed(failure)) => Err(Gap::Failed(*failure)),
-            vendor => decided(link::active_rate(capabilities, &info, vendor.as_deref().ok())),
+            vendor => decided(link::active_rate(capabilities, &info, vendor.as_ref().ok())),
         };
-        self.note(at, |node| node.port_mut(at.port).vendor_info = vendor);
+        self.note(at, |node| node.port_mut(at.port).vendor_info = vendor.into());
         rate
     }
 }

@@ -93,8 +93,8 @@ impl Survey<'_> {
             let ports = node.ports.iter().filter(|port| node.governing(port.number) == at.port);
             let of_ports = ports.map(|port| {
                 lost(&port.info)
-                    + lost(&port.vendor_info)
-                    + lost(&port.subnet_manager)
+                    + lost(&port.vendor_info.get())
+                    + lost(&port.subnet_manager.get())
                     + lost(&port.peer) * usize::from(is_lossy)
             });
             lost(&node.description) + lost(&node.switch_info()) + of_ports.sum::<usize>()

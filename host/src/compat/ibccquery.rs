@@ -107,7 +107,7 @@ impl<'a> Agent<'a> {
     }
 
     fn saved<A: Attribute>(&self, modifier: u32) -> Asked<Reading<Mad>> {
-        let saved = self.world.find(&self.to.target())?.1.congestion.as_deref().map_err(|&gap| gap);
+        let saved = self.world.find(&self.to.target())?.1.congestion.get();
         Ok(saved.and_then(|it| match A::ID {
             ClassPortInfo::ID => Ok(holding(&it.agent)),
             CongestionInfo::ID => Ok(holding(&it.info?)),
@@ -241,8 +241,7 @@ fn port_settings(agent: &Agent<'_>, out: &mut dyn Write) -> Outcome<()> {
         return Err(Stop::Failed("invalid port number specified".into()));
     }
     let (size, class) = (given.unwrap_or_default(), agent.reply::<ClassPortInfo>(0, WHAT)?.data());
-    let saved =
-        agent.world.find(&agent.to.target()).ok().and_then(|it| it.1.congestion.as_deref().ok());
+    let saved = agent.world.find(&agent.to.target()).ok().and_then(|it| it.1.congestion.get().ok());
     if given.is_none()
         && congestion::BlockSize::matters_for(only.unwrap_or(PortNumber(node.port_count())))
     {

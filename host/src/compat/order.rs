@@ -172,5 +172,5 @@ impl Play<'_> {
 }
 
 fn was_asked_for_fdr10(port: &Port) -> bool {
-    matches!(port.vendor_info, Ok(_) | Err(Gap::Failed(_) | Gap::Skipped(Reason::Refused)))
+    matches!(port.vendor_info.get(), Ok(_) | Err(Gap::Failed(_) | Gap::Skipped(Reason::Refused)))
 }

@@ -45,13 +45,9 @@ pub fn rate(call: &Call, node: &Node, port: &Port) -> Option<Rate> {
     };
     info.set_state(PortState::ACTIVE);
     info.set_physical_state(PhysicalState::LINK_UP);
-    link::active_rate(
-        capabilities,
-        &info,
-        port.vendor_info.as_deref().ok().filter(|_| call.knows_fdr10),
-    )
-    .into_result()
-    .ok()
+    link::active_rate(capabilities, &info, port.vendor_info.get().ok().filter(|_| call.knows_fdr10))
+        .into_result()
+        .ok()
 }
 
 fn width_text(width: Width) -> String {

@@ -206,7 +206,7 @@ impl<'a> World<'a> {
                         port.and_then(|port| Ok(holding(&port.infiniband()?)))
                     }
                     AttributeId::VENDOR_PORT_INFO => {
-                        port.and_then(|port| Ok(holding(&*port.vendor_info.clone()?)))
+                        port.and_then(|port| Ok(holding(port.vendor_info.get()?)))
                     }
                     _ => Err(Gap::NOT_IN_FILE),
                 }

@@ -35,7 +35,7 @@ fn of_port(port: &Port) -> Reading<BTreeSet<String>> {
 }
 
 fn of_agent(port: &Port) -> Reading<BTreeSet<String>> {
-    Ok(match port.performance_agent.as_deref().map_err(|&gap| gap)? {
+    Ok(match port.performance_agent.get()? {
         Either::InfiniBand(info) => bits(&[
             PerformanceMask(info.capability_mask()).to_string(),
             PerformanceMask2(info.capability_mask2()).to_string(),

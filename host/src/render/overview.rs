@@ -144,7 +144,7 @@ fn managers(snapshot: &Snapshot, labels: &Labels<'_>) -> Option<String> {
         node.port_attribute(port.number).is_ok_and(PortAttribute::has_manager)
     });
     let managers: Vec<String> = hosts
-        .map(|(node, port)| match &port.subnet_manager {
+        .map(|(node, port)| match port.subnet_manager.get() {
             Ok(info) => format!(
                 "{} on {} (priority {})",
                 info.state(),

@@ -233,17 +233,13 @@ impl Subject {
             }
             AttributeId::VENDOR_PORT_INFO => {
                 decided(link::vendor_port_info(&node.info?))?;
-                return about_port(bytes(port.vendor_info.as_deref()).or(Err(Gap::NOT_REQUESTED)));
+                return about_port(bytes(port.vendor_info.get().or(Err(&Gap::NOT_REQUESTED))));
             }
             AttributeId::SM_INFO => {
                 if !node.port_attribute(node.governing(port.number))?.has_manager() {
                     return Err(Skip::NoSubnetManager.into());
                 }
-                let data = port
-                    .subnet_manager
-                    .as_deref()
-                    .map(|it| it.bytes().to_vec())
-                    .map_err(|&gap| gap);
+                let data = port.subnet_manager.get().map(|it| it.bytes().to_vec());
                 return Ok(vec![Answer { data, ..blank }]);
             }
             AttributeId::NOTICE => return decided(capabilities()?.notice()).map(|()| vec![blank]),
@@ -272,8 +268,8 @@ impl Subject {
         let governing = node.port(node.governing(port.number)).ok_or(Gap::NOT_IN_FILE)?;
         let agent = governing
             .performance_agent
-            .as_deref()
-            .map_err(|&gap| governing.attribute().err().unwrap_or(gap))?;
+            .get()
+            .map_err(|gap| governing.attribute().err().unwrap_or(gap))?;
         if self.id == AttributeId::CLASS_PORT_INFO {
             return Ok(Answer { data: Ok(agent.bytes().to_vec()), ..blank });
         }

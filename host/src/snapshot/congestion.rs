@@ -90,7 +90,7 @@ impl Snapshot {
         self.nodes()
             .iter()
             .flat_map(|node| &node.ports)
-            .any(|port| !stored::is_not_requested(&port.congestion))
+            .any(|port| !port.congestion.is_not_requested())
     }
 }
 

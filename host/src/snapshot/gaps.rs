@@ -96,14 +96,14 @@ impl Gaps {
         for (node, port) in selection.agents(snapshot) {
             let mut add = |port, topic, gap| self.add(node.guid, port, topic, gap);
             let place = Some(port.number).filter(|_| !node.is_switch());
-            let congestion = match &port.congestion {
+            let congestion = match port.congestion.get() {
                 Ok(congestion) => congestion,
-                &Err(gap) => {
+                Err(gap) => {
                     add(place, Topic::CongestionAgent, gap);
                     continue;
                 }
             };
-            let Congestion { info, key, switch, adapter, table, log, .. } = &**congestion;
+            let Congestion { info, key, switch, adapter, table, log, .. } = congestion;
             let mut of_agent = vec![gap(info), gap(key), gap(switch), gap(adapter), gap(table)];
             of_agent.retain(|gap| {
                 gap.is_some_and(|gap| {
@@ -198,7 +198,7 @@ fn port_gaps(port: &Port) -> impl Iterator<Item = (Topic, Gap)> {
     let partly = port.counters.as_ref().ok().and_then(|counters| counters.gap());
     let gaps = [
         (Topic::PortInfo, gap(&port.info)),
-        (Topic::Fdr10, asked(gap(&port.vendor_info))),
+        (Topic::Fdr10, asked(port.vendor_info.get().err())),
         (Topic::Neighbour, failed(gap(&port.peer))),
         (
             Topic::LinkQuality,
@@ -206,8 +206,8 @@ fn port_gaps(port: &Port) -> impl Iterator<Item = (Topic, Gap)> {
                 port.peer.is_ok() && port.attribute().is_ok_and(|it| it.omni_path().is_ok())
             }),
         ),
-        (Topic::SubnetManager, failed(gap(&port.subnet_manager))),
-        (Topic::PerformanceAgent, asked(gap(&port.performance_agent))),
+        (Topic::SubnetManager, failed(port.subnet_manager.get().err())),
+        (Topic::PerformanceAgent, asked(port.performance_agent.get().err())),
         (Topic::Counters, gap(&port.counters).or(partly)),
     ];
     gaps.into_iter().filter_map(|(topic, gap)| Some((topic, gap?)))

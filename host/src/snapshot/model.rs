@@ -12,7 +12,8 @@ use madcap_core::wire::{
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::stored::{self, is_not_requested, not_requested};
+use super::reading::Rare;
+use super::stored;
 use super::{
     AgentAttribute, AnyLid, Congestion, Counters, Either, Gap, ManagerAttribute, MulticastTable,
     PortAttribute, Reading, Source, SwitchAttribute, Technology, UnicastTable, decided,
@@ -135,14 +136,14 @@ pub struct Port {
     pub peer: Reading<PortId>,
     #[serde(with = "stored")]
     pub info: Reading<PortAttribute>,
-    #[serde(with = "stored", default = "not_requested", skip_serializing_if = "is_not_requested")]
-    pub vendor_info: Reading<Box<VendorPortInfo>>,
-    #[serde(with = "stored", default = "not_requested", skip_serializing_if = "is_not_requested")]
-    pub subnet_manager: Reading<Box<ManagerAttribute>>,
-    #[serde(with = "stored", default = "not_requested", skip_serializing_if = "is_not_requested")]
-    pub performance_agent: Reading<Box<AgentAttribute>>,
-    #[serde(with = "stored", default = "not_requested", skip_serializing_if = "is_not_requested")]
-    pub congestion: Reading<Box<Congestion>>,
+    #[serde(with = "stored", default, skip_serializing_if = "Rare::is_not_requested")]
+    pub vendor_info: Rare<VendorPortInfo>,
+    #[serde(with = "stored", default, skip_serializing_if = "Rare::is_not_requested")]
+    pub subnet_manager: Rare<ManagerAttribute>,
+    #[serde(with = "stored", default, skip_serializing_if = "Rare::is_not_requested")]
+    pub performance_agent: Rare<AgentAttribute>,
+    #[serde(with = "stored", default, skip_serializing_if = "Rare::is_not_requested")]
+    pub congestion: Rare<Congestion>,
     #[serde(with = "stored")]
     pub counters: Reading<Box<Counters>>,
 }
@@ -338,7 +339,7 @@ impl Node {
     pub fn ability(&self, port: &Port) -> Reading<Ability> {
         Ok(match port.attribute()? {
             Either::InfiniBand(info) => {
-                Ability::of(self.capabilities(port.number)?, info, port.vendor_info.as_deref().ok())
+                Ability::of(self.capabilities(port.number)?, info, port.vendor_info.get().ok())
             }
             Either::OmniPath(info) => omni_path::ability(info),
         })
@@ -357,10 +358,10 @@ impl Port {
             rate: Err(of_link),
             peer: Err(of_link),
             info: Err(gap),
-            vendor_info: not_requested(),
-            subnet_manager: not_requested(),
-            performance_agent: not_requested(),
-            congestion: not_requested(),
+            vendor_info: Rare::default(),
+            subnet_manager: Rare::default(),
+            performance_agent: Rare::default(),
+            congestion: Rare::default(),
             counters: Err(gap),
         }
     }
@@ -375,7 +376,7 @@ impl Port {
 
     /// The performance agent of an InfiniBand port.
     pub fn infiniband_agent(&self) -> Reading<&ClassPortInfo> {
-        self.performance_agent.as_deref().map_err(|&gap| gap)?.infiniband()
+        self.performance_agent.get()?.infiniband()
     }
 
     pub fn sample(&self) -> Reading<&Counters> {

@@ -12,6 +12,32 @@ use super::stored;
 /// A value that was read, or why it was not.
 pub type Reading<T> = Result<T, Gap>;
 
+/// A reading that few ports are asked for. Until it is, it takes only the room of a pointer.
+pub struct Rare<T>(Option<Box<Reading<T>>>);
+
+impl<T> Rare<T> {
+    pub fn get(&self) -> Reading<&T> {
+        self.0.as_deref().ok_or(Gap::NOT_REQUESTED)?.as_ref().map_err(|&gap| gap)
+    }
+
+    /// A snapshot then leaves out its key.
+    pub fn is_not_requested(&self) -> bool {
+        self.0.is_none()
+    }
+}
+
+impl<T> Default for Rare<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<T> From<Reading<T>> for Rare<T> {
+    fn from(reading: Reading<T>) -> Self {
+        Self((!matches!(reading, Err(Gap::NOT_REQUESTED))).then(|| Box::new(reading)))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gap {
     /// Nothing is wrong: there was nothing to ask, or no way to.
@@ -189,7 +215,7 @@ pub enum Cause {
     },
 }
 
-/// A GUID that needs no padding. Each port has room for eight gaps, so their size counts.
+/// A GUID that needs no padding. Each port has room for several gaps, so their size counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PackedGuid([u8; 8]);
 

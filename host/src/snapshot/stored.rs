@@ -12,7 +12,7 @@ use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use zerocopy::{FromBytes, IntoBytes};
 
-use super::reading::PackedGuid;
+use super::reading::{PackedGuid, Rare};
 use super::{
     Congestion, ControlTable, Either, Failure, Gap, MulticastTable, PortId, Reading, Reason,
     Technology, UnicastTable,
@@ -32,11 +32,6 @@ pub fn serialize<T: Stored, S: Serializer>(value: &T, serializer: S) -> Result<S
 
 pub fn deserialize<'de, T: Stored, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
     T::restore(T::Form::deserialize(deserializer)?).map_err(Error::custom)
-}
-
-/// A reading's key is left out when the value was not asked for.
-pub fn is_not_requested<T>(reading: &Reading<T>) -> bool {
-    matches!(reading, Err(Gap::NOT_REQUESTED))
 }
 
 pub fn not_requested<T>() -> Reading<T> {
@@ -75,6 +70,18 @@ impl<T: Stored> Stored for Reading<T> {
             Tagged::Skipped(reason) => Ok(Err(Gap::Skipped(reason))),
             Tagged::Failed(failure) => Ok(Err(Gap::Failed(failure))),
         }
+    }
+}
+
+impl<T: Stored> Stored for Rare<T> {
+    type Form = Tagged<T::Form>;
+
+    fn store(&self) -> Self::Form {
+        self.get().map(T::store).into()
+    }
+
+    fn restore(form: Self::Form) -> Result<Self, String> {
+        Reading::restore(form).map(Self::from)
     }
 }
 

@@ -69,7 +69,7 @@ pub fn report<'a>(scene: &'a Scene<'a>) -> impl Serialize {
     let agent = move |(node, port): (&'a Node, &'a Port)| Agent {
         node: node.mention(),
         port: port.number.0,
-        congestion: tagged(&port.congestion, |it| settings(it, scene.selection)),
+        congestion: tagged(&port.congestion.get(), |it| settings(it, scene.selection)),
     };
     Report { agents: Streamed(move || scene.selection.agents(scene.snapshot).map(agent)) }
 }

@@ -43,7 +43,7 @@ fn agents<'a>(scene: &Scene<'a>, labels: &Labels<'a>) -> Vec<Agent<'a>> {
         node.governing_ports().filter(serves).filter_map(move |port| {
             Some(Agent {
                 label: agent_label(labels, node, port.number),
-                congestion: port.congestion.as_deref().ok()?,
+                congestion: port.congestion.get().ok()?,
             })
         })
     };
@@ -189,10 +189,8 @@ fn logs(out: &mut Out, agents: &[Agent<'_>]) -> io::Result<()> {
 
 /// Says so if a port above 31 was read with the default block size.
 pub fn note_assumption(out: &mut Out, scene: &Scene<'_>) -> io::Result<()> {
-    let mut settings = scene
-        .selection
-        .agents(scene.snapshot)
-        .filter_map(|(_, port)| port.congestion.as_deref().ok());
+    let mut settings =
+        scene.selection.agents(scene.snapshot).filter_map(|(_, port)| port.congestion.get().ok());
     let assumes = |it: &Congestion| {
         it.ports.iter().any(|element| {
             scene.selection.has_port(element.port) && it.rests_on_assumption(element.port)

@@ -76,7 +76,7 @@ fn port0_counters(node: &Node) -> Ruling {
 }
 
 fn performance_agent(port: &Port) -> Ruling {
-    match port.performance_agent {
+    match port.performance_agent.get() {
         Ok(_) => Ok((Ok("ask it".into()), "ClassPortInfo was answered".into())),
         Err(Gap::NOT_REQUESTED) => Err(port.attribute().err().unwrap_or(Gap::NOT_REQUESTED)),
         Err(gap) => Ok((Err(gap), why_avoided(port, gap))),
@@ -237,9 +237,9 @@ fn counter_gates(port: &Port) -> Vec<(&'static str, Ruling)> {
 
 fn congestion_gates(node: &Node, port: &Port) -> Vec<(&'static str, Ruling)> {
     const NAME: &str = "congestion_control";
-    let agent = match port.congestion.as_deref() {
+    let agent = match port.congestion.get() {
         Ok(congestion) => congestion.agent,
-        Err(&Gap::NOT_REQUESTED) => {
+        Err(Gap::NOT_REQUESTED) => {
             return vec![(NAME, Err(port.attribute().err().unwrap_or(Gap::NOT_REQUESTED)))];
         }
         // No bit advertises this class, so silence is how many devices say that they lack it.
@@ -247,7 +247,7 @@ fn congestion_gates(node: &Node, port: &Port) -> Vec<(&'static str, Ruling)> {
             let field = format!("ClassPortInfo: {}", failure.cause);
             return vec![(NAME, Ok((Err(Gap::Skipped(Reason::Unanswered)), field)))];
         }
-        Err(&gap) => return vec![(NAME, Ok((Err(gap), why_avoided(port, gap))))],
+        Err(gap) => return vec![(NAME, Ok((Err(gap), why_avoided(port, gap))))],
     };
     let port0 = || {
         let switch = node.switch_info()?;

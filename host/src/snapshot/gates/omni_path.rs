@@ -22,7 +22,7 @@ pub fn gates(
         let number = Some(port.number).filter(|_| !node.is_switch());
         add("sm_info", number, sm_info(port));
         add("performance_agent", number, performance_agent(port));
-        if port.performance_agent.is_ok() {
+        if port.performance_agent.get().is_ok() {
             add(
                 "ports_per_request",
                 number,
