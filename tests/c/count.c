@@ -1,4 +1,5 @@
 /* Counts the MADs that a program under ibsim-run sends, and those that come back unanswered.
+ * It saves them in the file `sent`, for floor.c.
  * It is preloaded after ibsim's library, and so sees that library's calls on its socket. */
 #define _GNU_SOURCE
 #include <stdint.h>
@@ -8,10 +9,14 @@
 
 enum { PACKET = 288, STATUS = 4 };
 static unsigned long sent, unanswered;
+static FILE *saved;
 
 ssize_t write(int fd, const void *packet, size_t size)
 {
-	sent += size == PACKET && fd > 2;
+	if (size == PACKET && fd > 2) {
+		saved = saved ?: fopen("sent", "w");
+		sent += fwrite(packet, size, 1, saved);
+	}
 	return syscall(SYS_write, fd, packet, size);
 }
 

@@ -4,6 +4,7 @@ use std::fs;
 use std::process::Command;
 use std::time::Instant;
 
+use madcap_core::requester::Config;
 use madcap_tests::{Ibsim, Runs, Scratch, binary, compile, items, run};
 use madcap_topology::fat_tree;
 
@@ -30,19 +31,25 @@ fn count(sim: &Ibsim, line: &str) -> [u64; 2] {
 }
 
 /// Runs the commands in turns, the peer's first. Each one's output stays in a file named by its index.
+/// The floor takes its turn too: a client that sends the last command's MADs, and does nothing else.
 fn race<const N: usize>(sim: &Ibsim, lines: [&str; N]) {
-    let mut runs = lines.map(|_| Runs::default());
+    let sent = lines.map(|line| count(sim, line)[0]);
+    let mut bare =
+        sim.command(compile(&sim.scratch, include_str!("../../c/floor.c"), "-O2 -libumad"));
+    let Config { subnet, general, .. } = Config::default();
+    bare.args([subnet.maximum, general.maximum].map(|window| window.to_string()));
+    run(&mut bare).exits(0);
+    let (mut runs, mut floor) = (lines.map(|_| Runs::default()), Runs::default());
     for _ in 0..RUNS {
         for (index, line) in lines.iter().enumerate() {
             runs[index].add(&sim.scratch, &command(sim, line), &index.to_string());
         }
+        floor.add(&sim.scratch, &bare, "floor");
     }
-    for (line, own) in lines.iter().zip(&runs) {
-        println!(
-            "  {line:<32}{own}, {} MADs, {:.1} times as fast",
-            count(sim, line)[0],
-            runs[0].median().div_duration_f64(own.median())
-        );
+    let rows = lines.into_iter().zip(&runs).zip(sent);
+    for ((line, own), sent) in rows.chain([(("the floor", &floor), sent[N - 1])]) {
+        let ratio = runs[0].median().div_duration_f64(own.median());
+        println!("  {line:<32}{own}, {sent} MADs, {ratio:.1} times as fast");
     }
 }
 
@@ -71,10 +78,10 @@ fn assert_same_lines(scratch: &Scratch, least: usize) {
 
 pub fn discovery() {
     let sim = Ibsim::of(&fat_tree(11_664).unwrap());
-    race(&sim, ["ibnetdiscover", "madcap ibnetdiscover", "madcap scan"]);
+    race(&sim, ["ibnetdiscover", "madcap scan", "madcap ibnetdiscover"]);
     sim.madcap("scan -o scan.json").exits(0);
     let theirs = cables(&sim.scratch, "0");
-    assert!(theirs == cables(&sim.scratch, "1") && theirs == cables(&sim.scratch, "scan.json"));
+    assert!(theirs == cables(&sim.scratch, "2") && theirs == cables(&sim.scratch, "scan.json"));
 }
 
 pub fn tables() {
