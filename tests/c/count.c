@@ -1,5 +1,5 @@
 /* Counts the MADs that a program under ibsim-run sends, and those that come back unanswered.
- * It saves them in the file `sent`, for floor.c.
+ * It saves them in the file `sent`, for replay.c.
  * It is preloaded after ibsim's library, and so sees that library's calls on its socket. */
 #define _GNU_SOURCE
 #include <stdint.h>

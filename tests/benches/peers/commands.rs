@@ -31,23 +31,23 @@ fn count(sim: &Ibsim, line: &str) -> [u64; 2] {
 }
 
 /// Runs the commands in turns, the peer's first. Each one's output stays in a file named by its index.
-/// The floor takes its turn too: a client that sends the last command's MADs, and does nothing else.
+/// A replay takes its turn too: a client that sends the last command's MADs, and does nothing else.
 fn race<const N: usize>(sim: &Ibsim, lines: [&str; N]) {
     let sent = lines.map(|line| count(sim, line)[0]);
     let mut bare =
-        sim.command(compile(&sim.scratch, include_str!("../../c/floor.c"), "-O2 -libumad"));
+        sim.command(compile(&sim.scratch, include_str!("../../c/replay.c"), "-O2 -libumad"));
     let Config { subnet, general, .. } = Config::default();
     bare.args([subnet.maximum, general.maximum].map(|window| window.to_string()));
     run(&mut bare).exits(0);
-    let (mut runs, mut floor) = (lines.map(|_| Runs::default()), Runs::default());
+    let (mut runs, mut replay) = (lines.map(|_| Runs::default()), Runs::default());
     for _ in 0..RUNS {
         for (index, line) in lines.iter().enumerate() {
             runs[index].add(&sim.scratch, &command(sim, line), &index.to_string());
         }
-        floor.add(&sim.scratch, &bare, "floor");
+        replay.add(&sim.scratch, &bare, "replay");
     }
     let rows = lines.into_iter().zip(&runs).zip(sent);
-    for ((line, own), sent) in rows.chain([(("the floor", &floor), sent[N - 1])]) {
+    for ((line, own), sent) in rows.chain([(("a bare replay", &replay), sent[N - 1])]) {
         let ratio = runs[0].median().div_duration_f64(own.median());
         println!("  {line:<32}{own}, {sent} MADs, {ratio:.1} times as fast");
     }

@@ -1,5 +1,5 @@
-/* The least that a client of umad can do: it sends the packets that count.c saved, as many at once
- * as the two windows allow, and looks at no reply. Usage: floor SMP_WINDOW OTHER_WINDOW */
+/* Sends the packets that count.c saved, in their order and as many at once as the two windows
+ * allow, and decodes no reply. Usage: replay SMP_WINDOW OTHER_WINDOW */
 #include <infiniband/umad.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,7 +25,7 @@ static int window_of(const uint8_t *mad)
 static void receive(void)
 {
 	int length = MAD;
-	if (umad_recv(port, message, &length, TIMEOUT_MS) < 0)
+	if (umad_recv(port, message, &length, TIMEOUT_MS) < 0 || umad_status(message))
 		exit(1);
 	in_flight[window_of(umad_get_mad(message))]--;
 }
@@ -53,5 +53,5 @@ int main(int argc, char **argv)
 	}
 	while (in_flight[0] + in_flight[1])
 		receive();
-	return 0;
+	return ftell(sent) == 0;
 }
