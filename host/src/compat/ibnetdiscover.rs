@@ -1,7 +1,6 @@
 //! `ibnetdiscover`.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use madcap_core::policy::{Speed, Width};
 use madcap_core::wire::PortNumber;
@@ -15,6 +14,7 @@ use super::remote::{Destination, World};
 use super::{OrFail, Outcome, Stop, Tool, fields};
 
 use crate::collect::Wants;
+use crate::save::{check_writable, save_with};
 use crate::snapshot::{Node, Port, Snapshot};
 
 pub const TOOL: Tool = Tool {
@@ -48,15 +48,30 @@ fn run(call: &Call, stdout: &mut dyn Write) -> Outcome<u8> {
     let snapshot = &*world.known();
     let order = Order::of(snapshot, None, None, call.has("show"));
     sightings(stdout, snapshot, &order)?;
-    // Only now, so that a discovery that fails leaves the old file as it was.
-    let create =
-        |path: &String| File::create(path).or_fail(format!("can't open file {path} for writing"));
-    let mut file = call.arguments.first().map(create).transpose()?.map(BufWriter::new);
-    if call.has("ports") {
-        order.nodes(snapshot).try_for_each(|node| port_report(stdout, call, snapshot, node))?;
-        return Ok(0);
+    let sent = world.survey().map_or(snapshot.stats, |survey| survey.session().stats()).mads_sent;
+    let write = |out: &mut dyn Write| report(out, call, snapshot, &order, sent);
+    let file = call.arguments.first();
+    if let Some(path) = file {
+        check_writable(path.as_ref()).or_fail(format!("can't open file {path} for writing"))?;
     }
-    let out = file.as_mut().map_or(stdout, |file| file);
+    match file {
+        // As with the stock tool, this list never goes to the file.
+        _ if call.has("ports") => {
+            order.nodes(snapshot).try_for_each(|node| port_report(stdout, call, snapshot, node))?;
+        }
+        Some(path) => save_with(path.as_ref(), write).map_err(|it| Stop::Failed(it.to_string()))?,
+        None => write(stdout)?,
+    }
+    Ok(0)
+}
+
+fn report(
+    out: &mut dyn Write,
+    call: &Call,
+    snapshot: &Snapshot,
+    order: &Order,
+    sent: u64,
+) -> io::Result<()> {
     let of_kind =
         |kind: &'static Words| order.nodes(snapshot).filter(move |node| words(node) == kind);
     let listed: &[&Words] =
@@ -79,16 +94,13 @@ fn run(call: &Call, stdout: &mut dyn Write) -> Outcome<u8> {
         )?;
     }
     if listed.is_empty() {
-        let sent =
-            world.survey().map_or(snapshot.stats, |survey| survey.session().stats()).mads_sent;
         heading(out, snapshot, call.has("max_hops").then_some((order.farthest, sent)))?;
         [&SWITCH, &ADAPTER, &ROUTER]
             .into_iter()
             .flat_map(of_kind)
             .try_for_each(|node| record(out, call, snapshot, node))?;
     }
-    out.flush()?;
-    Ok(0)
+    out.flush()
 }
 
 fn sightings(out: &mut dyn Write, snapshot: &Snapshot, order: &Order) -> io::Result<()> {
