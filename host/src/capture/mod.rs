@@ -13,7 +13,7 @@ use std::time::Duration;
 pub use keys::{blank_keys, harmless_trap, key_places};
 pub use note::{Note, Opening, Port};
 pub use packet::{End, Envelope};
-pub use read::{Capture, is_capture};
+pub use read::{Capture, is_capture, starts_a_capture};
 pub use write::Writer;
 
 pub struct Record {

@@ -32,7 +32,11 @@ pub fn is_capture(path: &Path) -> bool {
     let mut start = [0; 4];
     path.is_file()
         && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-        && magic(&start).is_some()
+        && starts_a_capture(&start)
+}
+
+pub fn starts_a_capture(bytes: &[u8]) -> bool {
+    magic(bytes).is_some()
 }
 
 fn magic(bytes: &[u8]) -> Option<u32> {

@@ -57,6 +57,15 @@ fn another_command_gets_what_was_recorded_and_nothing_else() {
 }
 
 #[test]
+fn a_capture_in_a_pipe_is_refused_by_name() {
+    let scratch = tree("");
+    scratch.sim("scan --record run.pcap").exits(0);
+    let mut pipe = std::process::Command::new("sh");
+    pipe.args(["-c", r#"cat run.pcap | "$0" --from /dev/stdin scan"#]).arg(binary());
+    madcap_tests::run(pipe.current_dir(scratch.path())).exits(2).says("cannot come from a pipe");
+}
+
+#[test]
 fn a_capture_that_is_cut_short_invents_no_timeout() {
     let scratch = tree("");
     let whole = scratch.sim("scan --json --record run.pcap").exits(0).json();

@@ -89,6 +89,10 @@ fn a_snapshot_may_have_text_around_it_but_no_second_snapshot() {
     let pretty = format!("{:#}", saved.json());
     for variant in [
         format!("madcap: using mlx5_0 port 1\n{}$ ", saved.stdout),
+        format!("$ madcap scan --json\r\n\x1b[?2004l\r{}\x1b[?2004h$ ", saved.stdout),
+        format!("\x1b[0m{}", pretty.replace(": ", "\x1b[0m: \x1b[32m")),
+        format!("Monday\n{pretty}").replace('\n', "\r"),
+        format!("You wrote:\n{pretty}").replace('\n', "\n> "),
         format!("{{Monday}}\r\n```json\r\n{}\r\n```\r\n", pretty.replace('\n', "\r\n")),
     ] {
         assert_eq!(scan("--from", variant).exits(0).json()["nodes"], saved.json()["nodes"]);
@@ -97,6 +101,21 @@ fn a_snapshot_may_have_text_around_it_but_no_second_snapshot() {
     scan("--from", "Monday\n\n{\n\"schema\": 1,")
         .exits(2)
         .says("saved.txt:4: the file is cut short");
+}
+
+#[test]
+fn a_folder_may_hold_dead_links_and_huge_files_of_other_kinds() {
+    let scratch = Scratch::default();
+    scratch.write("saved.txt", SAVED);
+    std::os::unix::fs::symlink("gone", scratch.path().join("latest")).unwrap();
+    std::fs::File::create(scratch.path().join("core")).unwrap().set_len(3 << 30).unwrap();
+    let clean = layout(&scan("--from", SAVED).exits(0).json());
+    assert_eq!(layout(&scratch.madcap("--from . scan --json").exits(0).json()), clean);
+}
+
+#[test]
+fn a_mistyped_built_in_fabric_is_met_with_their_list() {
+    Scratch::default().madcap("--sim dmeo scan").exits(2).says("demo, opa-demo and fat-tree:HOSTS");
 }
 
 #[test]

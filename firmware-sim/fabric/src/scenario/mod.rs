@@ -92,6 +92,9 @@ impl Scenario {
             resolve::scenario(spec, OPA_DEMO_SCENARIO)
         } else if spec.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
             resolve::scenario(spec, &read_text(spec)?)
+        } else if !spec.exists() && !spec.to_string_lossy().contains(['/', '.', ':']) {
+            let cause = "no such file; the built-in fabrics are demo, opa-demo and fat-tree:HOSTS";
+            Err(FileError::new(spec, cause).into())
         } else {
             Ok(Self::new(load_topology(Path::new(""), spec)?))
         }

@@ -1,16 +1,17 @@
 //! Reading a saved snapshot.
 
+use std::borrow::Cow;
 use std::path::Path;
 
-use bstr::ByteSlice;
-use madcap_topology::FileError;
+use madcap_topology::{FileError, numbered_lines};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::unquoted;
 use crate::snapshot::{MulticastTable, Node, PortId, SCHEMA, Snapshot, Source, Stats};
 
 pub fn is_start(line: &[u8]) -> bool {
-    let rest = line.trim_ascii().strip_prefix(b"{").map(<[u8]>::trim_ascii_start);
+    let rest = unquoted(line).trim_ascii_end().strip_prefix(b"{").map(<[u8]>::trim_ascii_start);
     matches!(rest, Some([] | [b'"' | b'}', ..]))
 }
 
@@ -21,18 +22,25 @@ pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
     }
     #[derive(Deserialize)]
     struct Saved {
+        schema: u32,
         source: Source,
         local: Option<PortId>,
         nodes: Vec<Node>,
         stats: Stats,
     }
-    let Version { schema } = parse(path, text)?;
+    let (text, above) = from_start(text);
+    let saved = parse::<Saved>(path, &text, above);
+    // A later schema may not parse as this one, and is still refused by name.
+    let schema = match &saved {
+        Ok(saved) => saved.schema,
+        Err(_) => parse::<Version>(path, &text, above)?.schema,
+    };
     if schema != SCHEMA {
         let cause =
             format!("this is a schema {schema} snapshot, and this madcap reads schema {SCHEMA}");
         return Err(FileError::new(path, cause));
     }
-    let saved: Saved = parse(path, text)?;
+    let saved = saved?;
     let mut snapshot = Snapshot::new(saved.source);
     (snapshot.local, snapshot.stats) = (saved.local, saved.stats);
     for node in saved.nodes {
@@ -45,10 +53,20 @@ pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
     Ok(snapshot)
 }
 
-/// Passes over lines above and below the document, such as madcap's own warnings or a prompt.
-fn parse<T: DeserializeOwned>(path: &Path, text: &[u8]) -> Result<T, FileError> {
-    let above = || text.lines_with_terminator().take_while(|line| !is_start(line));
-    let text = &text[above().map(<[u8]>::len).sum()..];
+/// The text from the document's first line on, and the number of lines above that: madcap's own
+/// warnings, say, or a prompt.
+fn from_start(text: &[u8]) -> (Cow<'_, [u8]>, usize) {
+    let Some((first, number)) = numbered_lines(text).find(|(line, _)| is_start(line)) else {
+        return (Cow::default(), 0);
+    };
+    let rest = &text[first.as_ptr().addr() - text.as_ptr().addr()..];
+    if first.trim_ascii_start().starts_with(b"{") {
+        return (rest.into(), number - 1);
+    }
+    (bstr::join("\n", numbered_lines(rest).map(|(line, _)| unquoted(line))).into(), number - 1)
+}
+
+fn parse<T: DeserializeOwned>(path: &Path, text: &[u8], above: usize) -> Result<T, FileError> {
     let mut documents = serde_json::Deserializer::from_slice(text).into_iter();
     let document = documents.next().ok_or_else(|| FileError::new(path, "no JSON starts a line"))?;
     let document = document.map_err(|error: serde_json::Error| {
@@ -59,13 +77,9 @@ fn parse<T: DeserializeOwned>(path: &Path, text: &[u8]) -> Result<T, FileError> 
         };
         let (line, column) = (error.line(), error.column());
         let cause = error.to_string().replace(&format!(" at line {line} column {column}"), "");
-        FileError::on_line(
-            path,
-            above().count() + line,
-            format!("{prefix}: {cause}, at column {column}"),
-        )
+        FileError::on_line(path, above + line, format!("{prefix}: {cause}, at column {column}"))
     })?;
-    if text[documents.byte_offset()..].lines().any(is_start) {
+    if numbered_lines(&text[documents.byte_offset()..]).any(|(line, _)| is_start(line)) {
         return Err(FileError::new(
             path,
             "it holds more than one snapshot; give each a file of its own",

@@ -7,11 +7,13 @@ mod tables;
 mod topology;
 
 use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, ErrorKind::NotFound, Read};
 use std::path::{Path, PathBuf};
 
 use anstream::adapter::strip_bytes;
 use bstr::ByteSlice;
-use madcap_topology::{FileError, numbered_lines, read_file};
+use madcap_topology::{FileError, decode_text, numbered_lines, read_file};
 use walkdir::WalkDir;
 
 use super::{Matching, Snapshot, Source, SourceKind};
@@ -41,8 +43,9 @@ enum Format {
 
 impl Format {
     fn of(text: &[u8]) -> Option<Self> {
-        numbered_lines(text).find_map(|(line, _)| match &words(&uncoloured(line), 4)[..] {
-            _ if json::is_start(line) => Some(Self::Json),
+        let mut lines = numbered_lines(text).map(|(line, _)| uncoloured(line));
+        lines.find_map(|line| match &words(&line, 4)[..] {
+            _ if json::is_start(&line) => Some(Self::Json),
             [kind, count, id, ..]
                 if ["switch", "ca", "hca", "rt"].contains(&&**kind)
                     && count.parse::<u8>().is_ok()
@@ -56,10 +59,14 @@ impl Format {
     }
 }
 
-/// Up to `count` words of a line in small letters, after any quoting by a mail client.
+/// Without the marks that a mail client puts before a line.
+fn unquoted(line: &[u8]) -> &[u8] {
+    line.trim_start_with(|c| c == '>' || c.is_whitespace())
+}
+
+/// Up to `count` words of a line in small letters.
 fn words(line: &[u8], count: usize) -> Vec<String> {
-    let words =
-        line.trim_start_with(|c| c == '>' || c.is_whitespace()).fields_with(char::is_whitespace);
+    let words = unquoted(line).fields_with(char::is_whitespace);
     words.take(count).map(|word| word.to_str_lossy().to_ascii_lowercase()).collect()
 }
 
@@ -76,6 +83,30 @@ fn blank(path: &Path) -> Snapshot {
     })
 }
 
+/// The output of the stock tools in a folder. Other files may be huge, so only their start is read.
+fn search(folder: &Path) -> Result<Vec<(Format, PathBuf)>, FileError> {
+    let format_of = |path: &Path| {
+        let mut start = Vec::new();
+        File::open(path)?.take(1 << 20).read_to_end(&mut start)?;
+        io::Result::Ok(Format::of(&decode_text(&start)?).filter(|&format| format != Format::Json))
+    };
+    let is_dead_link =
+        |error: &walkdir::Error| error.io_error().is_some_and(|it| it.kind() == NotFound);
+    let mut found = Vec::new();
+    for entry in WalkDir::new(folder).max_depth(DEPTH).follow_links(true).sort_by_file_name() {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() => {
+                let path = entry.into_path();
+                let format = format_of(&path).map_err(|error| FileError::new(&path, error))?;
+                found.extend(format.map(|format| (format, path)));
+            }
+            Err(error) if !is_dead_link(&error) => return Err(FileError::new(folder, error)),
+            _ => {}
+        }
+    }
+    Ok(found)
+}
+
 fn read_all(paths: &[impl AsRef<Path>], is_plan: bool) -> Result<Snapshot, FileError> {
     let mut files: Vec<(Format, PathBuf, Vec<u8>)> = Vec::new();
     for path in paths.iter().map(AsRef::as_ref) {
@@ -87,24 +118,26 @@ fn read_all(paths: &[impl AsRef<Path>], is_plan: bool) -> Result<Snapshot, FileE
                 ));
             }
             let text = read_file(path)?;
+            if capture::starts_a_capture(&text) {
+                return Err(FileError::new(
+                    path,
+                    "a capture cannot come from a pipe; save it first",
+                ));
+            }
             // The reader of topologies says best what is wrong with a file that is none.
             files.push((Format::of(&text).unwrap_or(Format::Topology), path.into(), text));
             continue;
         }
-        for entry in WalkDir::new(path).max_depth(DEPTH).follow_links(true).sort_by_file_name() {
-            let entry = entry.map_err(|error| FileError::new(path, error))?;
-            if entry.file_type().is_file() {
-                let text = read_file(entry.path())?;
-                let format = Format::of(&text).filter(|&format| format != Format::Json);
-                files.extend(format.map(|format| (format, entry.into_path(), text)));
-            }
+        for (format, path) in search(path)? {
+            let text = read_file(&path)?;
+            files.push((format, path, text));
         }
     }
     files.sort_by_key(|file| file.0);
     let mut fabric: Option<(Snapshot, &Path)> = None;
     for (format, path, text) in &files {
         let found = match (format, &mut fabric) {
-            (Format::Json, _) => json::read(path, text)?,
+            (Format::Json, _) => json::read(path, &uncoloured(text))?,
             (Format::Topology, _) => topology::read(path, text, is_plan)?,
             (Format::PortList, _) => port_list::read(path, &uncoloured(text))?,
             (Format::Tables, None) => break,
