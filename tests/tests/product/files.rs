@@ -77,6 +77,7 @@ fn a_port_list_from_a_terminal_or_word_processor_gives_the_same_fabric() {
         list.lines().map(|line| format!("\x1b[32m{line}\x1b[0m\n")).collect(),
         list.replace("leaf", "\x1b[01;31m\x1b[Kleaf\x1b[m\x1b[K"),
         list.replace(' ', "\u{a0}"),
+        list.replace(" - ", " \u{2013} "),
         list.replace(" '", " \u{2018}").replace('\'', "\u{2019}"),
     ] {
         assert_eq!(layout(&scan("--from", variant).exits(0).json()), clean);

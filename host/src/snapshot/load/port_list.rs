@@ -75,8 +75,9 @@ fn own_name(names: &[u8]) -> Option<&[u8]> {
 pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
     let expected =
         "expected a whole line of `ibnetdiscover -p`; the file may be cut short or wrapped";
-    // A word processor curls the quotes. Descriptions are printed in ASCII, so they have none.
+    // A word processor curls quotes and lengthens dashes. Descriptions are printed in ASCII.
     let text = text.replace("\u{2018}", "'").replace("\u{2019}", "'");
+    let text = text.replace("\u{2013}", "-").replace("\u{2014}", "-");
     let lines = numbered_lines(&text).filter(|(line, _)| is_record(&words(line, 4)));
     let records = lines.map(|(text, line)| {
         record(text, line).ok_or_else(|| FileError::on_line(path, line, expected))
