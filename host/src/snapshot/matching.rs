@@ -80,10 +80,12 @@ impl<'a> Matching<'a> {
     /// `ibnetdiscover -p` has no node GUIDs, so there each port of an adapter is a node of its own.
     pub fn port(&self, at: PortId) -> Option<PortId> {
         let node = self.node(at.guid)?;
+        // If the node has the port, it is that one, though another may bear its GUID by mistake.
+        let is_elsewhere = |guid: &Guid| node.port(at.port).is_none_or(|it| it.guid != Some(*guid));
         let owner = self
             .from
             .port(at)
-            .and_then(|port| self.owners.get(&port.guid?))
+            .and_then(|port| self.owners.get(&port.guid.filter(is_elsewhere)?))
             .filter(|it| !it.is_switch() && !node.is_switch());
         Some(owner.unwrap_or(&node).id(at.port))
     }

@@ -98,3 +98,15 @@ fn what_a_file_lacks_is_not_compared() {
         .exits(0)
         .shows("adapter counters are switched off");
 }
+
+#[test]
+fn a_port_guid_that_two_adapters_bear_moves_no_cable() {
+    let scratch = Scratch::default();
+    // That of a port of the other adapter, and that of its node.
+    for twin in ["200000500000021", "200000500000020"] {
+        let saved = include_str!("../../data/saved.txt");
+        scratch.write("twins.txt", saved.replace("200000500000011", twin));
+        scratch.madcap("diff twins.txt twins.txt").exits(0).shows("No differences");
+        scratch.madcap("--from twins.txt check --expect twins.txt").never("[cable_");
+    }
+}
