@@ -2,7 +2,7 @@
 
 use madcap_tests::{Run, Scratch, items};
 
-use crate::tree;
+use crate::{SAVED, tree};
 
 /// The plain tree, saved, against this scenario of it.
 fn changed(rest: &str, options: &str) -> (Scratch, Run) {
@@ -104,9 +104,11 @@ fn a_port_guid_that_two_adapters_bear_moves_no_cable() {
     let scratch = Scratch::default();
     // That of a port of the other adapter, and that of its node.
     for twin in ["200000500000021", "200000500000020"] {
-        let saved = include_str!("../../data/saved.txt");
-        scratch.write("twins.txt", saved.replace("200000500000011", twin));
+        scratch.write("twins.txt", SAVED.replace("200000500000011", twin));
         scratch.madcap("diff twins.txt twins.txt").exits(0).shows("No differences");
-        scratch.madcap("--from twins.txt check --expect twins.txt").never("[cable_");
+        scratch
+            .madcap("--from twins.txt check --expect twins.txt")
+            .shows("Links 5")
+            .never("[cable_");
     }
 }
