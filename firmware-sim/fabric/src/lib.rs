@@ -13,6 +13,7 @@ mod fault;
 mod hardware;
 mod links;
 mod manager;
+mod model;
 mod multicast;
 mod omni_path;
 mod parts;

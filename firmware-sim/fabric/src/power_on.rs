@@ -39,7 +39,7 @@ pub fn hardware(scenario: &Scenario, index: usize) -> Hardware {
     if scenario.is_omni_path {
         omni_path::convert(node, &mut hardware);
     }
-    for port in numbers {
+    for port in numbers.clone() {
         let end = End { node: index, port };
         let ability = ability(scenario, end, typical);
         let governing = &mut hardware.port_mut(hardware.node.governing_port(port)).info;
@@ -48,7 +48,12 @@ pub fn hardware(scenario: &Scenario, index: usize) -> Hardware {
             advertise(governing, Capability::Port2(CapabilityMask2::PORT_INFO_EXTENDED), true);
         }
         train(scenario, end, ability, hardware.port_mut(port));
-        for rule in scenario.rules_of(end) {
+    }
+    if let Some(model) = scenario.model_of(index) {
+        model.apply(&mut hardware);
+    }
+    for port in numbers {
+        for rule in scenario.rules_of(End { node: index, port }) {
             apply_rule(rule, &mut hardware, port);
         }
     }
@@ -140,6 +145,7 @@ pub fn ability(scenario: &Scenario, end: End, uncabled: Rate) -> Ability {
     let port =
         scenario.topology.nodes()[end.node].port(end.port).filter(|port| port.peer.is_some());
     let mut supported = port.map_or(uncabled, |port| port.rate.unwrap_or(DEFAULT_RATE));
+    supported = scenario.model_of(end.node).and_then(|it| it.supported).unwrap_or(supported);
     if scenario.is_omni_path {
         supported = omni_path::nearest_rate(supported);
     }
@@ -160,6 +166,26 @@ pub fn ability(scenario: &Scenario, end: End, uncabled: Rate) -> Ability {
     }
 }
 
+/// The rate of a link to a real device, where that is not the best that both ends have enabled.
+fn real_rate(
+    scenario: &Scenario,
+    ends: [End; 2],
+    listed: Option<Rate>,
+    shared: Rates,
+) -> Option<Rate> {
+    let is_shared = |rate: &Rate| {
+        shared.widths().any(|it| it == rate.width) && shared.speeds().any(|it| it == rate.speed)
+    };
+    let is_named =
+        |end: &End| scenario.model_of(end.node).is_some() && !scenario.has_implied_model(end.node);
+    let is_as_listed =
+        ends.iter().any(|end| scenario.has_implied_model(end.node)) && !ends.iter().any(is_named);
+    let mut limits =
+        ends.iter().filter_map(|end| scenario.model_of(end.node)).flat_map(|it| it.trains_at);
+    let rate = listed.filter(|_| is_as_listed).or(limits.find(|it| is_shared(it)).copied());
+    rate.filter(|&rate| Some(rate) != shared.best())
+}
+
 /// Brings a link up at the best rate that both ends allow, or at the one the scenario forces.
 fn train(scenario: &Scenario, end: End, own: Ability, port: &mut Port) {
     own.advertise(&mut port.info, &mut port.vendor_info);
@@ -173,10 +199,12 @@ fn train(scenario: &Scenario, end: End, own: Ability, port: &mut Port) {
         Some(peer) => {
             let forced = rules().filter_map(|rule| rule.rate).last().map(|rate| rate.0);
             let listed = node.port(end.port).and_then(|port| port.rate);
-            port.forced_rate = forced.or(listed.filter(|rate| rate.data_mbps().is_none()));
-            port.forced_rate.or_else(|| {
-                own.enabled.shared_with(ability(scenario, peer, DEFAULT_RATE).enabled).best()
-            })
+            let shared = own.enabled.shared_with(ability(scenario, peer, DEFAULT_RATE).enabled);
+            let is_ruled = rules().any(|rule| rule.supported.or(rule.enabled).is_some());
+            port.forced_rate = forced
+                .or(listed.filter(|rate| rate.data_mbps().is_none()))
+                .or_else(|| real_rate(scenario, [end, peer], listed.filter(|_| !is_ruled), shared));
+            port.forced_rate.or(shared.best())
         }
     };
     if scenario.is_omni_path {

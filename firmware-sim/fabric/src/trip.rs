@@ -13,6 +13,7 @@ use madcap_topology::End;
 use zerocopy::FromBytes;
 
 use crate::fault::{Effect, Fault, Mishap};
+use crate::model::Quirk;
 use crate::omni_path::guide;
 use crate::{Delivery, Fabric, Packet};
 
@@ -119,6 +120,9 @@ impl Fabric {
 
     fn originate(&mut self, trip: &mut Trip<'_>) -> Option<Action> {
         let Packet { destination, mad, .. } = &mut trip.packet;
+        if mad.header.class().is_subnet() && !self.can_send_smps(trip.at) {
+            return None;
+        }
         // Programs leave the LID of a wholly directed route at either value.
         if mad.header.class() != Class::SUBNET_DIRECTED || destination.is_unicast() {
             Some(Action::Route(*destination))
@@ -211,6 +215,12 @@ impl Fabric {
             if !self.listens(trip.at.node, header.class(), trip.packet.queue_pair) {
                 return None;
             }
+            if header.class() == Class::SUBNET
+                && [Method::GET, Method::SET].contains(&header.method())
+                && self.scenario.has_quirk(trip.at.node, Quirk::NoSmpsByLid)
+            {
+                return None;
+            }
             if header.class().is_subnet() {
                 trip.delay = trip.delay.saturating_add(self.queue_smp(trip.now, trip.at)?);
             }
@@ -233,6 +243,9 @@ impl Fabric {
         let arrival = Arrival::new(trip.at.port, trip.packet.source, trip.now);
         let action = self.devices[trip.at.node].receive(arrival, mad);
         self.watch(trip.at.node);
+        if is_request_for_it && mad.header.method().is_response() {
+            self.add_quirks(trip.at.node, mad);
+        }
         if self.scenario.is_omni_path && is_request_for_it && !matches!(action, Action::Discard(_))
         {
             match &mut trip.omni_path {

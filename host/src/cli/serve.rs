@@ -5,7 +5,7 @@ use std::os::fd::AsFd;
 use std::sync::mpsc;
 use std::thread;
 
-use madcap_fabric::{Fabric, Scenario, Server};
+use madcap_fabric::{Fabric, Server};
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::signalfd::SignalFd;
 
@@ -27,7 +27,7 @@ pub fn serve(global: &Global, args: &Serve) -> Result<Exit> {
             "--record saves what madcap itself asks; give it to a client of `sim serve`".into(),
         ));
     }
-    let scenario = Scenario::load(&args.spec)?;
+    let scenario = global.scenario(&args.spec)?;
     let mut fabric = Fabric::new(if args.cold { scenario.cold() } else { scenario })?;
     if fabric.is_omni_path() {
         return Err(Error::Usage("`sim serve` does not apply to Omni-Path, whose MADs do not fit ibsim's sockets; use --sim".into()));

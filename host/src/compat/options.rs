@@ -51,6 +51,7 @@ const COMMON: &[Flag] = &[
 /// These are never abbreviated, so that they make no stock abbreviation ambiguous.
 const OWN: &[Flag] = &[
     Flag("sim", ' ', "SPEC", "use a simulated fabric"),
+    Flag("real-devices", ' ', "", "make simulated nodes behave as real devices do"),
     Flag("from", ' ', "PATH", "read a saved file, and send nothing"),
     Flag("record", ' ', "FILE", "save each MAD in a pcap file"),
     Flag("trace", ' ', "", "list each MAD on standard error"),
@@ -250,6 +251,7 @@ impl Call {
 
             "debug" | "trace" => global.trace = true,
             "sim" => global.sim = Some(value.into()),
+            "real-devices" => global.real_devices = true,
             "from" => global.files.push(value.into()),
             "record" => global.record = Some(value.into()),
             "node-name-map" => global.node_name_map = Some(value.into()),

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant, SystemTime};
 use indicatif::{ProgressBar, ProgressStyle};
 use madcap_core::requester::Config;
 use madcap_core::wire::{Key, PKey, PortNumber};
-use madcap_fabric::{Fabric, Scenario};
+use madcap_fabric::Fabric;
 
 use crate::capture::{Capture, Opening, Writer};
 use crate::collect::{Keys, Session, Survey, Sweep, Wants};
@@ -153,6 +153,9 @@ pub fn open(
     {
         return Err(Error::Usage("choose one source: a port (-C, -P), --sim or --from".into()));
     }
+    if global.real_devices && global.sim.is_none() {
+        return Err(Error::Usage("--real-devices is for a simulated fabric; add --sim".into()));
+    }
     if global.reads_a_snapshot() {
         let mut snapshot = snapshot::load(&global.files)?;
         record_nothing(global)?;
@@ -271,7 +274,7 @@ fn connect(global: &Global, writes: bool, config: &mut Config) -> Result<Connect
         }
         let source =
             Source { kind: SourceKind::Simulator, name: spec.display().to_string(), time: None };
-        let transport = Box::new(Simulator::new(Fabric::new(Scenario::load(spec)?)?));
+        let transport = Box::new(Simulator::new(Fabric::new(global.scenario(spec)?)?));
         return Ok(Connection { transport, source, had_keys: false });
     }
     let wish =

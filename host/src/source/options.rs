@@ -1,10 +1,11 @@
 //! The options that every command takes. The comments here are the help text.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
 use madcap_core::wire::PortNumber;
+use madcap_fabric::{Scenario, ScenarioError};
 
 use crate::{capture, number};
 
@@ -19,6 +20,9 @@ pub struct Global {
     /// Use a simulated fabric: demo, opa-demo, fat-tree:HOSTS, a topology file or a .toml scenario
     #[arg(long, value_name = "SPEC", global = true, help_heading = "Source")]
     pub sim: Option<PathBuf>,
+    /// Make simulated nodes behave as the real devices that their device ids and link rates tell of
+    #[arg(long, global = true, help_heading = "Source")]
+    pub real_devices: bool,
     /// Read a snapshot, a capture, or files or a folder of ibnetdiscover and ibroute output; for adapter and pci, a copy of /sys or an lspci dump
     #[arg(long = "from", value_name = "PATH", global = true, help_heading = "Source")]
     pub files: Vec<PathBuf>,
@@ -77,6 +81,12 @@ impl Global {
 
     pub fn names_a_source(&self) -> bool {
         self.names_a_port() || self.sim.is_some() || self.from().is_some()
+    }
+
+    /// What to simulate for `spec`.
+    pub fn scenario(&self, spec: &Path) -> Result<Scenario, ScenarioError> {
+        let scenario = Scenario::load(spec)?;
+        Ok(if self.real_devices { scenario.with_real_devices() } else { scenario })
     }
 
     /// The first path of `--from`.

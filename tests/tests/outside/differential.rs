@@ -213,7 +213,8 @@ fn there_are_enough_lines_and_they_have_every_supported_flag() {
                 None => word.starts_with('-') && letter.is_some_and(|letter| word.contains(letter)),
             };
             if !words.any(is_it)
-                && !["--sim", "--from", "--trace", "--record", "--cc-block"].contains(&flag[0])
+                && !["--sim", "--from", "--trace", "--record", "--cc-block", "--real-devices"]
+                    .contains(&flag[0])
             {
                 missing.insert(format!("{tool} {}", flag[0]));
             }

@@ -5,6 +5,7 @@ use madcap_core::wire::{Lid, PortNumber};
 use madcap_topology::End;
 
 use crate::hardware::Hardware;
+use crate::model::Quirk;
 use crate::{Scenario, ScenarioError};
 
 /// Gives a LID to every switch, and to every adapter port that is up. A port that has none gets the
@@ -20,13 +21,19 @@ pub fn assign(scenario: &Scenario, devices: &mut [&mut Hardware]) -> Result<Lid,
             .take(1 << port.info.lmc())
             .for_each(|lid| *lid = true);
     }
-    let mut waiting = Vec::new();
+    let (mut waiting, mut planes) = (Vec::new(), Vec::new());
     for (index, node) in scenario.topology.nodes().iter().enumerate() {
+        let has_planes = scenario.has_quirk(index, Quirk::Planes);
+        let mut has_lid = devices[index].ports.iter().any(|port| port.info.lid() != Lid(0));
         let ports = node.ports.iter();
         for port in ports.filter(|port| !node.is_switch() || port.number == PortNumber::MANAGEMENT)
         {
             let info = &mut devices[index].port_mut(port.number).info;
             if !link::is_up(info).is_run() || info.lid() != Lid(0) {
+                continue;
+            }
+            if has_planes && std::mem::replace(&mut has_lid, true) {
+                planes.push(End { node: index, port: port.number });
                 continue;
             }
             let usable = port.lid.filter(|&(lid, lmc)| {
@@ -49,6 +56,14 @@ pub fn assign(scenario: &Scenario, devices: &mut [&mut Hardware]) -> Result<Lid,
         let lid = free.next().ok_or(ScenarioError::OutOfLids)?;
         devices[node].port_mut(port).info.set_lid(Lid(lid as u16));
         top = top.max(lid);
+    }
+    // The planes of one adapter share the LID that the first of them got.
+    for End { node, port } in planes {
+        let mut all = devices[node].ports.iter().map(|port| (port.info.lid(), port.info.lmc()));
+        let (lid, lmc) = all.find(|it| it.0 != Lid(0)).unwrap_or_default();
+        let info = &mut devices[node].port_mut(port).info;
+        info.set_lid(lid);
+        info.set_lmc(lmc);
     }
     Ok(Lid(top as u16))
 }

@@ -19,9 +19,10 @@ const SUBNET_TIMEOUT: u8 = 18;
 /// Sweeps the fabric. A port that has a LID keeps it.
 pub fn configure(scenario: &Scenario, devices: &mut [&mut Hardware]) -> Result<(), ScenarioError> {
     activate(scenario, devices);
+    agree_on_lanes(scenario, devices);
     let top = lids::assign(scenario, devices)?;
     let graph = Graph::new(devices);
-    unicast::route(&graph, top, devices);
+    unicast::route(scenario, &graph, top, devices);
     multicast::route(&graph, &scenario.groups, devices);
 
     let manager = scenario.subnet_manager;
@@ -46,6 +47,19 @@ fn activate(scenario: &Scenario, devices: &mut [&mut Hardware]) {
             if link::is_up(&port.info).is_run() {
                 let stuck = rules.filter_map(|rule| rule.state).min();
                 port.info.set_state(stuck.map_or(PortState::ACTIVE, |state| state.0));
+            }
+        }
+    }
+}
+
+/// Has no port use more virtual lanes than its peer has, unless the scenario says so.
+fn agree_on_lanes(scenario: &Scenario, devices: &mut [&mut Hardware]) {
+    for ends in scenario.topology.links() {
+        let [near, far] = ends.map(|end| devices[end.node].port(end.port).info.vl_cap());
+        for end in ends.into_iter().filter(|_| near != far) {
+            let info = &mut devices[end.node].port_mut(end.port).info;
+            if scenario.rules_of(end).all(|rule| rule.vls.is_none()) {
+                info.set_operational_vls(near.min(far));
             }
         }
     }

@@ -1,10 +1,15 @@
 //! Filling the linear forwarding tables with up*/down* routes.
 
+use std::mem;
+
 use madcap_core::wire::{Lid, PortNumber};
 use madcap_topology::End;
+use rustc_hash::FxHashMap;
 
 use super::graph::{Edge, Graph};
+use crate::Scenario;
 use crate::hardware::Hardware;
+use crate::model::Quirk;
 
 const UNREACHABLE: u16 = u16::MAX;
 
@@ -14,19 +19,29 @@ struct Destination {
     port: PortNumber,
     /// Consecutive among the hosts, to spread them over equal paths.
     ordinal: u32,
+    /// Whether it is one of several planes of an adapter, which all have this LID.
+    is_plane: bool,
 }
 
-pub fn route(graph: &Graph, top: Lid, devices: &mut [&mut Hardware]) {
+pub fn route(scenario: &Scenario, graph: &Graph, top: Lid, devices: &mut [&mut Hardware]) {
     let count = graph.switches.len();
     let mut tables = vec![vec![PortNumber::NO_ROUTE.0; usize::from(top.0) + 1]; count];
     let strides = strides(graph);
     let (mut descent, mut distance) = (vec![0; count], vec![0; count]);
     let mut choices = Vec::new();
     let mut hosts_so_far = 0;
+    // For the LID of an adapter with planes, by switch, the hops to the nearest plane so far.
+    let mut nearest_plane: FxHashMap<(usize, usize), u16> = FxHashMap::default();
+    let mut is_best_way = |switch, to: &Destination, hops: u16| {
+        !to.is_plane || {
+            let best = nearest_plane.entry((switch, to.lid)).or_insert(UNREACHABLE);
+            mem::replace(best, hops.min(*best)) > hops
+        }
+    };
 
     for target in 0..count {
-        let destinations = destinations(graph, devices, target, &mut hosts_so_far);
-        for destination in &destinations {
+        let destinations = destinations(scenario, graph, devices, target, &mut hosts_so_far);
+        for destination in destinations.iter().filter(|to| is_best_way(target, to, 0)) {
             tables[target][destination.lid] = destination.port.0;
         }
         descents(graph, target, &mut descent);
@@ -39,7 +54,8 @@ pub fn route(graph: &Graph, top: Lid, devices: &mut [&mut Hardware]) {
             let nearest = nearest(edges, remaining, &mut choices);
             distance[index] = if index == target { 0 } else { nearest.saturating_add(1) };
             if index != target && nearest != UNREACHABLE {
-                for destination in &destinations {
+                let hops = distance[index];
+                for destination in destinations.iter().filter(|to| is_best_way(index, to, hops)) {
                     let choice = destination.ordinal / strides[index] % choices.len() as u32;
                     tables[index][destination.lid] = choices[choice as usize];
                 }
@@ -55,6 +71,7 @@ pub fn route(graph: &Graph, top: Lid, devices: &mut [&mut Hardware]) {
 }
 
 fn destinations(
+    scenario: &Scenario,
     graph: &Graph,
     devices: &[&mut Hardware],
     target: usize,
@@ -75,6 +92,7 @@ fn destinations(
                 lid: usize::from(info.lid().0) + offset,
                 port,
                 ordinal,
+                is_plane: scenario.has_quirk(owner.node, Quirk::Planes),
             });
         }
     }

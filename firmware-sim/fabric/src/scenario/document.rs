@@ -34,6 +34,8 @@ pub struct Document {
     pub subnet_manager: Option<Pattern>,
     #[serde(default)]
     pub cold: bool,
+    #[serde(default)]
+    pub real_devices: bool,
     pub latency: Option<Named<Duration>>,
     #[serde(default)]
     pub seed: u64,

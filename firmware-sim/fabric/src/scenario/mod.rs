@@ -16,6 +16,7 @@ pub(crate) use document::{PortRule, Profile};
 pub(crate) use value::{Capability, FromName};
 
 use crate::fault::Fault;
+use crate::model::{Model, Quirk};
 
 const DEMO_SCENARIO: &str = include_str!("../../demo/demo.toml");
 const DEMO_TOPOLOGY: &str = include_str!("../../demo/demo.net");
@@ -55,6 +56,10 @@ pub struct Scenario {
     /// Entries that replace those of the subnet manager, each with its switch.
     pub(crate) routes: Vec<(usize, Lid, Vec<PortNumber>)>,
     pub(crate) faults: FxHashMap<usize, Vec<Fault>>,
+    /// The real devices that the scenario names, by node.
+    named_models: FxHashMap<usize, &'static Model>,
+    /// The real devices that the topology tells of, where those were asked for.
+    implied_models: FxHashMap<usize, &'static Model>,
     profiles: Rules<usize, Profile>,
     port_rules: Rules<End, PortRule>,
 }
@@ -115,6 +120,8 @@ impl Scenario {
             outages: Vec::new(),
             routes: Vec::new(),
             faults: FxHashMap::default(),
+            named_models: FxHashMap::default(),
+            implied_models: FxHashMap::default(),
             profiles: Rules::new(),
             port_rules: Rules::new(),
         }
@@ -124,6 +131,30 @@ impl Scenario {
     #[must_use]
     pub fn cold(self) -> Self {
         Self { cold: true, ..self }
+    }
+
+    /// Makes each node behave as the real device does that its device id or link rate tells of.
+    /// Links keep the rates that the topology gives them.
+    #[must_use]
+    pub fn with_real_devices(mut self) -> Self {
+        let nodes = self.topology.nodes().iter().enumerate();
+        self.implied_models = nodes
+            .filter_map(|(index, node)| Some((index, Model::of(node, self.is_omni_path)?)))
+            .collect();
+        self
+    }
+
+    pub(crate) fn model_of(&self, node: usize) -> Option<&'static Model> {
+        self.named_models.get(&node).or(self.implied_models.get(&node)).copied()
+    }
+
+    pub(crate) fn has_quirk(&self, node: usize, quirk: Quirk) -> bool {
+        self.model_of(node).is_some_and(|model| model.has(quirk))
+    }
+
+    /// Whether the node is a real device only because the topology tells of one.
+    pub(crate) fn has_implied_model(&self, node: usize) -> bool {
+        self.implied_models.contains_key(&node) && !self.named_models.contains_key(&node)
     }
 
     pub(crate) fn profiles_of(&self, node: usize) -> impl Iterator<Item = &Profile> {

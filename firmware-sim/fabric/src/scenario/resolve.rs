@@ -17,6 +17,7 @@ use super::document::{
 };
 use super::{Scenario, ScenarioError, first_port, load_topology, names};
 use crate::fault::{Effect, Fault, Filter, Mishap};
+use crate::model::Model;
 
 const VERSION: u32 = 1;
 const THRESHOLD_RANGE: &str = "a congestion threshold lies from 0 to 15";
@@ -41,7 +42,7 @@ pub fn scenario(path: &Path, text: &str) -> Result<Scenario, ScenarioError> {
         .map_err(|error| source.error(document.topology.span(), error))?;
     let mut scenario = Scenario::new(topology);
     source.fill(&mut scenario, &document)?;
-    Ok(scenario)
+    Ok(if document.real_devices { scenario.with_real_devices() } else { scenario })
 }
 
 impl Source<'_> {
@@ -78,11 +79,13 @@ impl Source<'_> {
             let pattern =
                 pattern.ok_or_else(|| self.error(entry.span(), "missing field `node`"))?;
             let nodes = self.nodes(topology, pattern)?;
-            let named = entry.get_ref().profile.as_ref().map(|name| {
-                let missing = || self.error(name.span(), format!("there is no [profiles.{name}]"));
-                document.profiles.get(name.get_ref()).ok_or_else(missing)
-            });
-            for profile in named.transpose()?.into_iter().chain([entry]) {
+            let name = entry.get_ref().profile.as_ref();
+            let named = name.and_then(|name| document.profiles.get(name.get_ref()));
+            if let (Some(name), None) = (name, named) {
+                let (model, nodes) = self.built_in(name, &nodes, scenario)?;
+                scenario.named_models.extend(nodes.into_iter().map(|node| (node, model)));
+            }
+            for profile in named.into_iter().chain([entry]) {
                 scenario.profiles.add(self.checked(profile)?, nodes.iter().copied());
             }
         }
@@ -143,6 +146,31 @@ impl Source<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The built-in profile with this name, and those of `nodes` that can be such a device.
+    fn built_in(
+        &self,
+        name: &Spanned<String>,
+        nodes: &[usize],
+        scenario: &Scenario,
+    ) -> Result<(&'static Model, Vec<usize>), FileError> {
+        let model = Model::named(name.get_ref()).ok_or_else(|| {
+            let built_in = Model::names();
+            let cause =
+                format!("there is no [profiles.{name}], and the built-in ones are {built_in}");
+            self.error(name.span(), cause)
+        })?;
+        let fits =
+            |&node: &usize| model.fits(&scenario.topology.nodes()[node], scenario.is_omni_path);
+        let nodes: Vec<usize> = nodes.iter().copied().filter(fits).collect();
+        if nodes.is_empty() {
+            let cause = format!(
+                "the profile {name} is for another kind of node, or for the other kind of fabric"
+            );
+            return Err(self.error(name.span(), cause));
+        }
+        Ok((model, nodes))
     }
 
     fn checked(&self, profile: &Spanned<Profile>) -> Result<Profile, FileError> {
