@@ -12,6 +12,7 @@ pub mod congestion;
 pub mod link;
 pub mod multicast;
 pub mod omni_path;
+pub mod patience;
 pub mod pcie;
 pub mod performance;
 pub mod tables;

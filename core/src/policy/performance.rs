@@ -134,7 +134,13 @@ impl Plan {
         }
     }
 
-    /// The counters that only [`PortCounters`] has. If there are none, it need not be read.
+    /// The error counters that both attributes have. Read both and take the larger, since some
+    /// devices advertise the 64-bit ones and leave them at 0.
+    pub fn in_both_widths(self) -> CounterSet {
+        (self.narrow & self.wide).iter().filter(|counter| counter.is_error()).collect()
+    }
+
+    /// The counters that only [`PortCounters`] has.
     pub const fn narrow_only(self) -> CounterSet {
         self.narrow.without(self.wide)
     }
@@ -143,6 +149,12 @@ impl Plan {
     pub const fn all_port_select(self) -> Decision {
         Decision::run_if(self.all_port_select, Skip::NotAdvertised)
     }
+}
+
+/// Whether a 64-bit counter can have counted up to `value`. One just short of 2^64 has not: firmware
+/// has subtracted too much from it. All ones stands for saturation.
+pub const fn is_plausible(value: u64) -> bool {
+    value < 0xF << 60 || value == u64::MAX
 }
 
 /// Whether the agent ever has the RS-FEC form of the extended speeds counters.

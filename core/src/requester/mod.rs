@@ -19,7 +19,8 @@ use window::Window;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Config {
-    /// How long to wait for the reply to one attempt.
+    /// How long to wait before the next attempt. A reply that comes later still counts, as long as
+    /// the last attempt is being waited for.
     pub timeout: Duration,
     /// How often to try again after silence, and how often after a busy reply.
     pub retries: u8,
@@ -38,9 +39,16 @@ impl Default for Config {
             timeout: Duration::from_millis(200),
             retries: 3,
             redirects: 4,
-            subnet: Limits { initial: 2, maximum: 16, per_destination: 2 },
-            general: Limits { initial: 32, maximum: 64, per_destination: 4 },
+            subnet: Limits { initial: 2, maximum: 16, per_destination: 2, remembers_loss: true },
+            general: Limits { initial: 32, maximum: 64, per_destination: 4, remembers_loss: true },
         }
+    }
+}
+
+impl Config {
+    /// How long a reply is of use, for a request that was submitted with this `patience`.
+    pub fn reply_lifetime(&self, patience: Duration) -> Duration {
+        self.timeout.saturating_mul(u32::from(self.retries).saturating_add(1)).max(patience)
     }
 }
 
@@ -50,6 +58,9 @@ enum State {
     InFlight { id: u32, deadline: Duration, round: u8 },
 }
 
+/// How many of a transaction's first attempts are remembered, besides its latest.
+const EARLIER_ATTEMPTS: usize = 7;
+
 #[derive(Debug)]
 struct Transaction<M> {
     request: M,
@@ -57,6 +68,12 @@ struct Transaction<M> {
     is_subnet: bool,
     destination: u64,
     state: State,
+    /// The ids of the attempts that timed out, and may yet be answered.
+    earlier: heapless::Vec<u32, EARLIER_ATTEMPTS>,
+    /// The least time from the first attempt to giving up.
+    patience: Duration,
+    /// When the first attempt was sent, and how many requests were then in flight with it.
+    first_sent: Option<(Duration, u8)>,
     timeouts: u8,
     busy_replies: u8,
     redirects: u8,
@@ -80,7 +97,8 @@ impl<M> Transaction<M> {
 /// 4. Only when no reply is waiting, call [`poll_expired`](Self::poll_expired) until it
 ///    returns `None`.
 ///
-/// Each attempt has a fresh id, so the layer below must not retry.
+/// Each attempt has a fresh id, so the layer below must not retry. It should pass on a reply to
+/// any of them until the transaction ends: see [`Config::reply_lifetime`].
 #[derive(Debug)]
 pub struct Requester<M, const N: usize> {
     config: Config,
@@ -129,6 +147,17 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
 
     /// Starts a transaction. The request comes back if there is no room, or it has no header.
     pub fn submit(&mut self, address: Address, request: M) -> Result<(), M> {
+        self.submit_with_patience(address, request, Duration::ZERO)
+    }
+
+    /// The same, for an agent that may take as long as `patience` to answer. Attempts go out as
+    /// usual, and the wait after the last one lasts until that long after the first.
+    pub fn submit_with_patience(
+        &mut self,
+        address: Address,
+        request: M,
+        patience: Duration,
+    ) -> Result<(), M> {
         if !self.accepts(address, &request) {
             return Err(request);
         }
@@ -138,6 +167,9 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
             request,
             address,
             state: State::Waiting { until: Duration::ZERO },
+            earlier: heapless::Vec::new(),
+            patience,
+            first_sent: None,
             timeouts: 0,
             busy_replies: 0,
             redirects: 0,
@@ -151,15 +183,18 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
             .transactions
             .iter()
             .position(|transaction| self.ready_at(transaction).is_some_and(|ready| ready <= now))?;
+        let is_subnet = self.transactions.get(index)?.is_subnet;
+        let in_flight = self.in_flight(is_subnet).saturating_add(1) as u8;
         let transaction = self.transactions.get_mut(index)?;
-        let window = if transaction.is_subnet { &self.subnet } else { &self.general };
+        let window = if is_subnet { &self.subnet } else { &self.general };
+        let (first_sent, _) = *transaction.first_sent.get_or_insert((now, in_flight));
+        let mut deadline = now.saturating_add(self.config.timeout);
+        if transaction.timeouts >= self.config.retries {
+            deadline = deadline.max(first_sent.saturating_add(transaction.patience));
+        }
         self.last_id = self.last_id.wrapping_add(1);
         self.stats.sent = self.stats.sent.saturating_add(1);
-        transaction.state = State::InFlight {
-            id: self.last_id,
-            deadline: now.saturating_add(self.config.timeout),
-            round: window.round(),
-        };
+        transaction.state = State::InFlight { id: self.last_id, deadline, round: window.round() };
         let (header, _) = Header::mut_from_prefix(transaction.request.as_mut()).ok()?;
         header.set_transaction_id(self.last_id.into());
         Some((transaction.address, &transaction.request))
@@ -182,6 +217,16 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
         };
         let transaction = self.transactions.get_mut(index)?;
         let window = if transaction.is_subnet { &mut self.subnet } else { &mut self.general };
+        let id = header(reply)?.transaction_id() as u32;
+        // Attempts after the one that is answered were not lost, only needless.
+        let lost = transaction.earlier.iter().position(|&earlier| earlier == id);
+        let lost = lost.unwrap_or(transaction.earlier.len());
+        let needless = transaction.earlier.len().saturating_sub(lost);
+        transaction.timeouts = transaction.timeouts.saturating_sub(needless as u8);
+        transaction.earlier.clear();
+        if let (1.., Some((_, in_flight))) = (lost, transaction.first_sent.take()) {
+            window.on_drop(in_flight);
+        }
         let result = match header(reply)?.status() {
             Status::OK => Ok(()),
             status if status.is_busy() && transaction.busy_replies < self.config.retries => {
@@ -249,8 +294,12 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
     /// When a waiting transaction may be sent. A window that has shrunk holds back retries too.
     fn ready_at(&self, transaction: &Transaction<M>) -> Option<Duration> {
         let State::Waiting { until } = transaction.state else { return None };
-        let in_flight = self.sharing(transaction.is_subnet).filter(|other| other.is_in_flight());
-        (in_flight.count() < self.window(transaction.is_subnet).size()).then_some(until)
+        let is_subnet = transaction.is_subnet;
+        (self.in_flight(is_subnet) < self.window(is_subnet).size()).then_some(until)
+    }
+
+    fn in_flight(&self, is_subnet: bool) -> usize {
+        self.sharing(is_subnet).filter(|other| other.is_in_flight()).count()
     }
 
     fn in_flight_as(&self, header: &Header) -> Option<usize> {
@@ -263,7 +312,10 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
 
     fn answered_by(&self, bytes: &[u8]) -> Option<usize> {
         let reply = header(bytes)?;
-        let index = self.in_flight_as(reply)?;
+        let index = self.in_flight_as(reply).or_else(|| {
+            let id = reply.transaction_id() as u32;
+            self.transactions.iter().position(|transaction| transaction.earlier.contains(&id))
+        })?;
         let asked = header(self.transactions.get(index)?.request.as_ref())?;
         // An Omni-Path reply has any length, so its reader checks that.
         let is_whole = match asked.base_version() {
@@ -281,9 +333,12 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
     fn expire(&mut self, index: usize) -> Option<Completion<M>> {
         let transaction = self.transactions.get_mut(index)?;
         let window = if transaction.is_subnet { &mut self.subnet } else { &mut self.general };
-        // Only a first loss hints at a full queue. Further ones point to a dead destination.
-        if let (State::InFlight { round, .. }, 0) = (transaction.state, transaction.timeouts) {
-            window.on_loss(round);
+        if let State::InFlight { id, round, .. } = transaction.state {
+            // Only a first loss hints at a full queue. Further ones point to a dead destination.
+            if transaction.timeouts == 0 {
+                window.on_loss(round);
+            }
+            let _ = transaction.earlier.push(id);
         }
         self.stats.timeouts = self.stats.timeouts.saturating_add(1);
         let retries_left = transaction.timeouts < self.config.retries;

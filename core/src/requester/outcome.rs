@@ -61,8 +61,8 @@ impl core::error::Error for Error {}
 pub struct Stats {
     /// MADs handed out for sending, retries included.
     pub sent: u64,
-    /// Attempts that went unanswered.
+    /// Attempts that were not answered in time.
     pub timeouts: u64,
-    /// Replies that were late, repeated, cut short or about something else.
+    /// Replies that came after their transaction had ended, or were repeated, cut short or about something else.
     pub ignored: u64,
 }

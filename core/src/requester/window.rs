@@ -11,6 +11,8 @@ pub struct Limits {
     pub maximum: u8,
     /// The most for any one LID or directed route.
     pub per_destination: u8,
+    /// Whether a loss also keeps the window from growing back to the size that caused it.
+    pub remembers_loss: bool,
 }
 
 /// Grows by one for each full window that is answered, and halves on loss.
@@ -30,6 +32,7 @@ impl Window {
             initial,
             maximum: limits.maximum.max(initial),
             per_destination: limits.per_destination.max(1),
+            ..limits
         };
         Self { limits, size: initial, answered: 0, round: 0 }
     }
@@ -51,6 +54,15 @@ impl Window {
         if self.answered >= self.size {
             self.answered = 0;
             self.size = self.size.saturating_add(1).min(self.limits.maximum);
+        }
+    }
+
+    /// Takes note of a request that was lost with this many in flight, and answered when repeated.
+    /// Unlike a dead or slow destination, that points to a full queue.
+    pub fn on_drop(&mut self, in_flight: u8) {
+        if self.limits.remembers_loss {
+            self.limits.maximum = self.limits.maximum.min(in_flight / 2).max(self.limits.initial);
+            self.size = self.size.min(self.limits.maximum);
         }
     }
 

@@ -54,9 +54,9 @@ fn silence_takes_four_attempts_with_fresh_ids() {
 }
 
 #[test]
-fn only_the_reply_to_the_latest_attempt_counts() {
+fn only_a_reply_that_fits_counts() {
     let mut requester = with_one(Class::SUBNET);
-    let late = answered(&transmit(&mut requester, START)[0], Status::OK);
+    transmit(&mut requester, START);
     requester.poll_expired(TIMEOUT);
     let asked = transmit(&mut requester, TIMEOUT).remove(0);
     let mut good = answered(&asked, Status::OK);
@@ -66,7 +66,7 @@ fn only_the_reply_to_the_latest_attempt_counts() {
         reply
     };
     let others = [
-        late,
+        changed(|header| header.set_transaction_id(77)),
         asked,
         changed(|header| header.set_modifier(1)),
         changed(|header| header.set_attribute_id(AttributeId(0x11))),
@@ -82,6 +82,53 @@ fn only_the_reply_to_the_latest_attempt_counts() {
     let completion = requester.handle_reply(TIMEOUT, good.as_ref()).unwrap();
     assert_eq!((completion.result, completion.timeouts), (Ok(()), 1));
     assert!(requester.handle_reply(TIMEOUT, good.as_ref()).is_none());
+}
+
+#[test]
+fn a_reply_to_any_attempt_counts_until_the_agent_s_time_is_up() {
+    let patience = Duration::from_secs(2);
+    for answered_attempt in 0..4 {
+        let mut requester = Subject::new(Config::default());
+        let (address, mad) = request(Class::SUBNET, 1);
+        requester.submit_with_patience(address, mad, patience).unwrap();
+        let mut attempts = Vec::new();
+        for attempt in 0..4 {
+            assert!(requester.poll_expired(attempt * TIMEOUT).is_none());
+            attempts.extend(transmit(&mut requester, attempt * TIMEOUT));
+        }
+        assert_eq!(requester.next_deadline(), Some(patience));
+        let reply = answered(&attempts[answered_attempt], Status::OK);
+        let completion = requester.handle_reply(patience, reply.as_ref()).unwrap();
+        assert_eq!((completion.result, completion.timeouts), (Ok(()), answered_attempt as u8));
+    }
+}
+
+#[test]
+fn only_a_loss_that_a_retry_mends_keeps_the_window_down() {
+    let grown = |requester: &mut Subject, now| {
+        let rounds = (0..20).map(|_| {
+            let sent = fill(requester, now);
+            for mad in &sent {
+                requester.handle_reply(now, answered(mad, Status::OK).as_ref()).unwrap();
+            }
+            sent.len()
+        });
+        rounds.last().unwrap()
+    };
+    for (was_only_slow, size) in [(true, 16), (false, 8)] {
+        let mut requester = Subject::new(Config::default());
+        assert_eq!(grown(&mut requester, START), 16);
+        let mut sent = fill(&mut requester, START);
+        let first_attempt = sent.pop().unwrap();
+        for mad in sent {
+            requester.handle_reply(START, answered(&mad, Status::OK).as_ref()).unwrap();
+        }
+        assert!(requester.poll_expired(TIMEOUT).is_none());
+        let retry = transmit(&mut requester, TIMEOUT).remove(0);
+        let reply = answered(if was_only_slow { &first_attempt } else { &retry }, Status::OK);
+        requester.handle_reply(TIMEOUT, reply.as_ref()).unwrap();
+        assert_eq!(grown(&mut requester, TIMEOUT), size);
+    }
 }
 
 #[test]
