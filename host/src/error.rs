@@ -25,4 +25,8 @@ pub enum Error {
     Unreachable(String),
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
+    #[error(
+        "cannot write the output: {0}.\nNothing was changed, since the old values would be lost."
+    )]
+    NotWrittenOut(io::Error),
 }

@@ -15,6 +15,7 @@ mod error;
 mod exporter;
 #[cfg(fuzzing)]
 mod fuzz;
+mod interrupt;
 mod local;
 mod number;
 mod origin;

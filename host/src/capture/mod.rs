@@ -6,6 +6,7 @@ mod keys;
 mod note;
 mod packet;
 mod read;
+mod revision;
 mod write;
 
 use std::time::Duration;
@@ -14,6 +15,7 @@ pub use keys::{blank_keys, harmless_trap, key_places};
 pub use note::{Note, Opening, Port};
 pub use packet::{End, Envelope};
 pub use read::{Capture, is_capture, starts_a_capture};
+pub use revision::{Addition, Revision};
 pub use write::Writer;
 
 pub struct Record {

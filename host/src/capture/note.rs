@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Revision;
 use crate::origin::{Source, Technology};
 
 #[derive(Serialize, Deserialize)]
@@ -14,6 +15,10 @@ pub enum Note {
     Unanswered {
         id: u32,
     },
+    /// The port failed, which ended the run.
+    Failed {
+        message: String,
+    },
     Closed,
 }
 
@@ -25,6 +30,11 @@ pub struct Opening {
     pub retries: u8,
     /// Whether an M_Key was given, which makes silence "perhaps key-protected".
     pub has_keys: bool,
+    /// Whether a device was given the time that it advertises, if that is longer than the timeout.
+    #[serde(default)]
+    pub is_patient: bool,
+    #[serde(default)]
+    pub revision: Revision,
 }
 
 /// The port that sent the MADs.
@@ -39,4 +49,6 @@ pub struct Port {
     pub manager_lid: u16,
     pub prefix: u64,
     pub intact_bytes: u16,
+    #[serde(default)]
+    pub lacks_smps: bool,
 }

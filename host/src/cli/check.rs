@@ -8,6 +8,7 @@ use clap::Args;
 use super::Exit;
 use super::args::Agents;
 use super::commands::{extent, show};
+use super::settle::sweep_settled;
 use crate::check::{self, Criteria, Policy, Report, ThisHost};
 use crate::collect::{CounterDetail, Sweep};
 use crate::error::{Error, Result};
@@ -94,7 +95,7 @@ pub fn judge(global: &Global, args: &Check) -> Result<Judged> {
     let sweep = Sweep { scope: args.agents.scope(), tables, congestion: args.cc, block_size: None };
     let Gathered { snapshot, more, .. } = gather(global, Plan::for_sweep(sweep), |survey, all| {
         let (session, started) = (survey.session(), survey.session().now());
-        session.run(survey.sweep(sweep))?;
+        sweep_settled(survey, sweep)?;
         let Some(interval) = args.interval else { return Ok(None) };
         let first = survey.snapshot().samples();
         session.wait_until(started + interval)?;

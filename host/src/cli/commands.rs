@@ -6,11 +6,10 @@ use madcap_core::wire::{AttributeId, Class};
 
 use super::Exit;
 use super::args::{self, Aim};
-use crate::collect::{CongestionDetail, CounterDetail, PortDetail, Survey, Sweep, Tables, Wants};
+use super::settle::sweep_settled;
+use crate::collect::{CongestionDetail, PortDetail, Sweep, Tables, Wants};
 use crate::error::{Error, Result};
-use crate::render::{
-    self, Caps, Cleared, CounterReport, Links, Overview, Query, Routes, Scene, View,
-};
+use crate::render::{self, Caps, Links, Overview, Query, Routes, Scene, View};
 use crate::save;
 use crate::snapshot::{
     Answer, AnyLid, Document, Envelope, Gap, Gaps, Selection, Snapshot, Technology, Topic,
@@ -26,9 +25,7 @@ pub fn scan(global: &Global, args: &args::Scan) -> Result<Exit> {
         block_size: args.cc_block,
     };
     let Gathered { snapshot, selection, .. } =
-        gather(global, Plan::for_sweep(sweep), |survey, _| {
-            survey.session().run(survey.sweep(sweep))
-        })?;
+        gather(global, Plan::for_sweep(sweep), |survey, _| sweep_settled(survey, sweep))?;
     let gaps = sweep.gaps(&snapshot);
     let document = Envelope::new(&snapshot, &gaps, Document::new(&snapshot));
     // The overview is printed even if saving fails, so that the scan is not lost altogether.
@@ -46,71 +43,6 @@ pub fn links(global: &Global, args: &args::Links) -> Result<Exit> {
     let mut gaps = Gaps::of(&snapshot, selection, &[Topic::Fdr10, Topic::LinkQuality]);
     gaps.add_far_ends(&snapshot, selection);
     show(global, &Links, &snapshot, selection, &gaps)
-}
-
-pub fn counters(global: &Global, args: &args::Counters) -> Result<Exit> {
-    if args.clear && args.aim.target.is_none() && !args.all_nodes {
-        return Err(Error::Usage(
-            "--clear needs a target, or --all-nodes for the whole fabric".into(),
-        ));
-    }
-    if global.reads_a_snapshot() && (args.clear || args.interval.is_some() || args.vls) {
-        return Err(Error::Usage(
-            "--vls, --clear and --interval need a fabric, and --from reads a file".into(),
-        ));
-    }
-    let switch_info = args.aim.port.is_none_or(|port| port.0 == 0);
-    let ports = if args.aim.target.is_some() { PortDetail::Governing } else { PortDetail::Each };
-    let plan = Plan {
-        writes: args.clear,
-        only_on: args.vls.then_some((Technology::OmniPath, "--vls")),
-        ..reading(&args.aim, Wants { switch_info, ports, ..Wants::NAME })
-    };
-    let Gathered { snapshot, selection, more } =
-        gather(global, plan, |survey, selection| sample(survey, selection, args))?;
-
-    let report =
-        more.unwrap_or(CounterReport { earlier: None, cleared: None, only_errors: args.errors });
-    let mut gaps = Gaps::of(&snapshot, selection, &[Topic::Counters]);
-    report.add_gaps(&snapshot, &mut gaps);
-    match show(global, &report, &snapshot, selection, &gaps)? {
-        Exit::Complete if report.cleared.is_some_and(|cleared| cleared.ports.is_empty()) => {
-            Err(Error::Usage("nothing was cleared, since every port was skipped".into()))
-        }
-        exit => Ok(exit),
-    }
-}
-
-fn sample(
-    survey: &Survey<'_>,
-    selection: Selection,
-    args: &args::Counters,
-) -> Result<CounterReport> {
-    let session = survey.session();
-    let mut report = CounterReport { earlier: None, cleared: None, only_errors: args.errors };
-    session.run(survey.read_performance_agents(selection, args.agents.scope()))?;
-    let detail = if args.vls { CounterDetail::Lanes } else { CounterDetail::Ports };
-    let started = session.now();
-    session.run(survey.read_counters(selection, detail))?;
-    if let Some(interval) = args.interval {
-        let first = |snapshot: &Snapshot| {
-            let nodes = selection.nodes(snapshot).iter();
-            nodes
-                .flat_map(|node| {
-                    selection.ports(node).map(|port| (node.id(port.number), port.counters.clone()))
-                })
-                .collect()
-        };
-        report.earlier = Some(first(&survey.snapshot()));
-        session.wait_until(started + interval)?;
-        session.run(survey.read_counters(selection, detail))?;
-    }
-    if args.clear {
-        let ports =
-            session.run(survey.clear_counters(selection, args.dry_run))?.into_iter().collect();
-        report.cleared = Some(Cleared { is_dry_run: args.dry_run, ports });
-    }
-    Ok(report)
 }
 
 pub fn routes(global: &Global, args: &args::Routes) -> Result<Exit> {

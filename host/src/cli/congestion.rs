@@ -9,10 +9,10 @@ use madcap_core::wire::{PortNumber, PortSet};
 use super::Exit;
 use super::args::{Aim, block_size};
 use super::commands::{reading, show};
-use crate::collect::{AdapterEdit, CongestionDetail, Edit, PortDetail, SwitchEdit, Wants};
+use crate::collect::{AdapterEdit, CongestionDetail, Edit, PortDetail, SwitchEdit, Wants, Written};
 use crate::error::{Error, Result};
 use crate::number;
-use crate::render::{CongestionChanges, CongestionReport};
+use crate::render::{self, CongestionChanges, CongestionReport, Scene, WriteView};
 use crate::snapshot::{Gaps, Selection, Snapshot, Technology};
 use crate::source::{Gathered, Global, Plan, gather};
 
@@ -149,13 +149,21 @@ fn set(global: &Global, args: &Set, block_size: Option<BlockSize>) -> Result<Exi
     let Gathered { snapshot, selection, more } =
         gather(global, Plan { writes: true, ..plan(&args.aim) }, |survey, selection| {
             check_against_target(&edit, &survey.snapshot(), selection)?;
-            survey.session().run(survey.edit_congestion(selection, &edit))
+            survey.edit_congestion(selection, &edit, args.dry_run, |edits| {
+                let scene =
+                    Scene { snapshot: &survey.snapshot(), selection, gaps: &Gaps::default() };
+                let changes = CongestionChanges { edits, is_dry_run: args.dry_run };
+                render::show_before(&changes, &scene, global.json)
+            })
         })?;
-    let changes =
-        CongestionChanges { outcomes: more.unwrap_or_default(), is_dry_run: args.dry_run };
+    let Written { reports, error } = more.expect("a file has been refused");
+    let changes = CongestionChanges { edits: &reports, is_dry_run: args.dry_run };
     let mut gaps = Gaps::of(&snapshot, selection, &[]);
-    changes.add_gaps(&mut gaps);
-    match show(global, &changes, &snapshot, selection, &gaps)? {
+    changes.add_outcomes(&mut gaps);
+    let scene = Scene { snapshot: &snapshot, selection, gaps: &gaps };
+    let shown = render::show_after(&changes, &scene, global.json);
+    error.map_or(Ok(()), Err)?;
+    match Exit::after(shown, gaps.is_complete())? {
         Exit::Complete if changes.written().next().is_none() => {
             Err(Error::Usage("nothing was changed, since every port was skipped".into()))
         }
@@ -220,12 +228,7 @@ fn edit(args: &Set, block_size: Option<BlockSize>) -> std::result::Result<Edit, 
             "a write to a port above 31 needs --cc-block 32 or --cc-block 48: no bit tells the switch's block size, and the wrong one would change another port",
         )
     } else {
-        Ok(Edit {
-            switch,
-            adapter,
-            block_size: block_size.unwrap_or_default(),
-            is_dry_run: args.dry_run,
-        })
+        Ok(Edit { switch, adapter, block_size: block_size.unwrap_or_default() })
     }
 }
 

@@ -8,6 +8,7 @@ use madcap_core::policy::multicast::Extent;
 use super::Exit;
 use super::args::Agents;
 use super::commands::show;
+use super::settle::sweep_settled;
 use crate::collect::Sweep;
 use crate::diff::compare;
 use crate::error::{Error, Result};
@@ -37,10 +38,8 @@ pub fn diff(global: &Global, args: &Diff) -> Result<Exit> {
     let new = match &args.new {
         Some(path) => source::record_nothing(global).and_then(|()| source::saved(global, path))?,
         None => {
-            gather(global, Plan::for_sweep(sweep), |survey, _| {
-                survey.session().run(survey.sweep(sweep))
-            })?
-            .snapshot
+            gather(global, Plan::for_sweep(sweep), |survey, _| sweep_settled(survey, sweep))?
+                .snapshot
         }
     };
     let comparison = compare(&old, &new);

@@ -12,12 +12,13 @@ use madcap_core::wire::Counter;
 use super::Exit;
 use super::args::Agents;
 use super::check::{Standards, this_host};
+use super::settle::sweep_settled;
 use crate::check::{self, Area, Criteria, Policy, Severity};
 use crate::collect::{CounterDetail, Survey, Sweep, Wants};
 use crate::error::{Error, Result};
 use crate::exporter::{Board, serve};
 use crate::render::{Scene, export};
-use crate::snapshot::{NameMap, SCHEMA, Samples, Selection, Snapshot};
+use crate::snapshot::{Cause, NameMap, SCHEMA, Samples, Selection, Snapshot};
 use crate::source::{self, Global, Live, Opened, time};
 use crate::text::tell;
 
@@ -125,14 +126,17 @@ impl Sweeper<'_> {
                 None => {
                     let survey = live.survey(&names);
                     session.run(survey.walk(Wants::EVERYTHING))??;
-                    session.run(survey.sweep(self.sweep))?;
+                    sweep_settled(&survey, self.sweep)?;
                     (survey, started)
                 }
             };
             let awaits_manager = self.publish(&survey.snapshot(), started, is_discovery)?;
             // What was silent may be back by the next sweep, and a manager may have mended the rest.
+            let is_passing = |cause| matches!(cause, Cause::LocalPortDown | Cause::Changed);
+            let is_whole =
+                !self.sweep.gaps(&survey.snapshot()).failed().any(|it| is_passing(it.why.cause));
             let is_settled =
-                session.stats().timeouts == timeouts && !has_changed && !awaits_manager;
+                session.stats().timeouts == timeouts && is_whole && !has_changed && !awaits_manager;
             known = is_settled.then_some((survey, discovered));
             thread::sleep(self.interval.saturating_sub(started.elapsed()));
         }

@@ -4,16 +4,17 @@ mod args;
 mod check;
 mod commands;
 mod congestion;
+mod counters;
 mod decode;
 mod diff;
 mod export;
 mod exporter;
-mod interrupt;
 mod local;
 mod manual;
 mod probe;
 mod selftest;
 mod serve;
+mod settle;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
@@ -22,8 +23,8 @@ use clap::Parser;
 
 use crate::compat;
 use crate::error::{Error, Result};
-use crate::source;
 use crate::text::tell;
+use crate::{interrupt, source};
 use args::{Cli, Command, Sim};
 
 /// The exit statuses.
@@ -54,6 +55,7 @@ impl Exit {
 
 pub fn main() -> ExitCode {
     if let Some(status) = compat::run_if_named() {
+        interrupt::end_if_deferred();
         return status;
     }
     let Cli { command, global } = Cli::parse();
@@ -65,7 +67,7 @@ pub fn main() -> ExitCode {
     let outcome = match &command {
         Command::Scan(args) => commands::scan(&global, args),
         Command::Links(args) => commands::links(&global, args),
-        Command::Counters(args) => commands::counters(&global, args),
+        Command::Counters(args) => counters::counters(&global, args),
         Command::Routes(args) => commands::routes(&global, args),
         Command::Cc(args) => congestion::cc(&global, args),
         Command::Caps(args) => commands::caps(&global, args),
@@ -88,5 +90,6 @@ pub fn main() -> ExitCode {
         tell(&error.to_string());
         if matches!(error, Error::Unreachable(_)) { Exit::Incomplete } else { Exit::BadInput }
     });
+    interrupt::end_if_deferred();
     ExitCode::from(exit as u8)
 }

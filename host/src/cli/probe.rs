@@ -2,6 +2,7 @@
 //! tests. Software adapters have Ethernet ports, and so neither LIDs nor SMPs.
 
 use std::net::Ipv6Addr;
+use std::time::Duration;
 
 use clap::Args;
 use madcap_core::requester::{Address, Config};
@@ -9,7 +10,7 @@ use madcap_core::wire::{AttributeId, Class, Lid, Mad, Method};
 use zerocopy::IntoBytes;
 
 use super::Exit;
-use crate::collect::Session;
+use crate::collect::{Manner, Session};
 use crate::error::{Error, Result};
 use crate::local::{self, Host};
 use crate::source::Global;
@@ -33,13 +34,15 @@ pub fn probe(global: &Global, args: &Probe) -> Result<Exit> {
     config.retries = global.retries.unwrap_or(config.retries);
     let session = Session::new(
         Box::new(Umad::open_to_gid(choice, args.gid, args.gid_index)?),
-        config,
+        Manner { config, ..Manner::default() },
         |_| (),
     );
     let request = Mad::request(Class::PERFORMANCE, Method::GET, AttributeId(args.attribute), 0);
-    let exchange = session.run(
-        session.exchange(Address::new(Class::PERFORMANCE, Lid(0)), request.as_bytes().to_vec()),
-    )?;
+    let exchange = session.run(session.exchange(
+        Address::new(Class::PERFORMANCE, Lid(0)),
+        request.as_bytes().to_vec(),
+        Duration::ZERO,
+    ))?;
     let reply = exchange.reply.map_err(|error| {
         Error::Unreachable(format!("{error}, after {} sent", session.stats().mads_sent))
     })?;

@@ -1,21 +1,19 @@
 //! Typed requests to one agent.
 
-use std::cell::Cell;
+use std::time::Duration;
 
+use madcap_core::policy::patience::response_time;
 use madcap_core::requester::Address;
 use madcap_core::wire::{
-    Attribute, AttributeId, Block, Class, CounterAttribute, CounterSet, DirectedRoute, Guid, Key,
-    Layout, Lid, Mad, Method, PathRecord, PortNumber, omni_path,
+    Attribute, AttributeId, Block, Class, ClassPortInfo, CounterAttribute, CounterSet,
+    DirectedRoute, Guid, Key, Layout, Lid, Mad, Method, NodeDescription, NodeInfo, PathRecord,
+    PortNumber, omni_path,
 };
-use zerocopy::FromBytes;
 
 use super::Session;
-use crate::snapshot::{AgentAttribute, Cause, Either, Failure, Reading, Technology};
-use crate::transport::header_of;
-
-/// After this many timeouts in a row, an agent is asked nothing more. A switch that dies during a
-/// scan would otherwise cost a timeout for each of its ports and blocks.
-const TIMEOUTS_BEFORE_GIVING_UP: u8 = 6;
+use super::contact::Contact;
+use super::write::Permit;
+use crate::snapshot::{AgentAttribute, Cause, Either, Failure, PortAttribute, Reading, Technology};
 
 /// How SMPs reach a port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,70 +33,6 @@ impl Path {
     }
 }
 
-/// What every kind of agent has in common: an address, and a record of how it has answered.
-struct Contact<'s> {
-    session: &'s Session,
-    address: Cell<Address>,
-    timeouts_in_a_row: Cell<u8>,
-    has_seen_loss: Cell<bool>,
-}
-
-impl<'s> Contact<'s> {
-    fn new(session: &'s Session, address: Address) -> Self {
-        Self {
-            session,
-            address: address.into(),
-            timeouts_in_a_row: 0.into(),
-            has_seen_loss: false.into(),
-        }
-    }
-
-    fn ask(&self, class: Class, mad: &Mad) -> impl Future<Output = Reading<Mad>> + use<'_, 's> {
-        self.exchange(class, mad.as_ref().to_vec(), |reply| {
-            Some(Mad::read_from_prefix(reply).ok()?.0)
-        })
-    }
-
-    /// `read` takes what is wanted from the reply, and gives `None` if that makes no sense.
-    fn ask_omni_path<T, F: FnOnce(&omni_path::Mad) -> Option<T>>(
-        &self,
-        class: Class,
-        mut mad: omni_path::Mad,
-        read: F,
-    ) -> impl Future<Output = Reading<T>> + use<'_, 's, T, F> {
-        mad.pad();
-        self.exchange(class, mad.as_ref().to_vec(), |reply| {
-            read(&omni_path::Mad::from_bytes(reply).ok()?)
-        })
-    }
-
-    async fn exchange<T>(
-        &self,
-        class: Class,
-        mad: Vec<u8>,
-        read: impl FnOnce(&[u8]) -> Option<T>,
-    ) -> Reading<T> {
-        let attribute = (class, header_of(&mad).attribute_id());
-        if self.timeouts_in_a_row.get() >= TIMEOUTS_BEFORE_GIVING_UP {
-            return Err(Failure { attribute, cause: Cause::GaveUp }.into());
-        }
-        let exchange = self.session.exchange(self.address.get(), mad).await;
-        let reply = exchange.reply.map_err(Cause::from);
-        if matches!(reply, Err(Cause::Timeout)) {
-            self.timeouts_in_a_row.update(|count| count.saturating_add(1));
-        } else {
-            self.timeouts_in_a_row.set(0);
-            self.has_seen_loss.update(|seen| seen || exchange.timeouts > 0);
-        }
-        if reply.is_ok() {
-            self.address.set(exchange.address);
-        }
-        reply
-            .and_then(|bytes| read(&bytes).ok_or(Cause::Nonsense))
-            .map_err(|cause| Failure { attribute, cause }.into())
-    }
-}
-
 /// A subnet management agent. It can only be read.
 pub struct Sma<'s> {
     contact: Contact<'s>,
@@ -113,7 +47,29 @@ impl<'s> Sma<'s> {
             Path::Lid(lid) => Address::new(Class::SUBNET, lid),
             Path::Combined(lid, _) => Address::new(Class::SUBNET_DIRECTED, lid),
         };
-        Self { contact: Contact::new(session, address), path, key }
+        let mut contact = Contact::new(session, address);
+        contact.route = path.route();
+        Self { contact, path, key }
+    }
+
+    /// Waits as long for each answer as the device says that it may take.
+    pub fn allow(&self, patience: Duration) {
+        self.contact.patience.set(patience);
+    }
+
+    pub async fn port_info(&self, port: PortNumber) -> Reading<PortAttribute> {
+        Ok(match self.either(Some(port)).await? {
+            Either::InfiniBand(info) => Either::InfiniBand(info),
+            Either::OmniPath(info) => Either::OmniPath(Box::new(info)),
+        })
+    }
+
+    /// Omni-Path's has the same fields, so one layout serves both.
+    pub async fn node_info(&self) -> Reading<NodeInfo> {
+        Ok(match self.either::<NodeInfo, omni_path::NodeInfo>(None).await? {
+            Either::InfiniBand(info) => info,
+            Either::OmniPath(info) => info.into(),
+        })
     }
 
     pub fn path(&self) -> Path {
@@ -178,13 +134,40 @@ impl<'s> Sma<'s> {
         modifier: u32,
         read: impl FnOnce(&omni_path::Mad) -> Option<T>,
     ) -> impl Future<Output = Reading<T>> {
-        let mut mad = match self.path.route() {
-            Some(route) => omni_path::Mad::directed(&route, Method::GET, attribute, modifier),
-            None => omni_path::Mad::request(Class::SUBNET, Method::GET, attribute, modifier),
-        };
-        mad.set_m_key(self.key);
+        let mad = omni_path_get(self.path.route(), self.key, attribute, modifier);
         self.contact.ask_omni_path(Class::SUBNET, mad, read)
     }
+}
+
+/// An Omni-Path SMP with room for its attribute, as the fabric manager and `opasmaquery` send it.
+pub(super) fn omni_path_get(
+    route: Option<DirectedRoute>,
+    key: Key,
+    attribute: AttributeId,
+    modifier: u32,
+) -> omni_path::Mad {
+    const BLOCK_SIZE: usize = 64;
+    let mut mad = match route {
+        Some(route) => omni_path::Mad::directed(&route, Method::GET, attribute, modifier),
+        None => omni_path::Mad::request(Class::SUBNET, Method::GET, attribute, modifier),
+    };
+    mad.set_m_key(key);
+    let (count, room) = (usize::from(mad.count()), omni_path::Mad::MAX_SIZE - mad.as_ref().len());
+    let size = match attribute {
+        AttributeId::NODE_DESCRIPTION => size_of::<NodeDescription>(),
+        AttributeId::NODE_INFO => size_of::<omni_path::NodeInfo>(),
+        AttributeId::SWITCH_INFO => size_of::<omni_path::SwitchInfo>(),
+        AttributeId::SM_INFO => size_of::<omni_path::SmInfo>(),
+        AttributeId::PORT_INFO => count * size_of::<omni_path::PortInfo>().next_multiple_of(8),
+        AttributeId::LINEAR_FORWARDING_TABLE | AttributeId::MULTICAST_FORWARDING_TABLE => {
+            count * BLOCK_SIZE
+        }
+        _ => room,
+    };
+    // It fits, since it is no more than the room.
+    let _ = mad.append(&vec![0; size.min(room)]);
+    mad.pad();
+    mad
 }
 
 /// A performance agent. Once it has redirected, requests go straight to the new address.
@@ -195,16 +178,27 @@ impl<'s> Pma<'s> {
         Self(Contact::new(session, address))
     }
 
+    /// The same, for a device that says it may take this long over an answer.
+    pub fn allowing(session: &'s Session, address: Address, patience: Duration) -> Self {
+        let pma = Self::new(session, address);
+        pma.0.patience.set(patience);
+        pma
+    }
+
+    pub fn session(&self) -> &'s Session {
+        self.0.session
+    }
+
     pub fn address(&self) -> Address {
         self.0.address.get()
     }
 
     pub async fn get<A: Attribute + Default>(&self) -> Reading<A> {
-        self.ask(Method::GET, A::default()).await
+        self.ask(A::default()).await
     }
 
     pub async fn counters<A: CounterAttribute>(&self, port: PortNumber) -> Reading<A> {
-        let reply = self.ask(Method::GET, A::request(port, CounterSet::EMPTY)).await?;
+        let reply = self.ask(A::request(port, CounterSet::EMPTY)).await?;
         // Some drivers leave the field at 0.
         if [port, PortNumber(0)].contains(&reply.port()) {
             Ok(reply)
@@ -213,15 +207,11 @@ impl<'s> Pma<'s> {
         }
     }
 
-    pub async fn clear<A: CounterAttribute>(
-        &self,
-        port: PortNumber,
-        counters: CounterSet,
-    ) -> Reading<()> {
-        self.ask(Method::SET, A::request(port, counters)).await.map(drop)
+    pub(super) async fn set(&self, permit: &Permit, mad: &[u8]) -> Reading<()> {
+        self.0.set(permit, mad).await
     }
 
-    /// Sends a request that the caller has made.
+    /// Sends a Get that the caller has made.
     pub async fn send(&self, mad: Mad) -> Reading<Mad> {
         self.0.ask(Class::PERFORMANCE, &mad).await
     }
@@ -252,14 +242,16 @@ impl<'s> Pma<'s> {
         }
     }
 
-    async fn ask<A: Attribute>(&self, method: Method, data: A) -> Reading<A> {
-        let reply = {
-            let mut mad = Mad::request(Class::PERFORMANCE, method, A::ID, 0);
-            mad.set_data(&data);
-            self.0.ask(Class::PERFORMANCE, &mad)
-        };
+    async fn ask<A: Attribute>(&self, data: A) -> Reading<A> {
+        let reply = self.0.ask(Class::PERFORMANCE, &performance_request(Method::GET, &data));
         Ok(reply.await?.data())
     }
+}
+
+pub fn performance_request<A: Attribute>(method: Method, data: &A) -> Mad {
+    let mut mad = Mad::request(Class::PERFORMANCE, method, A::ID, 0);
+    mad.set_data(data);
+    mad
 }
 
 /// A congestion control agent.
@@ -273,6 +265,24 @@ impl<'s> Cca<'s> {
         Self { contact: Contact::new(session, Address::new(Class::CONGESTION, lid)), key }
     }
 
+    pub fn session(&self) -> &'s Session {
+        self.contact.session
+    }
+
+    /// Waits as long for each answer as the agent says in its ClassPortInfo that it may take.
+    pub fn heed(&self, agent: &ClassPortInfo) {
+        self.contact.patience.set(response_time(agent.response_time_value()));
+    }
+
+    /// The same agent, once it has been given another key.
+    pub fn with_key(&self, key: Key) -> Self {
+        Self { contact: Contact::new(self.session(), self.contact.address.get()), key }
+    }
+
+    pub fn has_key(&self) -> bool {
+        self.key != Key::NONE
+    }
+
     /// The attribute with its keys blanked.
     pub async fn get<A: Attribute>(&self, modifier: u32) -> Reading<A> {
         Ok(self.ask(self.request(Method::GET, A::ID, modifier)).await?.data::<A>().without_keys())
@@ -283,10 +293,9 @@ impl<'s> Cca<'s> {
         Ok(self.ask(self.request(Method::GET, A::ID, 0)).await?.log())
     }
 
-    pub async fn set<A: Attribute>(&self, modifier: u32, value: &A) -> Reading<()> {
-        let mut mad = self.request(Method::SET, A::ID, modifier);
-        mad.set_data(value);
-        self.ask(mad).await.map(drop)
+    pub(super) async fn set(&self, permit: &Permit, mut mad: Mad) -> Reading<()> {
+        mad.set_cc_key(self.key);
+        self.contact.set(permit, mad.as_ref()).await
     }
 
     /// The reply as it came, keys and all.

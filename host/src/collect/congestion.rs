@@ -25,7 +25,7 @@ pub enum CongestionDetail {
     },
 }
 
-impl Survey<'_> {
+impl<'s> Survey<'s> {
     /// Reads the agents of the selected nodes that are `wanted`.
     pub async fn read_congestion(
         &self,
@@ -33,9 +33,10 @@ impl Survey<'_> {
         wanted: impl Fn(&Node) -> bool,
         detail: CongestionDetail,
     ) {
-        let lid_of = self.agent_lids();
+        let lids = self.agent_lids();
         let read = async |at: PortId| {
-            let (cca, agent) = self.congestion_agent(lid_of(at)?).await?;
+            let (cca, agent) =
+                lids.ask_first(at, async |lid| self.congestion_agent(lid).await).await?;
             let mut congestion = Congestion::new(agent);
             if let CongestionDetail::Settings { block_size, log } = detail {
                 let node = self.look(at, |node| node.info)?;
@@ -61,7 +62,7 @@ impl Survey<'_> {
 
     /// Nothing else may be sent until this has succeeded. ibsim, for one, takes the class's other
     /// attributes for subnet attributes, and is corrupted by a Set of them.
-    pub async fn congestion_agent(&self, lid: Lid) -> Reading<(Cca<'_>, ClassPortInfo)> {
+    pub async fn congestion_agent(&self, lid: Lid) -> Reading<(Cca<'s>, ClassPortInfo)> {
         let cca = Cca::new(self.session, lid, self.keys.cc);
         let agent: ClassPortInfo = optional(&cca, 0).await?;
         if (agent.base_version(), agent.class_version())
@@ -69,6 +70,7 @@ impl Survey<'_> {
         {
             return Err(failure(AttributeId::CLASS_PORT_INFO, Cause::Nonsense));
         }
+        cca.heed(&agent);
         Ok((cca, agent))
     }
 

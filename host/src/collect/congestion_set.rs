@@ -1,18 +1,21 @@
-//! Changing congestion settings: read, change what was named, write, and read back.
+//! Changing the named values of congestion settings, and no others.
 
 use std::cell::RefCell;
+use std::io;
+use std::rc::Rc;
 
 use futures_util::{StreamExt, stream};
 use madcap_core::policy::congestion::{self, BlockSize};
 use madcap_core::wire::{
-    AdapterCongestionSetting, Attribute, PortCongestion, PortCongestionBlock, PortNumber, PortSet,
-    ServiceLevelCongestion, SwitchCongestionSetting, SwitchControlMap,
+    AdapterCongestionSetting, Attribute, Mad, PortCongestion, PortCongestionBlock, PortNumber,
+    PortSet, ServiceLevelCongestion, SwitchCongestionSetting, SwitchControlMap,
 };
 
 use super::agent::Cca;
-use super::congestion::failure;
-use super::{NODES_AT_ONCE, Survey};
-use crate::snapshot::{Cause, Gap, PortId, Reading, Rewritten, Selection, decided};
+use super::setting::{ReadBack, Setting};
+use super::{Batch, NODES_AT_ONCE, Survey, Written};
+use crate::error::Result;
+use crate::snapshot::{Edited, Gap, Outcome, PortId, Reading, Rewritten, Selection, decided};
 
 /// The values to write to a switch. With a port, they are for that port's own setting.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -44,7 +47,6 @@ pub struct Edit {
     pub switch: Option<SwitchEdit>,
     pub adapter: Option<AdapterEdit>,
     pub block_size: BlockSize,
-    pub is_dry_run: bool,
 }
 
 fn put<T>(value: Option<T>, setter: impl FnOnce(T)) -> bool {
@@ -125,14 +127,56 @@ impl AdapterEdit {
     }
 }
 
-impl Survey<'_> {
+/// One setting that has been read, with the Set that would change it.
+struct Rewrite<'s> {
+    setting: Setting<'s>,
+    /// The old values beside those of a reply.
+    compare: Box<dyn Fn(&Mad) -> Rewritten>,
+}
+
+impl<'s> Survey<'s> {
     /// Carries out `edit` on each selected agent that it is for, and says what came of it where.
-    pub async fn edit_congestion(
+    /// Before any Set, `write_out` is given the old values beside the intended ones.
+    pub fn edit_congestion(
         &self,
         selection: Selection,
         edit: &Edit,
-    ) -> Vec<(PortId, Reading<Rewritten>)> {
-        let (lid_of, outcomes) = (self.agent_lids(), RefCell::new(Vec::new()));
+        is_dry_run: bool,
+        write_out: impl FnOnce(&[Edited]) -> io::Result<()>,
+    ) -> Result<Written<Edited>> {
+        let rewrites = self.session.run(self.plan_rewrites(selection, edit))?;
+        let (mut edits, mut batches, mut comparisons) = (Vec::new(), Vec::new(), Vec::new());
+        for (at, rewrite) in rewrites {
+            let to = self.addressee(self.governing(at));
+            match rewrite.and_then(|rewrite| Ok((rewrite, to?))) {
+                Ok((Rewrite { setting, compare }, to)) => {
+                    let values = Some(compare(setting.request()));
+                    comparisons.push((edits.len(), compare));
+                    edits.push(Edited {
+                        at,
+                        outcome: Outcome::NotDone(Gap::NOT_REQUESTED),
+                        values,
+                    });
+                    batches.push(Batch { to, changes: vec![setting] });
+                }
+                Err(gap) => edits.push(Edited { at, outcome: Outcome::NotDone(gap), values: None }),
+            }
+        }
+        let Written { reports, error } = self.write(&batches, is_dry_run, || write_out(&edits))?;
+        for ((index, compare), ReadBack(outcome, after)) in comparisons.into_iter().zip(reports) {
+            let edited = &mut edits[index];
+            edited.outcome = outcome;
+            edited.values = after.map(|after| compare(&after)).or(edited.values.take());
+        }
+        Ok(Written { reports: edits, error })
+    }
+
+    async fn plan_rewrites(
+        &self,
+        selection: Selection,
+        edit: &Edit,
+    ) -> Vec<(PortId, Reading<Rewrite<'s>>)> {
+        let (lids, rewrites) = (self.agent_lids(), RefCell::new(Vec::new()));
         let each = async |at: PortId| {
             let is_switch = self.look(at, |node| node.is_switch());
             // A node that was named is told why nothing applies to it. In a fabric that is no news.
@@ -142,16 +186,17 @@ impl Survey<'_> {
             if switch.is_none() && adapter.is_none() {
                 return;
             }
-            let agent = async { self.congestion_agent(lid_of(at)?).await }.await;
+            let agent = lids.ask_first(at, async |lid| self.congestion_agent(lid).await).await;
+            let agent = agent.map(|(cca, agent)| (Rc::new(cca), agent));
             let agent = agent.as_ref().map_err(|&gap| gap);
             let port = PortId { port: selection.port.unwrap_or(at.port), ..at };
             if let Some(values) = switch {
-                let outcome = async {
+                let rewrite = async {
                     let node = self.look(at, |node| node.info)?;
                     decided(congestion::switch_setting(&node))?;
                     let (cca, agent) = agent?;
                     if selection.port.is_none() {
-                        return edit_switch(cca, edit, values.within(node.port_count())).await;
+                        return edit_switch(cca, values.within(node.port_count())).await;
                     }
                     self.has_port_setting(agent, port)?;
                     // The other ports' elements are written back as they were read.
@@ -159,35 +204,31 @@ impl Survey<'_> {
                     edit_port(cca, edit, values, port.port, node.port_count()).await
                 }
                 .await;
-                outcomes.borrow_mut().push((port, outcome));
+                rewrites.borrow_mut().push((port, rewrite));
             }
             if let Some(values) = adapter {
-                let outcome = async {
+                let rewrite = async {
                     let (cca, agent) = agent?;
                     self.has_adapter_setting(agent, at)?;
-                    edit_adapter(cca, edit, values).await
+                    edit_adapter(cca, values).await
                 }
                 .await;
-                outcomes.borrow_mut().push((at, outcome));
+                rewrites.borrow_mut().push((at, rewrite));
             }
         };
         stream::iter(self.agents(selection)).for_each_concurrent(NODES_AT_ONCE, each).await;
-        let mut outcomes = outcomes.into_inner();
-        outcomes.sort_by_key(|outcome| outcome.0);
-        outcomes
+        let mut rewrites = rewrites.into_inner();
+        rewrites.sort_by_key(|rewrite| rewrite.0);
+        rewrites
     }
 }
 
-async fn edit_switch(cca: &Cca<'_>, edit: &Edit, values: SwitchEdit) -> Reading<Rewritten> {
+async fn edit_switch<'s>(cca: &Rc<Cca<'s>>, values: SwitchEdit) -> Reading<Rewrite<'s>> {
     let prepare = |setting: &mut SwitchCongestionSetting| {
         let map = values.apply(setting);
         setting.set_control_map(map);
     };
-    rewrite(cca, edit, 0, prepare, |setting| {
-        values.apply(setting);
-    })
-    .await
-    .map(Rewritten::Switch)
+    rewrite(cca, 0, prepare, move |setting| _ = values.apply(setting), Rewritten::Switch).await
 }
 
 /// How many elements of the block of `port` may belong to a port. Block 0 is taken to be large,
@@ -199,15 +240,15 @@ fn elements_in_use(edit: &Edit, port: PortNumber, port_count: u8) -> usize {
     }
 }
 
-async fn edit_port(
-    cca: &Cca<'_>,
+async fn edit_port<'s>(
+    cca: &Rc<Cca<'s>>,
     edit: &Edit,
     values: SwitchEdit,
     port: PortNumber,
     port_count: u8,
-) -> Reading<Rewritten> {
+) -> Reading<Rewrite<'s>> {
     let (modifier, index) = edit.block_size.locate(port);
-    let apply = |block: &mut PortCongestionBlock| {
+    let apply = move |block: &mut PortCongestionBlock| {
         let mut element = block.get(index).unwrap_or_default();
         values.apply_to_port(&mut element);
         block.set(index, element);
@@ -219,40 +260,39 @@ async fn edit_port(
         (in_use..PortCongestionBlock::LEN)
             .for_each(|index| block.set(index, PortCongestion::default()));
     };
-    let blocks = rewrite(cca, edit, modifier, prepare, apply).await?;
-    Ok(Rewritten::Port(blocks.map(|block| block.get(index).unwrap_or_default())))
+    let elements = move |blocks: [PortCongestionBlock; 2]| {
+        Rewritten::Port(blocks.map(|block| block.get(index).unwrap_or_default()))
+    };
+    rewrite(cca, modifier, prepare, apply, elements).await
 }
 
-async fn edit_adapter(cca: &Cca<'_>, edit: &Edit, values: AdapterEdit) -> Reading<Rewritten> {
+async fn edit_adapter<'s>(cca: &Rc<Cca<'s>>, values: AdapterEdit) -> Reading<Rewrite<'s>> {
     let prepare = |setting: &mut AdapterCongestionSetting| {
         values.apply(setting);
         setting.set_control_map(setting.control_map() | values.levels);
     };
-    rewrite(cca, edit, 0, prepare, |setting| values.apply(setting)).await.map(Rewritten::Adapter)
+    rewrite(cca, 0, prepare, move |setting| values.apply(setting), Rewritten::Adapter).await
 }
 
 /// `prepare` turns what was read into what is written. The write has held if `apply`, which sets
 /// only the named values, finds nothing to change in what is read back.
-async fn rewrite<A: Attribute + Copy + PartialEq>(
-    cca: &Cca<'_>,
-    edit: &Edit,
+async fn rewrite<'s, A: Attribute + Copy + PartialEq + 'static>(
+    cca: &Rc<Cca<'s>>,
     modifier: u32,
     prepare: impl Fn(&mut A),
-    apply: impl Fn(&mut A),
-) -> Reading<[A; 2]> {
+    apply: impl Fn(&mut A) + 'static,
+    pair: impl Fn([A; 2]) -> Rewritten + 'static,
+) -> Reading<Rewrite<'s>> {
     let before: A = cca.get(modifier).await.map_err(Gap::unless_refused)?;
     let mut wanted = before;
     prepare(&mut wanted);
-    if edit.is_dry_run {
-        return Ok([before, wanted]);
-    }
-    cca.set(modifier, &wanted).await.map_err(|gap| match gap.failure() {
-        // The Get was just answered, and an agent drops a Set that has the wrong key.
-        Some(failed) if failed.cause == Cause::Timeout => failure(A::ID, Cause::PerhapsProtected),
-        _ => gap,
-    })?;
-    let after: A = cca.get(modifier).await?;
-    let mut expected = after;
-    apply(&mut expected);
-    if expected == after { Ok([before, after]) } else { Err(failure(A::ID, Cause::NotKept)) }
+    let holds = move |after: &A| {
+        let mut expected = *after;
+        apply(&mut expected);
+        expected == *after
+    };
+    Ok(Rewrite {
+        setting: Setting::new(Rc::clone(cca), modifier, &wanted, holds),
+        compare: Box::new(move |after| pair([before, after.data()])),
+    })
 }

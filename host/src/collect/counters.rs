@@ -1,21 +1,22 @@
-//! Reading and clearing counters.
-
-use std::cell::RefCell;
+//! Reading counters.
 
 use futures_util::future::join;
 use futures_util::{StreamExt, stream};
 use madcap_core::policy::performance::{self, Plan, Scope};
 use madcap_core::requester::Address;
 use madcap_core::wire::{
-    Class, Counter, CounterSet, Layout, Lid, Mad, PortCounters, PortCountersExtended, PortNumber,
+    Class, Counter, CounterSet, Layout, Mad, PortCounters, PortCountersExtended, PortNumber,
 };
 
-use super::agent::Pma;
-use super::{NODES_AT_ONCE, REQUESTS_PER_NODE, Survey};
-use crate::snapshot::{Counters, Gap, PortId, Reading, Reason, Selection, Technology, decided};
+use rustc_hash::FxHashMap;
 
-/// What became of clearing each port whose counters had been read.
-pub type Clearing = Vec<(PortId, Reading<()>)>;
+use super::agent::Pma;
+use super::reach::Lids;
+use super::{NODES_AT_ONCE, REQUESTS_PER_NODE, Survey};
+use crate::capture::Addition;
+use crate::snapshot::{
+    Counters, Gap, PortId, Reading, Reason, Selection, Technology, Topic, decided,
+};
 
 /// How much to read of an Omni-Path port. An InfiniBand one always gives its own counters.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,11 +26,11 @@ pub enum CounterDetail {
     Lanes,
 }
 
-impl Survey<'_> {
+impl<'s> Survey<'s> {
     /// Decides, without a packet, which agents to ask, and reads the ClassPortInfo of those.
     pub async fn read_performance_agents(&self, selection: Selection, scope: Scope) {
-        let lid_of = self.agent_lids();
-        let each = |at| self.read_performance_agent(at, scope, &lid_of);
+        let lids = self.agent_lids();
+        let each = |at| self.read_performance_agent(at, scope, &lids);
         stream::iter(self.agents(selection)).for_each_concurrent(NODES_AT_ONCE, each).await;
     }
 
@@ -37,19 +38,23 @@ impl Survey<'_> {
         &self,
         at: PortId,
         scope: Scope,
-        lid_of: &impl Fn(PortId) -> Reading<Lid>,
+        lids: &Lids<'_, '_>,
     ) {
         let agent = async {
             self.look(at, |node| decided(performance::node_agent(node.info?.node_type(), scope)))?;
-            let mut address = Address::new(Class::PERFORMANCE, lid_of(at)?);
-            if self.session.technology() == Technology::OmniPath {
-                // Its virtual fabrics need not include SL 0, and the manager's is sure to be routed.
-                address.service_level = self.session.port().addresses.manager_level;
-            }
-            let pma = Pma::new(self.session, address);
-            let info = pma.class_port_info().await.map_err(Gap::unless_refused)?;
-            self.performance_agents.borrow_mut().insert(at, pma.address());
-            Ok(info)
+            let ask = async |lid| {
+                let mut address = Address::new(Class::PERFORMANCE, lid);
+                if self.session.technology() == Technology::OmniPath {
+                    // Its virtual fabrics need not include SL 0, and the manager's is sure to be routed.
+                    address.service_level = self.session.port().addresses.manager_level;
+                }
+                let patience = self.look(at, |node| node.patience(at.port));
+                let pma = Pma::allowing(self.session, address, patience);
+                let info = pma.class_port_info().await.map_err(Gap::unless_refused)?;
+                self.performance_agents.borrow_mut().insert(at, pma.address());
+                Ok(info)
+            };
+            lids.ask_first(at, ask).await
         }
         .await;
         self.note(at, |node| node.port_mut(at.port).performance_agent = agent.into());
@@ -61,48 +66,58 @@ impl Survey<'_> {
             return self.read_omni_path_counters(selection, detail).await;
         }
         self.for_each_port(selection, async |at, agent| {
-            let sample = async {
+            let reading = async {
                 // A port with no counters of its own says so, whatever became of its node's agent.
                 self.look(at, |node| node.has_counters(at.port))?;
                 let (pma, plan) = agent?;
-                self.sample(pma, plan, at.port).await.map(Box::new)
+                let is_half_read = !plan.in_both_widths().is_empty()
+                    && self.session.may_ask(Addition::NarrowErrors).is_err();
+                if is_half_read {
+                    self.note_not_asked(at, Topic::NarrowErrorCounters);
+                }
+                sample(pma, plan, at.port).await.map(Box::new)
             };
-            let sample = sample.await;
-            self.note(at, |node| node.port_mut(at.port).counters = sample);
+            let reading = reading.await;
+            self.note(at, |node| node.port_mut(at.port).counters = reading);
         })
         .await;
+        self.note_own_drops();
     }
 
-    /// Clears the counters that the last sample holds, so that no value is lost unseen.
-    pub async fn clear_counters(&self, selection: Selection, is_dry_run: bool) -> Clearing {
-        if self.session.technology() == Technology::OmniPath {
-            return self.clear_omni_path_counters(selection, is_dry_run).await;
-        }
-        let outcomes = RefCell::new(Vec::new());
-        self.for_each_port(selection, async |at, agent| {
-            let read = self
-                .snapshot()
-                .port(at)
-                .and_then(|port| port.counters.as_ref().ok().map(|it| it.read()));
-            if let (Ok((pma, plan)), Some(read)) = (agent, read) {
-                let outcome =
-                    if is_dry_run { Ok(()) } else { clear(pma, plan, at.port, read).await };
-                outcomes.borrow_mut().push((at, outcome));
+    /// Notes on each port how many of its dropped SMPs may be ours.
+    fn note_own_drops(&self) {
+        let mut snapshot = self.snapshot.borrow_mut();
+        let Some(local) = snapshot.local else { return };
+        let mut suspects: FxHashMap<PortId, u64> = FxHashMap::default();
+        for (route, lost) in self.session.lost_smps().iter() {
+            let mut node = local.guid;
+            for (port, hop) in route.ports().zip(1..) {
+                let near = PortId { guid: node, port };
+                let Some(far) = snapshot.port(near).and_then(|it| it.peer.ok()) else { break };
+                // A request that was never answered is taken to have got as far as its goal.
+                let unmended = if hop == route.hop_count() { lost.unmended } else { 0 };
+                *suspects.entry(far).or_default() += lost.mended + unmended;
+                *suspects.entry(near).or_default() += lost.mended;
+                node = far.guid;
             }
-        })
-        .await;
-        outcomes.into_inner()
+        }
+        for (at, lost) in suspects {
+            if let Ok(sample) = &mut snapshot.port_mut(at).counters {
+                sample.own_vl15_drops = sample.get(Counter::Vl15Dropped).unwrap_or(0).min(lost);
+            }
+        }
     }
 
     /// The agent behind a governing port, if it has answered.
-    pub(super) fn answering_pma(&self, at: PortId) -> Reading<Pma<'_>> {
+    pub(super) fn answering_pma(&self, at: PortId) -> Reading<Pma<'s>> {
         let snapshot = self.snapshot();
-        snapshot.port(at).ok_or(Gap::NOT_REQUESTED)?.performance_agent.get()?;
-        Ok(Pma::new(self.session, self.performance_agents.borrow()[&at]))
+        let agent = snapshot.port(at).ok_or(Gap::NOT_REQUESTED)?.performance_agent.get()?;
+        let patience = agent.patience().max(snapshot.node(at.guid).patience(at.port));
+        Ok(Pma::allowing(self.session, self.performance_agents.borrow()[&at], patience))
     }
 
     /// The same on InfiniBand, with the counters that it has.
-    pub(super) fn pma(&self, at: PortId) -> Reading<(Pma<'_>, Plan)> {
+    pub(super) fn pma(&self, at: PortId) -> Reading<(Pma<'s>, Plan)> {
         let plan =
             Plan::new(self.snapshot().port(at).ok_or(Gap::NOT_REQUESTED)?.infiniband_agent()?);
         Ok((self.answering_pma(at)?, plan))
@@ -132,82 +147,70 @@ impl Survey<'_> {
         };
         stream::iter(self.agents(selection)).for_each_concurrent(NODES_AT_ONCE, each).await;
     }
-
-    /// Reads each counter from the widest attribute that has it.
-    pub(super) async fn sample(
-        &self,
-        pma: &Pma<'_>,
-        plan: Plan,
-        port: PortNumber,
-    ) -> Reading<Counters> {
-        let read_narrow =
-            async || pma.counters::<PortCounters>(port).await.map_err(Gap::unless_refused);
-        // Those of the wide counters that do not arrive whole are read narrow.
-        let is_garbled = |counter: &Counter| {
-            PortCountersExtended::FIELDS.iter().any(|field| {
-                field.name() == counter.name()
-                    && field.bit_offset() >= 8 * self.session.intact_data()
-            })
-        };
-        let garbled = if self.session.port().intact_bytes < Mad::SIZE {
-            plan.counters().iter().filter(is_garbled).collect()
-        } else {
-            CounterSet::EMPTY
-        };
-        let narrow_only = plan.narrow_only() | garbled;
-        let wide = async {
-            let valid = decided(plan.wide())?.without(garbled);
-            let attribute =
-                pma.counters::<PortCountersExtended>(port).await.map_err(Gap::unless_refused)?;
-            Ok((attribute, valid, self.session.now()))
-        };
-        let narrow =
-            async { if narrow_only.is_empty() { None } else { Some(read_narrow().await) } };
-        let (wide, mut narrow): (Reading<_>, _) = join(wide, narrow).await;
-
-        let mut counters = Counters::default();
-        counters.taken_at = self.session.now();
-        let mut from_narrow = narrow_only;
-        match wide {
-            Ok((attribute, valid, time)) => {
-                counters.take(&attribute, valid);
-                counters.taken_at = time;
-            }
-            Err(Gap::Failed(failure)) => {
-                counters.mark_failed(plan.counters().without(from_narrow), failure)
-            }
-            Err(Gap::Skipped(_)) => {
-                from_narrow = plan.narrow();
-                if narrow.is_none() {
-                    narrow = Some(read_narrow().await);
-                }
-            }
-        }
-        match narrow {
-            Some(Ok(attribute)) => counters.take(&attribute, from_narrow),
-            Some(Err(Gap::Failed(failure))) => counters.mark_failed(from_narrow, failure),
-            Some(Err(Gap::Skipped(_))) => counters.refused = from_narrow,
-            None => {}
-        }
-        if counters.read().is_empty() {
-            return Err(counters.failure().map_or(Gap::Skipped(Reason::Refused), Gap::Failed));
-        }
-        Ok(counters)
-    }
 }
 
-async fn clear(pma: &Pma<'_>, plan: Plan, port: PortNumber, read: CounterSet) -> Reading<()> {
-    let (narrow, wide) = (plan.narrow() & read, decided(plan.wide()).unwrap_or_default() & read);
-    let mut outcomes = Vec::new();
-    if plan.narrow_only().without(read).is_empty() && !narrow.is_empty() {
-        outcomes.push(pma.clear::<PortCounters>(port, narrow).await);
+/// Reads each counter from the widest attribute that has it, and an error counter from both.
+pub(super) async fn sample(pma: &Pma<'_>, plan: Plan, port: PortNumber) -> Reading<Counters> {
+    let session = pma.session();
+    let read_narrow =
+        async || pma.counters::<PortCounters>(port).await.map_err(Gap::unless_refused);
+    // Those of the wide counters that do not arrive whole are read narrow.
+    let is_garbled = |counter: &Counter| {
+        PortCountersExtended::FIELDS.iter().any(|field| {
+            field.name() == counter.name() && field.bit_offset() >= 8 * session.intact_data()
+        })
+    };
+    let garbled = if session.port().intact_bytes < Mad::SIZE {
+        plan.counters().iter().filter(is_garbled).collect()
+    } else {
+        CounterSet::EMPTY
+    };
+    let (narrow_only, in_both) = (plan.narrow_only() | garbled, plan.in_both_widths());
+    let wide = async {
+        let valid = decided(plan.wide())?.without(garbled);
+        let attribute =
+            pma.counters::<PortCountersExtended>(port).await.map_err(Gap::unless_refused)?;
+        Ok((attribute, valid, session.now()))
+    };
+    let needs_narrow = !narrow_only.is_empty() || session.may_ask(Addition::NarrowErrors).is_ok();
+    let narrow = async { if needs_narrow { Some(read_narrow().await) } else { None } };
+    let (wide, mut narrow): (Reading<_>, _) = join(wide, narrow).await;
+
+    let mut counters = Counters::default();
+    counters.taken_at = session.now();
+    let mut from_narrow = narrow_only;
+    let mut wide_failure = None;
+    match wide {
+        Ok((attribute, valid, time)) => {
+            counters.take(&attribute, valid);
+            counters.taken_at = time;
+        }
+        Err(Gap::Failed(failure)) => wide_failure = Some(failure),
+        Err(Gap::Skipped(_)) => {
+            from_narrow = plan.narrow();
+            if narrow.is_none() {
+                narrow = Some(read_narrow().await);
+            }
+        }
     }
-    if !wide.is_empty() {
-        let outcome = pma.clear::<PortCountersExtended>(port, wide).await;
-        // An agent that refused to show this attribute has nothing in it to clear.
-        let is_moot = wide.without(narrow).is_empty()
-            && outcome.is_err_and(|gap| gap.unless_refused() != gap);
-        outcomes.extend((!is_moot).then_some(outcome));
+    match narrow {
+        Some(Ok(attribute)) => {
+            let implausible = counters.seen().without(counters.read()) & plan.narrow();
+            counters.take_larger(&attribute, from_narrow | in_both | implausible);
+        }
+        Some(Err(Gap::Failed(failure))) => {
+            // A wide error counter at 0 may be one that the device does not fill in.
+            let unsure = in_both.iter().filter(|&it| counters.get(it) == Ok(0)).collect();
+            counters.mark_failed(from_narrow | unsure, failure);
+        }
+        Some(Err(Gap::Skipped(_))) => counters.refused = from_narrow,
+        None => {}
     }
-    outcomes.into_iter().collect()
+    if let Some(failure) = wide_failure {
+        counters.mark_failed(plan.counters().without(counters.read() | counters.refused), failure);
+    }
+    if counters.read().is_empty() {
+        return Err(counters.failure().map_or(Gap::Skipped(Reason::Refused), Gap::Failed));
+    }
+    Ok(counters)
 }

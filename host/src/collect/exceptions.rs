@@ -2,21 +2,21 @@
 
 use std::cell::RefCell;
 use std::future::ready;
+use std::rc::Rc;
 
 use futures_channel::mpsc;
 use futures_util::future::join;
 use futures_util::{Stream, StreamExt, stream};
 use madcap_core::policy::performance::{Plan, Scope};
-use madcap_core::wire::{
-    Counter, CounterGroup, CounterSet, Guid, Lid, Mad, Method, PortCounters, PortCountersExtended,
-    PortNumber,
-};
+use madcap_core::wire::{Counter, CounterGroup, CounterSet, Guid, Mad, Method, PortNumber};
 use rustc_hash::FxHashMap;
 
-use super::reach::Reached;
-use super::{NODES_AT_ONCE, Pma, REQUESTS_PER_NODE, Survey, Wants};
+use super::clearing::Clear;
+use super::counters::sample;
+use super::reach::{Lids, Reached};
+use super::{Batch, NODES_AT_ONCE, Pma, REQUESTS_PER_NODE, Survey, Wants};
 use crate::error::Result;
-use crate::snapshot::{Counters, Gap, Node, PortId, Reading, Selection, decided};
+use crate::snapshot::{Counters, Node, PortId, Reading, Selection};
 
 /// The counters that have a group of details, and the select mask of all those.
 const DETAILS: [(Counter, CounterGroup, u64); 2] = [
@@ -28,8 +28,6 @@ pub struct Exceptions<'a> {
     /// The counters of a sample that call for a closer look. With none, every port is read.
     pub notable: Option<&'a dyn Fn(&Counters) -> CounterSet>,
     pub details: bool,
-    /// What to clear, once it has been read.
-    pub clear: CounterSet,
 }
 
 /// What was found out about a node, besides its ports' counters, which go into the snapshot.
@@ -38,14 +36,15 @@ pub struct Checked {
     /// The sum over its ports, if its agent offers one.
     pub sum: Option<Reading<Box<Counters>>>,
     pub details: Vec<(PortNumber, Counter, CounterGroup, Reading<Mad>)>,
-    pub not_cleared: Vec<(PortNumber, Gap)>,
+    /// Whether the sum showed that the ports need not be read.
+    is_clean: bool,
 }
 
 impl Survey<'_> {
     /// Finds the fabric, and checks the nodes that are wanted while it does.
     ///
-    /// Only the whole fabric shows that a LID is not shared. So nothing is cleared until then, and
-    /// what was read from a shared LID is dropped.
+    /// Only the whole fabric shows that a LID is not shared. So what was read from a LID that
+    /// then turns out to be shared, or to lead elsewhere, is dropped.
     pub async fn walk_and_check(
         &self,
         wants: Wants,
@@ -58,26 +57,36 @@ impl Survey<'_> {
         let ready_nodes = visited.filter_map(|at: PortId| {
             reached.extend_to(&self.snapshot(), at);
             let agents = self.agents_of(at.guid);
-            let is_ready = wanted.clear.is_empty()
-                && self.look(at, |node| is_wanted(node) && node.switch_attribute().is_ok())
+            let is_ready = self.look(at, |node| is_wanted(node) && node.switch_attribute().is_ok())
                 && agents.iter().all(|&at| reached.contains(at) && self.own_lid(at).is_ok())
                 && !begun.contains_key(&at.guid);
             begun.extend(is_ready.then_some((at.guid, agents.len())));
             ready(is_ready.then_some(at.guid))
         });
-        let early = self.check_nodes(ready_nodes, wanted, |at| self.own_lid(at));
+        let claimed = self.claimed_lids();
+        let early = self.check_nodes(ready_nodes, wanted, &claimed);
         let (walked, mut all) = join(walk, early).await;
         walked?;
 
-        let lid_of = self.agent_lids();
-        all.retain(|guid, _| {
-            let agents = self.agents_of(*guid);
-            agents.len() == begun[guid] && agents.into_iter().all(|at| lid_of(at).is_ok())
-        });
+        let lids = self.agent_lids();
+        let is_sound = async |guid: Guid| {
+            let agents = self.agents_of(guid);
+            let mut is_sound = agents.len() == begun[&guid];
+            for at in agents {
+                let has_answered = self.answering_pma(at).is_ok();
+                is_sound &=
+                    lids.of(at).is_ok() && (!has_answered || lids.confirm(at).await.is_ok());
+            }
+            (guid, is_sound)
+        };
+        let verdicts = stream::iter(all.keys().copied()).map(is_sound);
+        let verdicts: FxHashMap<Guid, bool> =
+            verdicts.buffer_unordered(NODES_AT_ONCE).collect().await;
+        all.retain(|guid, _| verdicts[guid]);
         let is_left = |node: &&Node| is_wanted(node) && !all.contains_key(&node.guid);
         let rest: Vec<Guid> =
             self.snapshot().nodes().iter().filter(is_left).map(|it| it.guid).collect();
-        all.extend(self.check_nodes(stream::iter(rest), wanted, lid_of).await);
+        all.extend(self.check_nodes(stream::iter(rest), wanted, &lids).await);
         Ok(all)
     }
 
@@ -87,7 +96,7 @@ impl Survey<'_> {
         nodes: Vec<Guid>,
         wanted: &Exceptions<'_>,
     ) -> FxHashMap<Guid, Checked> {
-        self.check_nodes(stream::iter(nodes), wanted, self.agent_lids()).await
+        self.check_nodes(stream::iter(nodes), wanted, &self.agent_lids()).await
     }
 
     fn agents_of(&self, node: Guid) -> Vec<PortId> {
@@ -98,12 +107,12 @@ impl Survey<'_> {
         &self,
         nodes: impl Stream<Item = Guid>,
         wanted: &Exceptions<'_>,
-        lid_of: impl Fn(PortId) -> Reading<Lid>,
+        lids: &Lids<'_, '_>,
     ) -> FxHashMap<Guid, Checked> {
         let each = async |guid| {
             let agents = self.agents_of(guid);
             for &at in &agents {
-                self.read_performance_agent(at, Scope::Everything, &lid_of).await;
+                self.read_performance_agent(at, Scope::Everything, lids).await;
             }
             let checked = RefCell::new(Checked::default());
             if let Some(&first) = agents.first() {
@@ -126,10 +135,6 @@ impl Survey<'_> {
             needs_ports = !sum.as_ref().is_ok_and(|sum| notable(sum).is_empty());
             checked.borrow_mut().sum = Some(sum.map(Box::new));
         }
-        let clear = async |pma: &Pma<'_>, plan, port| {
-            let outcome = clear(pma, plan, port, wanted).await;
-            checked.borrow_mut().not_cleared.extend(outcome.err().map(|gap| (port, gap)));
-        };
         let each = async |at: PortId| {
             let sample = async {
                 self.look(at, |node| node.has_counters(at.port))?;
@@ -142,13 +147,6 @@ impl Survey<'_> {
                 }
                 .map_err(|&gap| gap)?;
                 let sample = self.sample_with_details(pma, *plan, at.port, wanted, checked).await?;
-                match sample.failure() {
-                    None => clear(pma, *plan, at.port).await,
-                    Some(_) if wanted.clear.is_empty() => {}
-                    Some(failure) => {
-                        checked.borrow_mut().not_cleared.push((at.port, failure.into()))
-                    }
-                }
                 Ok(Box::new(sample))
             }
             .await;
@@ -158,9 +156,8 @@ impl Survey<'_> {
             let ports: Vec<PortId> = self
                 .look(first, |node| node.ports.iter().map(|port| node.id(port.number)).collect());
             stream::iter(ports).for_each_concurrent(REQUESTS_PER_NODE, each).await;
-        } else if let Some((pma, plan)) = summing {
-            clear(pma, *plan, PortNumber::ALL).await;
         }
+        checked.borrow_mut().is_clean = !needs_ports;
     }
 
     async fn sample_with_details(
@@ -171,7 +168,7 @@ impl Survey<'_> {
         wanted: &Exceptions<'_>,
         checked: &RefCell<Checked>,
     ) -> Reading<Counters> {
-        let sample = self.sample(pma, plan, port).await?;
+        let sample = sample(pma, plan, port).await?;
         let notable = wanted
             .notable
             .filter(|_| wanted.details)
@@ -185,25 +182,43 @@ impl Survey<'_> {
     }
 }
 
-async fn clear(
-    pma: &Pma<'_>,
-    plan: Plan,
-    port: PortNumber,
-    wanted: &Exceptions<'_>,
-) -> Reading<()> {
-    let (narrow, wide) =
-        (plan.narrow() & wanted.clear, decided(plan.wide()).unwrap_or_default() & wanted.clear);
-    if !narrow.is_empty() {
-        pma.clear::<PortCounters>(port, narrow).await?;
+impl<'s> Survey<'s> {
+    /// What it takes to clear the `wanted` counters of a node that has been checked.
+    pub fn plan_clearing_of(
+        &self,
+        node: Guid,
+        checked: &Checked,
+        wanted: CounterSet,
+        with_details: bool,
+    ) -> Vec<Batch<Clear<'s>>> {
+        let selection = Selection { node: Some(node), port: None };
+        let batch = |(index, at): (usize, PortId)| {
+            let (pma, plan) = self.pma(at).ok()?;
+            let pma = Rc::new(pma);
+            let clear = |port: PortId, before: &Counters| {
+                let mut clear = Clear::new(Rc::clone(&pma), plan, port, before, wanted);
+                if before.failure().is_some() {
+                    // Half a sample is not printed in full, so none of it is cleared.
+                    clear.select_nothing();
+                }
+                let details = DETAILS.iter().filter(|it| with_details && wanted.contains(it.0));
+                clear.extras = details
+                    .map(|&(_, group, all)| group.request(Method::SET, port.port, all))
+                    .collect();
+                clear
+            };
+            let changes = match &checked.sum {
+                Some(Ok(sum)) if checked.is_clean => Vec::from_iter(
+                    (index == 0).then(|| clear(PortId { port: PortNumber::ALL, ..at }, sum)),
+                ),
+                _ => {
+                    let (snapshot, ports) = (self.snapshot(), self.served_by(at, selection));
+                    let sample = |port| snapshot.port(port)?.sample().ok();
+                    ports.into_iter().filter_map(|port| Some(clear(port, sample(port)?))).collect()
+                }
+            };
+            Some(Batch { to: self.addressee(at).ok()?, changes })
+        };
+        self.agents_of(node).into_iter().enumerate().filter_map(batch).collect()
     }
-    if !wide.is_empty() {
-        pma.clear::<PortCountersExtended>(port, wide).await?;
-    }
-    for (_, group, all) in
-        DETAILS.into_iter().filter(|it| wanted.details && wanted.clear.contains(it.0))
-    {
-        // These are optional, so a refusal leaves nothing uncleared.
-        let _ = pma.send(group.request(Method::SET, port, all)).await;
-    }
-    Ok(())
 }

@@ -1,16 +1,18 @@
 //! Reaching one target with as few MADs as its kind of name allows.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use futures_util::{StreamExt, stream};
 
-use madcap_core::wire::{DirectedRoute, Guid, Lid, PortNumber};
+use madcap_core::wire::{AttributeId, DirectedRoute, Guid, Lid, Mad, PortNumber};
 
 use super::agent::{Path, Sma};
-use super::routes::read_unicast;
+use super::by_lid::Lost;
+use super::own_port::Outage;
 use super::{NODES_AT_ONCE, PortDetail, Survey, Wants};
 use crate::error::{Error, Result};
-use crate::snapshot::{AnyLid, Gap, Gaps, Node, PortId, Selection, Snapshot, Target};
+use crate::snapshot::{AnyLid, Cause, Gaps, PortId, Reading, Selection, Snapshot, Target};
 
 impl Survey<'_> {
     /// Reads what is wanted of the target, or of one port of it.
@@ -30,13 +32,7 @@ impl Survey<'_> {
         }
         let mut reached = Vec::new();
         for (path, guid) in self.ways_to(target, wants).await? {
-            let is_local = path == Path::Directed(DirectedRoute::LOCAL);
-            let at = if is_local {
-                self.reach_local().await
-            } else {
-                self.reach(path, self.keys.of(guid)).await
-            };
-            reached.push(at.map_err(|gap| Error::Unreachable(format!("{target} {gap}")))?);
+            reached.push(self.reach_by(target, path, guid).await?);
         }
 
         let node = reached.first().map(|at| at.guid);
@@ -61,6 +57,7 @@ impl Survey<'_> {
         }
         if wants.neighbours {
             self.visit_neighbours(selection).await;
+            self.snapshot.borrow_mut().blame_local_port();
         }
         Ok(selection)
     }
@@ -74,20 +71,36 @@ impl Survey<'_> {
             Target::Route(route) if !self.keys.differ_by_port() => {
                 return Ok(vec![(Path::Directed(route), None)]);
             }
-            Target::Lid(lid) => vec![search.trace(lid).await?],
+            Target::Lid(lid) => match search.trace(lid).await {
+                Ok(at) => vec![at],
+                // A capture without tables may still have every node.
+                Err(lost) if lost.cause() == Some(Cause::NotRecorded) => {
+                    search.forget();
+                    search.search(target).await?
+                }
+                Err(lost) => return Err(lost_on_the_way(target, lost)),
+            },
             Target::Route(route) => vec![search.retrace(route).await?],
             Target::Guid(_) | Target::Name(_) => search.search(target).await?,
         };
-        let way = |at: PortId| {
-            let at = search.governing(at);
-            (search.paths.borrow()[&at], search.snapshot().port(at).and_then(|port| port.guid))
-        };
-        Ok(found.into_iter().map(way).collect())
+        self.may_have_namesake.set(
+            matches!(target, Target::Name(_))
+                && !Gaps::of(&search.snapshot(), Selection::FABRIC, &[]).is_complete(),
+        );
+        Ok(found.into_iter().map(|at| search.way_to(at)).collect())
     }
 
     /// Walks until the target is certain. For a name, that takes the whole fabric.
     async fn search(&self, target: &Target) -> Result<Vec<PortId>> {
-        let wants = Wants { description: matches!(target, Target::Name(_)), ..Wants::NAME };
+        let wants = Wants {
+            description: matches!(target, Target::Name(_)),
+            ports: if let Target::Lid(_) = target {
+                PortDetail::Governing
+            } else {
+                PortDetail::None
+            },
+            ..Wants::NAME
+        };
         let is_certain = |snapshot: &Snapshot| match target {
             Target::Guid(guid) => snapshot.find(*guid).is_some_and(|node| {
                 node.is_switch() || node.ports.len() == usize::from(node.port_count)
@@ -106,6 +119,10 @@ impl Survey<'_> {
             None if Gaps::of(&snapshot, Selection::FABRIC, &[]).is_complete() => {
                 Err(Error::Usage(format!("no node of the fabric has {target}")))
             }
+            None if has_lost_own_port(&snapshot) => Err(Error::Unreachable(format!(
+                "{target} cannot be looked for: {}",
+                Cause::LocalPortDown
+            ))),
             None => Err(Error::Unreachable(format!(
                 "no node that answered has {target}, but some did not answer; `madcap scan` lists them"
             ))),
@@ -116,67 +133,37 @@ impl Survey<'_> {
     async fn retrace(&self, route: DirectedRoute) -> Result<PortId> {
         let mut at = self.start().await?;
         for port in route.ports() {
-            at = self.step(PortId { port, ..at }, &Target::Route(route)).await?;
+            let next = self.step(PortId { port, ..at }).await;
+            at = next.map_err(|lost| lost_on_the_way(&Target::Route(route), lost))?;
         }
         Ok(at)
     }
 
-    /// Finds a directed route to `lid` by following the forwarding tables.
-    async fn trace(&self, lid: Lid) -> Result<PortId> {
-        let target = Target::Lid(lid);
-        let lost = |at: PortId, why: &dyn std::fmt::Display| {
-            Error::Unreachable(format!("the way to {target} ends at node {}: {why}", at.guid))
-        };
-        let mut at = self.start().await?;
-        for hop in 0..=DirectedRoute::MAX_HOPS {
-            let governing = self.governing(at);
-            let wants = Wants {
-                description: false,
-                switch_info: true,
-                ports: PortDetail::Governing,
-                ..Wants::NAME
-            };
-            self.visit(governing, Some(&[]), wants).await;
-            self.look(at, |node| node.port_attribute(governing.port).map(drop))
-                .map_err(|gap| lost(at, &gap))?;
-            if self.snapshot().port(governing).is_some_and(|port| port.has_lid(lid)) {
-                return Ok(at);
+    async fn reach_by(&self, target: &Target, path: Path, guid: Option<Guid>) -> Result<PortId> {
+        let unreachable = |why: &dyn Display| Error::Unreachable(format!("{target} {why}"));
+        let key = self.keys.of(self.session.port().guid);
+        let reached = match path {
+            Path::Directed(DirectedRoute::LOCAL) => self.reach_local().await,
+            Path::Lid(lid) => {
+                let reached = self.ask_at_lid(lid, async |path, key| self.reach(path, key).await);
+                Ok(reached.await.map_err(|why| unreachable(&why))?)
             }
-            let port = match self.look(at, Node::switch_attribute).map_err(|gap| lost(at, &gap))? {
-                None => (hop == 0).then_some(at.port),
-                Some(switch) => {
-                    match read_unicast(&self.sma(at), Ok(switch), &(lid.into()..=lid.into())).await
-                    {
-                        Ok(table) if !table.unknown.is_empty() => {
-                            return Err(lost(at, &Gap::from(table.unknown[0].failure)));
-                        }
-                        table => table.ok().map(|table| PortNumber(table.ports[0])),
-                    }
-                }
-            };
-            let port =
-                port.filter(|port| (1..=self.look(at, |node| node.port_count)).contains(&port.0));
-            at = self
-                .step(
-                    PortId { port: port.ok_or_else(|| lost(at, &"it has no route"))?, ..at },
-                    &target,
-                )
-                .await?;
-        }
-        Err(lost(at, &"the forwarding tables loop"))
-    }
-
-    async fn step(&self, near: PortId, target: &Target) -> Result<PortId> {
-        let lost = |why: &dyn std::fmt::Display| {
-            Error::Unreachable(format!(
-                "the way to {target} ends at port {} of node {}: {why}",
-                near.port, near.guid
-            ))
+            _ => self.reach(path, self.keys.of(guid)).await,
         };
-        let route = self.snapshot().port(near).and_then(|_| self.sma(near).path().route());
-        self.probe(route.ok_or_else(|| lost(&"there is no such port"))?, near)
-            .await
-            .map_err(|gap| lost(&gap))
+        match reached {
+            Ok(at) => {
+                self.session.watch_own_port(key);
+                Ok(at)
+            }
+            Err(gap)
+                if gap.is_silence()
+                    && path != Path::Directed(DirectedRoute::LOCAL)
+                    && self.session.find_outage(key).await == Some(Outage::Everything) =>
+            {
+                Err(unreachable(&format_args!("cannot be reached: {}", Cause::LocalPortDown)))
+            }
+            Err(gap) => Err(unreachable(&gap)),
+        }
     }
 
     /// Finds a remote adapter's neighbour, which is the node before it on its own route.
@@ -206,16 +193,32 @@ impl Survey<'_> {
     }
 }
 
+fn lost_on_the_way(target: &Target, lost: Lost) -> Error {
+    Error::Unreachable(format!("the way to {target} {lost}"))
+}
+
+fn has_lost_own_port(snapshot: &Snapshot) -> bool {
+    let gaps = Gaps::of(snapshot, Selection::FABRIC, &[]);
+    gaps.failed().any(|group| group.why.cause == Cause::LocalPortDown)
+}
+
 impl Survey<'_> {
-    /// The agent at the end of `path`, of which nothing need be known.
-    pub fn agent_at(&self, path: Path) -> Sma<'_> {
-        Sma::new(self.session, path, self.keys.of(None))
+    /// Asks the agent at the end of `path`, of which nothing need be known. The keys stay in.
+    pub async fn get_at(&self, path: Path, id: AttributeId, modifier: u32) -> Reading<Mad> {
+        let ask =
+            async |path, key| Sma::new(self.session, path, key).get_with_keys(id, modifier).await;
+        match path {
+            Path::Lid(lid) => self.ask_at_lid(lid, ask).await.map_err(|it| it.gap),
+            _ => ask(path, self.keys.of(None)).await,
+        }
     }
 
     /// Adds the owners of these LIDs, with their names. One that does not answer is left out.
     pub async fn identify(&self, lids: Vec<Lid>) {
         let each = async |lid| {
-            if let Ok(at) = self.reach(Path::Lid(lid), self.keys.of(None)).await {
+            if let Ok(at) =
+                self.ask_at_lid(lid, async |path, key| self.reach(path, key).await).await
+            {
                 self.visit(
                     self.governing(at),
                     Some(&[]),

@@ -4,34 +4,47 @@
 //! [`Session`]. Each bounds its own fan-out; the requester's windows bound what is on the wire.
 
 mod agent;
+mod by_lid;
+mod clearing;
+mod confirm;
 mod congestion;
 mod congestion_set;
+mod contact;
 mod counters;
 mod detour;
 mod exceptions;
 mod keys;
 mod locate;
 mod omni_path_counters;
+mod own_port;
 mod query;
 mod reach;
 mod routes;
+mod second_look;
 mod session;
+mod setting;
 mod survey;
 mod sweep;
 mod visit;
 mod walk;
+mod write;
 
-pub use agent::{Cca, Path, Pma, path_to};
+pub use agent::{Cca, Path, Pma, path_to, performance_request};
+pub use clearing::{Count, Reset};
+pub use confirm::{Addressee, Owner};
 pub use congestion::CongestionDetail;
 pub use congestion_set::{AdapterEdit, Edit, SwitchEdit};
 pub use counters::CounterDetail;
 pub use exceptions::{Checked, Exceptions};
 pub use keys::Keys;
 pub use routes::Tables;
-pub use session::Session;
+pub use second_look::{READINGS, Suspects};
+pub use session::{Manner, Session};
+pub use setting::Setting;
 pub use survey::Survey;
 pub use sweep::Sweep;
 pub use visit::{PortDetail, Wants};
+pub use write::{Batch, Change, Written};
 
 /// How many nodes are worked on at once. It is enough to keep the largest window full.
 const NODES_AT_ONCE: usize = 64;

@@ -1,4 +1,4 @@
-//! Reading and clearing the counters of Omni-Path ports, as many at once as fit in a reply.
+//! Reading the counters of Omni-Path ports, as many at once as fit in a reply.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -9,10 +9,9 @@ use madcap_core::policy::performance::Scope;
 use madcap_core::wire::omni_path::{DataCounters, ErrorCounters, Mad, PortRecord};
 use madcap_core::wire::{CounterFields, CounterSet, PortSet};
 
-use super::counters::Clearing;
 use super::{CounterDetail, NODES_AT_ONCE, Pma, Survey};
 use crate::snapshot::{
-    Cause, Counters, Gap, Lane, OmniPathSample, Port, PortId, Reading, Selection, Technology,
+    Cause, Counters, Gap, Lane, OmniPathSample, PortId, Reading, Selection, Technology,
 };
 
 /// As many as opa-fm has in flight to one agent.
@@ -34,11 +33,11 @@ impl Survey<'_> {
                 .filter_map(|port| Some([node.id(port.number), port.peer.ok()?]));
             links.flatten().for_each(|end| ends.entry(self.governing(end)).or_default().push(end));
         }
-        let lid_of = self.agent_lids();
+        let lids = self.agent_lids();
         let each = async |(at, mut ports): (PortId, Vec<PortId>)| {
             ports.sort_unstable();
             ports.dedup();
-            self.read_performance_agent(at, scope, &lid_of).await;
+            self.read_performance_agent(at, scope, &lids).await;
             self.sample_ports(at, ports, None).await;
         };
         stream::iter(ends).for_each_concurrent(NODES_AT_ONCE, each).await;
@@ -83,7 +82,14 @@ impl Survey<'_> {
         let mut changed = changed.into_inner();
         changed.sort_unstable();
         if detail.is_some() {
-            ask(&pma, &changed, lanes, |port, record| self.add_errors(port, record)).await;
+            let add = |at: PortId, record| {
+                self.note(at, |node| {
+                    if let Ok(sample) = &mut node.port_mut(at.port).counters {
+                        add_errors(sample, record);
+                    }
+                })
+            };
+            ask(&pma, &changed, lanes, add).await;
         }
     }
 
@@ -120,47 +126,36 @@ impl Survey<'_> {
         }
         sample
     }
+}
 
-    fn add_errors(&self, at: PortId, record: Reading<Record<ErrorCounters>>) {
-        self.note(at, |node| {
-            let Ok(sample) = &mut node.port_mut(at.port).counters else { return };
-            match record {
-                Ok((errors, lanes)) => {
-                    sample.take(&errors, CounterSet::ALL);
-                    for (lane, (_, errors)) in
-                        sample.omni_path.iter_mut().flat_map(|it| &mut it.lanes).zip(lanes)
-                    {
-                        lane.counters.take(&errors, CounterSet::ALL);
-                    }
-                }
-                Err(Gap::Failed(failure)) => sample.mark_failed(ErrorCounters::COUNTERS, failure),
-                Err(Gap::Skipped(_)) => sample.refused = ErrorCounters::COUNTERS,
-            }
-        });
-    }
+/// Every counter of each of `ports`, which are in order, and with no regard to earlier samples.
+pub(super) async fn read_back(pma: &Pma<'_>, ports: &[PortId]) -> Vec<Reading<Counters>> {
+    let samples = RefCell::new(BTreeMap::new());
+    ask::<DataCounters>(pma, ports, 0, |port, record| {
+        samples.borrow_mut().insert(port, record.map(|it| all_of(&it.0)));
+    })
+    .await;
+    ask::<ErrorCounters>(pma, ports, 0, |port, record| {
+        if let Some(Ok(sample)) = samples.borrow_mut().get_mut(&port) {
+            add_errors(sample, record);
+        }
+    })
+    .await;
+    samples.into_inner().into_values().collect()
+}
 
-    pub(super) async fn clear_omni_path_counters(
-        &self,
-        selection: Selection,
-        is_dry_run: bool,
-    ) -> Clearing {
-        let outcomes = RefCell::new(Vec::new());
-        let each = async |at: PortId| {
-            let Ok(pma) = self.answering_pma(at) else { return };
-            let read =
-                |port| Some((port, self.snapshot().port(port).map(Port::sample)?.ok()?.read()));
-            let ports: Vec<(PortId, CounterSet)> =
-                self.served_by(at, selection).into_iter().filter_map(read).collect();
-            for alike in ports.chunk_by(|a, b| a.1 == b.1) {
-                let request =
-                    Mad::clear_request(alike.iter().map(|it| it.0.port).collect(), alike[0].1);
-                let outcome =
-                    if is_dry_run { Ok(()) } else { pma.omni_path(request, |_| Some(())).await };
-                outcomes.borrow_mut().extend(alike.iter().map(|it| (it.0, outcome)));
+fn add_errors(sample: &mut Counters, record: Reading<Record<ErrorCounters>>) {
+    match record {
+        Ok((errors, lanes)) => {
+            sample.take(&errors, CounterSet::ALL);
+            for (lane, (_, errors)) in
+                sample.omni_path.iter_mut().flat_map(|it| &mut it.lanes).zip(lanes)
+            {
+                lane.counters.take(&errors, CounterSet::ALL);
             }
-        };
-        stream::iter(self.agents(selection)).for_each_concurrent(NODES_AT_ONCE, each).await;
-        outcomes.into_inner()
+        }
+        Err(Gap::Failed(failure)) => sample.mark_failed(ErrorCounters::COUNTERS, failure),
+        Err(Gap::Skipped(_)) => sample.refused = ErrorCounters::COUNTERS,
     }
 }
 

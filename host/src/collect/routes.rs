@@ -161,7 +161,7 @@ pub(super) async fn read_unicast(
     Ok(UnicastTable { first, ports, unknown, lid_zero })
 }
 
-async fn read_multicast(
+pub(super) async fn read_multicast(
     sma: &Sma<'_>,
     info: Reading<SwitchAttribute>,
     port_count: u8,

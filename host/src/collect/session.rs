@@ -1,6 +1,6 @@
 //! Running queries over a transport.
 
-use std::cell::RefCell;
+use std::cell::{Cell, Ref, RefCell};
 use std::collections::VecDeque;
 use std::pin::pin;
 use std::sync::Arc;
@@ -9,10 +9,15 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
 use futures_channel::oneshot;
-use madcap_core::requester::{self, Address, Completion, Config, Requester};
+use madcap_core::requester::{Address, Completion, Config, Requester};
+use madcap_core::wire::{Class, DirectedRoute, Key};
+use rustc_hash::FxHashMap;
+use zerocopy::IntoBytes;
 
+use super::own_port::Outage;
+use crate::capture::{Addition, Revision};
 use crate::error::{Error, Result};
-use crate::snapshot::{Stats, Technology};
+use crate::snapshot::{Cause, Gap, Reading, Reason, Stats, Technology};
 use crate::transport::{LocalPort, Received, Transport, header_of};
 
 /// Room for both windows at their largest.
@@ -21,13 +26,42 @@ const MADS_PER_REPORT: u64 = 256;
 
 /// How one transaction went.
 pub struct Exchange {
-    pub reply: Result<Vec<u8>, requester::Error>,
+    pub reply: Result<Vec<u8>, Cause>,
     /// Where the agent was found, after any redirects.
     pub address: Address,
     pub timeouts: u8,
+    /// Whether nothing at all came over the link after its last attempt.
+    was_quiet: bool,
+}
+
+/// How a session asks.
+#[derive(Clone, Copy)]
+pub struct Manner {
+    pub config: Config,
+    /// Whether a device gets the time that it advertises, where that is longer than the timeout.
+    pub is_patient: bool,
+    /// That of the capture that is replayed, if one is.
+    pub recorded_by: Option<Revision>,
+}
+
+impl Default for Manner {
+    fn default() -> Self {
+        Self { config: Config::default(), is_patient: true, recorded_by: None }
+    }
+}
+
+/// The attempts along one directed route that got no answer.
+#[derive(Clone, Copy, Default)]
+pub(super) struct LostSmps {
+    /// Those that a later attempt made up for, so that the whole way is known to work.
+    pub mended: u64,
+    pub unmended: u64,
 }
 
 struct Request {
+    patience: Duration,
+    /// How many replies had come over the link when it was last sent.
+    heard_before: Cell<u64>,
     address: Address,
     mad: Vec<u8>,
     waiter: oneshot::Sender<Exchange>,
@@ -50,7 +84,13 @@ pub struct Session(RefCell<Engine>);
 struct Engine {
     transport: Box<dyn Transport>,
     requester: Requester<Request, TRANSACTIONS>,
-    timeout: Duration,
+    manner: Manner,
+    /// How many replies have come over the link.
+    heard: u64,
+    /// The local port's M_Key, once that port is known to take SMPs.
+    own_key: Option<Key>,
+    outage: Option<Outage>,
+    lost_smps: FxHashMap<DirectedRoute, LostSmps>,
     technology: Technology,
     /// Requests that the windows have no room for yet: SMPs, and the rest.
     backlogs: [VecDeque<Request>; 2],
@@ -61,14 +101,18 @@ impl Session {
     /// `report` is told now and then how many MADs have been sent.
     pub fn new(
         transport: Box<dyn Transport>,
-        config: Config,
+        manner: Manner,
         report: impl FnMut(u64) + 'static,
     ) -> Self {
         Self(RefCell::new(Engine {
             technology: transport.port().technology,
             transport,
-            requester: Requester::new(config),
-            timeout: config.timeout,
+            requester: Requester::new(manner.config),
+            manner,
+            heard: 0,
+            own_key: None,
+            outage: None,
+            lost_smps: FxHashMap::default(),
             backlogs: Default::default(),
             report: Box::new(report),
         }))
@@ -86,6 +130,36 @@ impl Session {
     /// Goes over to Omni-Path, on a port that sysfs did not show to be one.
     pub(super) fn speak_omni_path(&self) {
         self.0.borrow_mut().technology = Technology::OmniPath;
+    }
+
+    /// Whether this can be asked. It cannot of a capture from a release that did not ask it.
+    pub fn may_ask(&self, addition: Addition) -> Reading<()> {
+        match self.0.borrow().manner.recorded_by {
+            Some(revision) if !revision.has(addition) => Err(Gap::Skipped(Reason::OlderCapture)),
+            _ => Ok(()),
+        }
+    }
+
+    /// The advertised time above which a device is waited for longer than any other.
+    pub fn usual_patience(&self) -> Duration {
+        let manner = self.0.borrow().manner;
+        if manner.is_patient { manner.config.reply_lifetime(Duration::ZERO) } else { Duration::MAX }
+    }
+
+    /// From now on, silence makes it look at the local port. What it saw there before is forgotten.
+    pub(super) fn watch_own_port(&self, key: Key) {
+        let mut engine = self.0.borrow_mut();
+        (engine.own_key, engine.outage) = (Some(key), None);
+    }
+
+    pub(super) fn note_lost_smps(&self, route: DirectedRoute, attempts: u8, is_mended: bool) {
+        let mut engine = self.0.borrow_mut();
+        let lost = engine.lost_smps.entry(route).or_default();
+        *if is_mended { &mut lost.mended } else { &mut lost.unmended } += u64::from(attempts);
+    }
+
+    pub(super) fn lost_smps(&self) -> Ref<'_, FxHashMap<DirectedRoute, LostSmps>> {
+        Ref::map(self.0.borrow(), |engine| &engine.lost_smps)
     }
 
     /// How many bytes of a reply's attribute data can be trusted.
@@ -106,11 +180,44 @@ impl Session {
         }
     }
 
-    /// Sends `mad`, and waits for the end of its transaction.
-    pub async fn exchange(&self, address: Address, mad: Vec<u8>) -> Exchange {
+    /// Sends `mad`, and waits for the end of its transaction: at least for `patience`.
+    pub async fn exchange(&self, address: Address, mad: Vec<u8>, patience: Duration) -> Exchange {
+        let header = header_of(&mad);
+        let is_stopped = || self.0.borrow().outage.is_some_and(|it| stops(it, header.as_bytes()));
+        if is_stopped() {
+            return Exchange::stopped(address);
+        }
+        let mut exchange = self.enqueue(address, mad, patience, false).await;
+        if exchange.reply == Err(Cause::Timeout) && !is_for_own_port(header.as_bytes()) {
+            let key = self.0.borrow().own_key.filter(|_| exchange.was_quiet && !is_stopped());
+            if let Some(key) = key
+                // Boxed, since every request in flight would otherwise have room for it.
+                && let Some(outage) = Box::pin(self.find_outage(key)).await
+            {
+                self.0.borrow_mut().note_outage(outage);
+            }
+            if is_stopped() {
+                exchange.reply = Err(Cause::LocalPortDown);
+            }
+        }
+        exchange
+    }
+
+    pub(super) async fn enqueue(
+        &self,
+        address: Address,
+        mad: Vec<u8>,
+        patience: Duration,
+        is_urgent: bool,
+    ) -> Exchange {
         let (waiter, outcome) = oneshot::channel();
-        let backlog = usize::from(!header_of(&mad).class().is_subnet());
-        self.0.borrow_mut().backlogs[backlog].push_back(Request { address, mad, waiter });
+        {
+            let mut engine = self.0.borrow_mut();
+            let patience = if engine.manner.is_patient { patience } else { Duration::ZERO };
+            let backlog = &mut engine.backlogs[usize::from(!header_of(&mad).class().is_subnet())];
+            let request = Request { patience, heard_before: 0.into(), address, mad, waiter };
+            if is_urgent { backlog.push_front(request) } else { backlog.push_back(request) }
+        }
         outcome.await.expect("the engine ends every transaction that it keeps running for")
     }
 
@@ -152,7 +259,9 @@ impl Engine {
         let now = self.transport.now();
         let reports_before = self.requester.stats().sent / MADS_PER_REPORT;
         while let Some((address, request)) = self.requester.poll_transmit(now) {
-            self.transport.send(address, &request.mad, self.timeout)?;
+            request.heard_before.set(self.heard);
+            let lifetime = self.manner.config.reply_lifetime(request.patience);
+            self.transport.send(address, &request.mad, lifetime)?;
         }
         let sent = self.requester.stats().sent;
         if sent / MADS_PER_REPORT > reports_before {
@@ -162,8 +271,11 @@ impl Engine {
         let stuck =
             || Error::Unreachable("internal error: a query waits, but nothing was sent".into());
         let deadline = self.requester.next_deadline().ok_or_else(stuck)?;
+        let heard = self.heard;
+        let finish = |completion, reply: &[u8]| finish(completion, reply, heard);
         match self.transport.receive(deadline)? {
             Some(Received::Reply(bytes)) => {
+                self.heard += u64::from(!is_for_own_port(bytes));
                 if let Some(completion) = self.requester.handle_reply(now, bytes) {
                     finish(completion, bytes);
                 }
@@ -185,6 +297,19 @@ impl Engine {
         Ok(())
     }
 
+    /// Ends at once all that waits to be sent and cannot get out.
+    fn note_outage(&mut self, outage: Outage) {
+        self.outage = Some(outage);
+        for backlog in &mut self.backlogs {
+            let (stopped, rest): (VecDeque<_>, _) =
+                backlog.drain(..).partition(|request| stops(outage, &request.mad));
+            *backlog = rest;
+            for Request { address, waiter, .. } in stopped {
+                let _ = waiter.send(Exchange::stopped(address));
+            }
+        }
+    }
+
     /// Moves requests into the windows, oldest first, passing over those whose destination is busy.
     fn admit(&mut self) {
         for backlog in &mut self.backlogs {
@@ -195,9 +320,10 @@ impl Engine {
             {
                 if !self.requester.accepts(next.address, next) {
                     index += 1;
-                } else if let Some(Err(refused)) =
-                    backlog.remove(index).map(|it| self.requester.submit(it.address, it))
-                {
+                } else if let Some(Err(refused)) = backlog.remove(index).map(|it| {
+                    let patience = it.patience;
+                    self.requester.submit_with_patience(it.address, it, patience)
+                }) {
                     backlog.insert(index, refused);
                     break;
                 }
@@ -206,10 +332,30 @@ impl Engine {
     }
 }
 
-fn finish(completion: Completion<Request>, reply: &[u8]) {
-    let Completion { request: Request { mut mad, waiter, .. }, address, timeouts, result, .. } =
-        completion;
+impl Exchange {
+    fn stopped(address: Address) -> Self {
+        Self { reply: Err(Cause::LocalPortDown), address, timeouts: 0, was_quiet: false }
+    }
+}
+
+fn is_for_own_port(mad: &[u8]) -> bool {
+    let header = header_of(mad);
+    header.class() == Class::SUBNET_DIRECTED && header.hop_count() == 0
+}
+
+fn stops(outage: Outage, mad: &[u8]) -> bool {
+    match outage {
+        Outage::Everything => !is_for_own_port(mad),
+        Outage::AllButSmps => !header_of(mad).class().is_subnet(),
+    }
+}
+
+fn finish(completion: Completion<Request>, reply: &[u8], heard: u64) {
+    let Completion { request, address, timeouts, result, .. } = completion;
+    let Request { mut mad, waiter, heard_before, .. } = request;
     reply.clone_into(&mut mad);
+    let reply = result.map(|()| mad).map_err(Cause::from);
     // A query that has been dropped no longer wants its reply.
-    let _ = waiter.send(Exchange { reply: result.map(|()| mad), address, timeouts });
+    let _ =
+        waiter.send(Exchange { reply, address, timeouts, was_quiet: heard_before.get() == heard });
 }

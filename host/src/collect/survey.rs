@@ -1,15 +1,16 @@
 //! A snapshot that is being filled, and the way to each port in it.
 
-use std::cell::{Cell, Ref, RefCell};
+use std::cell::{Cell, OnceCell, Ref, RefCell};
 
 use madcap_core::requester::Address;
-use madcap_core::wire::{AttributeId, DirectedRoute, Key, NodeInfo, PortNumber, omni_path};
+use madcap_core::wire::{AttributeId, DirectedRoute, Guid, Key, NodeInfo, PortNumber};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::agent::{Path, Sma};
 use super::{Keys, Session};
 use crate::snapshot::{
-    Cause, Either, Failure, Gap, Kind, NameMap, Node, PortId, Reading, Snapshot, Source, Technology,
+    Cause, Failure, Gap, Kind, NameMap, Node, PortId, Reading, Snapshot, Source, Technology, Topic,
+    UnicastTable,
 };
 
 /// Queries share this, and borrow from it only between their waits.
@@ -26,8 +27,18 @@ pub struct Survey<'s> {
     pub(super) lossy: RefCell<FxHashSet<PortId>>,
     /// By governing port, where its performance agent answered.
     pub(super) performance_agents: RefCell<FxHashMap<PortId, Address>>,
+    /// Governing ports whose LID has been seen to lead to them. A write does not rely on this.
+    pub(super) confirmed: RefCell<FxHashSet<PortId>>,
     pub(super) is_whole_fabric: Cell<bool>,
     pub(super) has_seen_keys: Cell<bool>,
+    /// Whether the target's name was looked for in a fabric of which a part did not answer.
+    pub(super) may_have_namesake: Cell<bool>,
+    /// Whether a LID has been reached by a directed route, so that the next is best tried so too.
+    pub(super) needs_routes_to_lids: Cell<bool>,
+    /// The survey that follows the tables to LIDs.
+    pub(super) tracer: OnceCell<Box<Self>>,
+    /// The blocks of unicast tables that following them has read, by switch and index.
+    pub(super) blocks: RefCell<FxHashMap<(Guid, u32), Option<UnicastTable>>>,
 }
 
 impl<'s> Survey<'s> {
@@ -41,14 +52,45 @@ impl<'s> Survey<'s> {
             unvisited: RefCell::default(),
             lossy: RefCell::default(),
             performance_agents: RefCell::default(),
+            confirmed: RefCell::default(),
             is_whole_fabric: false.into(),
             has_seen_keys: keys.are_in_use().into(),
+            may_have_namesake: false.into(),
+            needs_routes_to_lids: false.into(),
+            tracer: OnceCell::new(),
+            blocks: RefCell::default(),
         }
+    }
+
+    /// Drops all that it has read, so as to start again.
+    pub fn forget(&self) {
+        self.snapshot.replace_with(|old| Snapshot::new(old.source.clone()));
+        self.paths.take();
+        self.unvisited.take();
+        self.lossy.take();
+        self.confirmed.take();
+        self.performance_agents.take();
+    }
+
+    pub fn may_have_namesake(&self) -> bool {
+        self.may_have_namesake.get()
+    }
+
+    pub(super) fn note_not_asked(&self, at: PortId, topic: Topic) {
+        self.snapshot.borrow_mut().not_asked.insert((topic, at));
+    }
+
+    /// Puts the nodes in their final order.
+    pub(super) fn sort(&self) {
+        self.snapshot.borrow_mut().sort();
     }
 
     /// A second survey of the same fabric, for a search whose findings are not to be shown.
     pub(super) fn scratch(&self) -> Self {
-        Self::new(self.session, self.keys, self.names, self.snapshot().source.clone())
+        let source = self.snapshot().source.clone();
+        let scratch = Self::new(self.session, self.keys, self.names, source);
+        scratch.needs_routes_to_lids.set(self.needs_routes_to_lids.get());
+        scratch
     }
 
     pub fn session(&self) -> &'s Session {
@@ -72,26 +114,21 @@ impl<'s> Survey<'s> {
 
     /// The agent that answers for `port`, which must have been reached.
     pub(super) fn sma(&self, port: PortId) -> Sma<'s> {
-        let governing = self.governing(port);
-        let guid = self.snapshot().port(governing).and_then(|port| port.guid);
-        Sma::new(self.session, self.paths.borrow()[&governing], self.keys.of(guid))
+        let (path, guid) = self.way_to(port);
+        let sma = Sma::new(self.session, path, self.keys.of(guid));
+        sma.allow(self.look(port, |node| node.patience(port.port)));
+        sma
     }
 
     /// Asks who is at the end of `path`, and adds it. Returns the port that the SMP came in by.
     pub(super) async fn reach(&self, path: Path, key: Key) -> Reading<PortId> {
-        let info = Sma::new(self.session, path, key)
-            .either::<NodeInfo, omni_path::NodeInfo>(None)
-            .await
-            .map_err(|gap| match gap {
+        let info =
+            Sma::new(self.session, path, key).node_info().await.map_err(|gap| match gap {
                 Gap::Failed(Failure { cause: Cause::Timeout, .. }) if self.has_seen_keys.get() => {
                     failed(Cause::PerhapsProtected)
                 }
                 gap => gap,
             })?;
-        let info = match info {
-            Either::InfiniBand(info) => info,
-            Either::OmniPath(info) => info.into(),
-        };
         // An Omni-Path port answers this one InfiniBand request, and gives its own version in it.
         if Technology::of(&info) == Technology::OmniPath && self.snapshot().nodes().is_empty() {
             self.session.speak_omni_path();
@@ -103,6 +140,7 @@ impl<'s> Survey<'s> {
         let key = self.keys.of(self.session.port().guid);
         let local = self.reach(Path::Directed(DirectedRoute::LOCAL), key).await?;
         self.snapshot.borrow_mut().local = Some(local);
+        self.session.watch_own_port(key);
         Ok(local)
     }
 

@@ -62,7 +62,7 @@ impl Survey<'_> {
     /// ports that are read.
     pub(super) async fn visit(&self, at: PortId, only: Option<&[PortNumber]>, wants: Wants) {
         let sma = self.sma(at);
-        let own = async {
+        let own = async || {
             if wants.description && self.look(at, |node| is_open(&node.description)) {
                 let description = sma
                     .either::<NodeDescription, NodeDescription>(None)
@@ -91,7 +91,12 @@ impl Survey<'_> {
                 Some(_) => stream::iter(numbers).for_each_concurrent(REQUESTS_PER_NODE, each).await,
             }
         };
-        join(own, ports).await;
+        let known = self.look(at, |node| node.patience(at.port));
+        join(own(), ports).await;
+        // What timed out before the device had said how long it may take gets that long now.
+        if self.look(at, |node| node.patience(at.port)) > known.max(self.session.usual_patience()) {
+            own().await;
+        }
         if sma.has_seen_loss() {
             self.lossy.borrow_mut().insert(at);
         }
@@ -106,10 +111,7 @@ impl Survey<'_> {
     }
 
     async fn read_port_info(&self, sma: &Sma<'_>, at: PortId) {
-        let info = sma.either(Some(at.port)).await.map(|info| match info {
-            Either::InfiniBand(info) => Either::InfiniBand(info),
-            Either::OmniPath(info) => Either::OmniPath(Box::new(info)),
-        });
+        let info = sma.port_info(at.port).await;
         self.note(at, |node| node.port_mut(at.port).info = info);
     }
 
@@ -123,6 +125,7 @@ impl Survey<'_> {
         else {
             return;
         };
+        sma.allow(self.look(at, |node| node.patience(at.port)));
         self.has_seen_keys.update(|seen| seen || is_protected);
         self.note(at, |node| {
             let port = node.port_mut(at.port);
@@ -162,7 +165,11 @@ impl Survey<'_> {
         }
         let Some(route) = route.filter(|_| is_unexplored()) else { return };
         match self.look(at, |node| node.port_attribute(at.port)?.is_up()) {
-            Ok(()) => drop(self.probe(route, at).await),
+            Ok(()) => {
+                if self.probe(route, at).await.is_err_and(Gap::is_silence) {
+                    Box::pin(self.look_again_at_silent(sma, at)).await;
+                }
+            }
             Err(gap) => self.note(at, |node| node.port_mut(at.port).peer = Err(gap)),
         }
     }

@@ -5,7 +5,8 @@ use std::future::ready;
 use futures_util::{StreamExt, stream};
 
 use super::visit::is_open;
-use super::{NODES_AT_ONCE, Survey, Wants};
+use super::{NODES_AT_ONCE, READINGS, Survey, Wants};
+use crate::capture::Addition;
 use crate::error::{Error, Result};
 use crate::snapshot::{Gap, Node, PortId, Reading, Snapshot};
 
@@ -13,12 +14,27 @@ use crate::snapshot::{Gap, Node, PortId, Reading, Snapshot};
 const REVISITS: usize = 3;
 
 impl Survey<'_> {
-    /// Finds every node and link.
+    /// Finds every node and link. If a link changes meanwhile, it starts again.
     pub async fn walk(&self, wants: Wants) -> Result<()> {
-        self.walk_telling(wants, drop).await
+        let mut before = Vec::new();
+        for reading in 1..=READINGS {
+            self.walk_telling(wants, drop).await?;
+            let changed = self.changed_links();
+            if changed.is_empty()
+                || changed == before
+                || reading == READINGS
+                || self.session.may_ask(Addition::SecondLook).is_err()
+            {
+                break;
+            }
+            before = changed;
+            self.forget();
+        }
+        self.mark_changed_links();
+        Ok(())
     }
 
-    /// The same, and `visited` hears of each governing port as soon as it has been read.
+    /// Walks once, and `visited` hears of each governing port as soon as it has been read.
     pub(super) async fn walk_telling(&self, wants: Wants, visited: impl Fn(PortId)) -> Result<()> {
         self.is_whole_fabric.set(true);
         self.walk_outward(wants, |_| false, visited).await
@@ -77,6 +93,7 @@ impl Survey<'_> {
             self.take_detours(&again, &mut blame);
             self.unvisited.replace(again);
         }
+        self.snapshot.borrow_mut().blame_local_port();
         Ok(())
     }
 

@@ -1,19 +1,23 @@
 //! `ibccconfig`.
 
-use std::io::Write;
+use std::io::{self, Write};
+use std::rc::Rc;
 
 use madcap_core::policy::congestion::BlockSize;
 use madcap_core::wire::{
     AdapterCongestionSetting, Attribute, CongestionKeyInfo, ControlTableBlock, InjectionDelay, Key,
-    PortNumber, PortSet, ServiceLevelCongestion, SwitchCongestionSetting, SwitchControlMap,
+    NodeInfo, PortNumber, PortSet, ServiceLevelCongestion, SwitchCongestionSetting,
+    SwitchControlMap,
 };
 
 use super::ibccquery::{Agent, FLAGS};
 use super::operation::{operation, within};
 use super::options::{Call, number};
 use super::remote::World;
+use super::write::conclude;
 use super::{OrFail, Outcome, Stop, Tool};
-use crate::collect::{Edit, PortDetail, SwitchEdit, Wants};
+use crate::capture::Addition;
+use crate::collect::{Edit, PortDetail, Setting, SwitchEdit, Wants};
 use crate::snapshot::Selection;
 
 pub const TOOL: Tool = Tool {
@@ -90,15 +94,19 @@ fn mask(text: &str) -> Outcome<PortSet> {
     Ok((0..=u8::MAX).filter(is_set).map(PortNumber).collect())
 }
 
-fn write<A: Attribute>(agent: &Agent<'_>, modifier: u32, value: &A, what: &str) -> Outcome<()> {
-    let written = agent
-        .found
-        .as_ref()
-        .map_err(Clone::clone)
-        .and_then(|(cca, _)| agent.world.wait(cca.set(modifier, value)));
-    written
-        .and_then(|it| it.map_err(|gap| format!("{} {gap}", agent.to)))
-        .or_fail(format!("{what} config failed"))
+/// `holds` says whether what is read back has the values.
+fn write<A: Attribute>(
+    agent: &Agent<'_>,
+    modifier: u32,
+    value: &A,
+    holds: impl Fn(&A) -> bool + 'static,
+    what: &str,
+) -> Outcome<()> {
+    let failure = format!("{what} config failed");
+    let (cca, _) = agent.found.as_ref().or_fail(&failure)?;
+    let setting = Setting::new(Rc::clone(cca), modifier, value, holds);
+    let changes = vec![(format!("the {what} of {}", agent.to), setting)];
+    agent.world.write(&mut io::sink(), agent.to, changes, &failure)
 }
 
 fn key_info(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
@@ -112,7 +120,12 @@ fn key_info(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
     info.set_is_protected(named(protect, 1, "cc_keyprotectbit")? == 1);
     info.set_lease_period(named(lease, 16, "cc_keyleaseperiod")?);
     info.set_violations(named(violations, 16, "cc_keyviolations")?);
-    write(agent, 0, &info, "congestion key info")
+    // A capture has no keys. The count of violations can only be reset, and may rise again.
+    let has_keys = agent.call.global.from().is_none();
+    let kept = move |it: &CongestionKeyInfo| {
+        (has_keys.then(|| it.cc_key()), it.is_protected(), it.lease_period())
+    };
+    write(agent, 0, &info, move |now| kept(now) == kept(&info), "congestion key info")
 }
 
 fn switch_setting(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
@@ -129,7 +142,37 @@ fn switch_setting(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
         delay(return_delay).map(|it| u16::from(it.shift()) << 14 | it.multiplier())?,
     );
     setting.set_marking_rate(value(rate, 16)?);
-    write(agent, 0, &setting, "switch congestion setting")
+    let has_masks = [setting.victim_mask(), setting.credit_mask()] != [PortSet::default(); 2];
+    let may_ask =
+        agent.world.survey().is_ok_and(|it| it.session().may_ask(Addition::ReadBack).is_ok());
+    let node = (has_masks && may_ask && agent.found.is_ok())
+        .then(|| agent.world.get::<NodeInfo>(agent.to, 0));
+    let last_port = node.and_then(Result::ok).map(|node| node.port_count());
+    let holds = move |now: &SwitchCongestionSetting| has_switch_values(now, &setting, last_port);
+    write(agent, 0, &setting, holds, "switch congestion setting")
+}
+
+/// Whether `now` has the values that the control map of `wanted` names.
+fn has_switch_values(
+    now: &SwitchCongestionSetting,
+    wanted: &SwitchCongestionSetting,
+    last_port: Option<u8>,
+) -> bool {
+    // A switch need not keep the bits of ports that it lacks.
+    let has_mask = |now: PortSet, wanted: PortSet| {
+        let existing = |port: &PortNumber| last_port.is_none_or(|last| port.0 <= last);
+        now.iter().filter(existing).eq(wanted.iter().filter(existing))
+    };
+    let marking = |it: &SwitchCongestionSetting| (it.threshold(), it.packet_size());
+    let starvation = |it: &SwitchCongestionSetting| (it.starvation_threshold(), it.return_delay());
+    let parts = [
+        (SwitchControlMap::VICTIM_MASK, has_mask(now.victim_mask(), wanted.victim_mask())),
+        (SwitchControlMap::CREDIT_MASK, has_mask(now.credit_mask(), wanted.credit_mask())),
+        (SwitchControlMap::THRESHOLD_AND_SIZE, marking(now) == marking(wanted)),
+        (SwitchControlMap::STARVATION, starvation(now) == starvation(wanted)),
+        (SwitchControlMap::MARKING_RATE, now.marking_rate() == wanted.marking_rate()),
+    ];
+    parts.into_iter().all(|(part, is_same)| is_same || !wanted.control_map().contains(part))
 }
 
 fn port_setting(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
@@ -166,17 +209,11 @@ fn port_setting(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
         node: Some(world.examine(&agent.to.target(), wants).or_fail(FAILURE)?),
         port: Some(port),
     };
-    let edit = Edit {
-        switch: Some(switch),
-        adapter: None,
-        block_size: block_size.unwrap_or_default(),
-        is_dry_run: false,
-    };
-    let outcomes = world
-        .survey()
-        .and_then(|survey| world.wait(survey.edit_congestion(selection, &edit)))
-        .or_fail(FAILURE)?;
-    outcomes.into_iter().try_for_each(|(_, outcome)| outcome.map(drop)).or_fail(FAILURE)
+    let edit =
+        Edit { switch: Some(switch), adapter: None, block_size: block_size.unwrap_or_default() };
+    let survey = world.survey().or_fail(FAILURE)?;
+    let written = survey.edit_congestion(selection, &edit, false, |_| Ok(())).or_fail(FAILURE)?;
+    conclude(vec![format!("the setting of {} port {port}", agent.to)], written, FAILURE)
 }
 
 fn adapter_setting(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
@@ -193,7 +230,11 @@ fn adapter_setting(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
     (0..AdapterCongestionSetting::LEN)
         .filter(|level| levels >> level & 1 != 0)
         .for_each(|level| setting.set(level, entry));
-    write(agent, 0, &setting, "ca congestion setting")
+    let holds = move |now: &AdapterCongestionSetting| {
+        let mut named = now.entries().enumerate().filter(|it| levels >> it.0 & 1 != 0);
+        now.port_control() == setting.port_control() && named.all(|it| it.1 == entry)
+    };
+    write(agent, 0, &setting, holds, "ca congestion setting")
 }
 
 fn control_table(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
@@ -211,5 +252,11 @@ fn control_table(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
     for (place, text) in entries.iter().enumerate() {
         block.set(place, delay(text)?);
     }
-    write(agent, index.into(), &block, "congestion control table")
+    let given = entries.len();
+    // A limit of 0 says that more blocks are to come, and leaves the table's own alone.
+    let holds = move |now: &ControlTableBlock| {
+        (limit == 0 || now.limit() == limit)
+            && now.entries().take(given).eq(block.entries().take(given))
+    };
+    write(agent, index.into(), &block, holds, "congestion control table")
 }

@@ -1,6 +1,7 @@
 //! `ibccquery`.
 
 use std::io::Write;
+use std::rc::Rc;
 
 use madcap_core::policy::congestion;
 use madcap_core::wire::{
@@ -73,7 +74,7 @@ pub struct Agent<'a> {
     pub call: &'a Call,
     pub world: &'a World<'a>,
     pub to: Destination,
-    pub found: Asked<(Cca<'a>, ClassPortInfo)>,
+    pub found: Asked<(Rc<Cca<'a>>, ClassPortInfo)>,
 }
 
 fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
@@ -89,7 +90,7 @@ impl<'a> Agent<'a> {
         let found = world.survey().and_then(|survey| {
             world.wait(survey.congestion_agent(to.lid()))?.map_err(|gap| format!("{to} {gap}"))
         });
-        Ok(Self { call, world, to, found })
+        Ok(Self { call, world, to, found: found.map(|(cca, info)| (Rc::new(cca), info)) })
     }
 
     fn reply<A: Attribute>(&self, modifier: u32, what: &str) -> Outcome<Mad> {

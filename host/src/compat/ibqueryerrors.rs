@@ -14,6 +14,7 @@ use super::options::{Call, Flag, LOAD_CACHE, NAME_MAP, WINDOW, argument, setting
 use super::order::Order;
 use super::port_text::{NO_FAR_END, far_end, guid, lid, link_state, name};
 use super::remote::World;
+use super::write::{Reporter, write_out};
 use super::{FAILED, Outcome, Stop, Tool, warn};
 use crate::collect::{Checked, Exceptions, Survey, Wants};
 use crate::snapshot::{Counters, Gap, Node, Port, Snapshot, SourceKind};
@@ -135,21 +136,27 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     let wanted = Exceptions {
         notable: (!call.has("counters")).then_some(&notable),
         details: call.has("details"),
-        clear,
     };
-    let (nodes, mut checked) = find_and_check(call, &world, &wanted)?;
-    let (snapshot, mut report) = (world.known(), Report::default());
-    for guid in nodes {
-        report.node(
-            out,
-            call,
-            &rules,
-            &snapshot,
-            snapshot.node(guid),
-            &checked.remove(&guid).unwrap_or_default(),
-        )?;
+    let (nodes, checked) = find_and_check(call, &world, &wanted, clear)?;
+    let (mut report, unchecked) = (Report::default(), Checked::default());
+    let nodes: Vec<_> =
+        nodes.into_iter().map(|guid| (guid, checked.get(&guid).unwrap_or(&unchecked))).collect();
+    for &(guid, checked) in &nodes {
+        let snapshot = world.known();
+        report.node(out, call, &rules, &snapshot, snapshot.node(guid), checked)?;
     }
     report.summary(out, &rules)?;
+    if let Some(survey) = world.survey().ok().filter(|_| !clear.is_empty()) {
+        let plan = |&(guid, checked)| survey.plan_clearing_of(guid, checked, clear, wanted.details);
+        let batches: Vec<_> = nodes.iter().flat_map(plan).collect();
+        let written = survey.write(&batches, false, || write_out(out))?;
+        let (reporter, snapshot) = (Reporter::of(&written), survey.snapshot());
+        for (at, cleared) in written.reports.into_iter().flatten() {
+            let what = format!("clearing \"{}\" port {}", name(snapshot.node(at.guid)), at.port);
+            reporter.tell(&what, cleared.outcome, cleared);
+        }
+        written.error.map_or(Ok(()), Err)?;
+    }
     Ok((report.bad_ports > 0).into())
 }
 
@@ -158,6 +165,7 @@ fn find_and_check(
     call: &Call,
     world: &World<'_>,
     wanted: &Exceptions<'_>,
+    clear: CounterSet,
 ) -> Outcome<(Vec<Guid>, FxHashMap<Guid, Checked>)> {
     let kinds: Vec<_> = [("switch", &SWITCH), ("ca", &ADAPTER), ("router", &ROUTER)]
         .into_iter()
@@ -170,7 +178,7 @@ fn find_and_check(
         nodes
     };
     match world.survey() {
-        Err(cause) if !wanted.clear.is_empty() || wanted.details => {
+        Err(cause) if !clear.is_empty() || wanted.details => {
             return Err(Stop::Quit(FAILED, cause));
         }
         Err(_) if world.known().source.kind == SourceKind::TopologyFile => {
@@ -247,9 +255,6 @@ impl Report {
         let agent = first.infiniband_agent();
         self.failures += usize::from(agent.is_err());
         let has_wide_errors = agent.is_ok_and(|agent| Plan::new(agent).narrow_only().is_empty());
-        for (port, gap) in &checked.not_cleared {
-            warn(format!("clearing \"{}\" port {port} {gap}", name(node)));
-        }
         for (port, gap) in
             checked.details.iter().filter_map(|it| Some((it.0, it.3.as_ref().err()?)))
         {
@@ -315,6 +320,10 @@ impl Report {
                 .failure()
                 .into_iter()
                 .for_each(|failure| self.fail(node, port.number, failure.into()));
+            for (counter, value) in counters.implausible() {
+                let place = format!("\"{}\" port {}", name(node), port.number);
+                warn(format!("the 64-bit {counter} of {place} is implausible at {value}"));
+            }
             let line = if is_traffic {
                 Some((node.guid.0, traffic_text(counters, true)))
             } else {

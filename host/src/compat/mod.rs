@@ -20,6 +20,7 @@ mod port_text;
 mod remote;
 mod smpquery;
 mod vstat;
+mod write;
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, ErrorKind, Write};

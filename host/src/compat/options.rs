@@ -289,6 +289,10 @@ impl Call {
     }
 
     pub fn open(&self, writes: bool) -> Outcome<Opened> {
+        if writes {
+            // Should this fail, a signal ends the program without a word, as it does a stock tool.
+            let _ = crate::interrupt::watch();
+        }
         let window: Option<u8> =
             self.number::<u64>(WINDOW.0)?.filter(|&it| it > 0).map(|it| it.min(16) as u8);
         let opened = source::open(&self.global, &self.names, writes, |config| {

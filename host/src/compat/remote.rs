@@ -11,7 +11,7 @@ use zerocopy::{Immutable, IntoBytes};
 
 use super::options::{Addressing, Call, number};
 use super::{OrFail, Outcome, warn};
-use crate::collect::{Path, Pma, Survey, path_to};
+use crate::collect::{Addressee, Owner, Path, Pma, Survey, path_to};
 use crate::snapshot::{AnyLid, Cause, Gap, Node, Port, Snapshot, Target};
 use crate::source::Opened;
 
@@ -28,13 +28,15 @@ pub enum World<'a> {
 pub struct Destination {
     pub path: Path,
     pub service_level: u8,
+    /// Whom the user means, where the LID was looked up.
+    owner: Owner,
     /// The LID to which a route is said to return.
     own: Lid,
 }
 
 impl Destination {
     pub fn new(path: Path) -> Self {
-        Self { path, service_level: 0, own: Lid::PERMISSIVE }
+        Self { path, service_level: 0, owner: Owner::Whoever, own: Lid::PERMISSIVE }
     }
 
     /// The end of a route that discovery has found, whose LIDs the stock library leaves at 0.
@@ -47,6 +49,10 @@ impl Destination {
             Path::Directed(route) => Target::Route(route),
             Path::Lid(lid) | Path::Combined(lid, _) => Target::Lid(lid),
         }
+    }
+
+    pub fn addressee(self) -> Addressee {
+        Addressee { lid: self.lid(), owner: self.owner }
     }
 
     pub fn lid(self) -> Lid {
@@ -124,6 +130,7 @@ impl<'a> World<'a> {
                     Some(Ok(path)) => {
                         return Ok(Destination {
                             service_level: path.service_level(),
+                            owner: Owner::Presumed(guid),
                             ..Destination::new(Path::Lid(path.destination_lid()))
                         });
                     }
@@ -138,7 +145,12 @@ impl<'a> World<'a> {
                 self.wait(survey.discover_lid(guid))?.map_err(|error| error.to_string())?
             }
         };
-        Ok(Destination::new(Path::Lid(lid.ok_or(format!("{guid} has no LID"))?)))
+        let path = Path::Lid(lid.ok_or(format!("{guid} has no LID"))?);
+        let to = Destination { owner: Owner::Guid(guid), ..Destination::new(path) };
+        if let Self::Live(survey) = self {
+            self.wait(survey.confirm(to.addressee()))?.map_err(|gap| format!("{guid} {gap}"))?;
+        }
+        Ok(to)
     }
 
     /// The local port.
@@ -181,9 +193,7 @@ impl<'a> World<'a> {
     /// The data of a subnet attribute, keys and all.
     pub fn smp(&self, to: Destination, attribute: AttributeId, modifier: u32) -> Asked<Mad> {
         let reply = match self {
-            Self::Live(survey) => {
-                self.wait(survey.agent_at(to.path).get_with_keys(attribute, modifier))?
-            }
+            Self::Live(survey) => self.wait(survey.get_at(to.path, attribute, modifier))?,
             Self::File(_) if matches!(to.path, Path::Combined(..)) => Err(Gap::NOT_IN_FILE),
             Self::File(_) => {
                 let (node, governing) = self.find(&to.target())?;

@@ -36,11 +36,12 @@ pub struct Choice {
     pub alternatives: Vec<String>,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Endpoint {
     name: String,
     pub number: PortNumber,
     pub node: PathBuf,
+    pub has_smi: bool,
 }
 
 impl fmt::Display for Endpoint {
@@ -136,7 +137,12 @@ pub fn choose_any_link_layer(host: &Host, device: &str) -> Result<Choice, PortEr
 
 fn choice(host: &Host, chosen: &Candidate<'_>) -> Result<Choice, PortError> {
     let endpoint = |port: &Port| match host.umad_node(port) {
-        Some(node) => Ok(Endpoint { name: port.to_string(), number: port.number, node }),
+        Some(node) => Ok(Endpoint {
+            name: port.to_string(),
+            number: port.number,
+            node,
+            has_smi: port.has_smi,
+        }),
         None => Err(PortError::NoUmad(port.to_string())),
     };
     Ok(Choice {

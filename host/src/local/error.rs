@@ -40,6 +40,12 @@ pub enum PortError {
     )]
     NoSmi(String),
     #[error(
+        "{0} is a virtual function, which cannot send subnet management packets (SMPs), so it \
+         cannot discover the fabric.\nRun madcap on the physical function: on the hypervisor, or \
+         on this host with -C."
+    )]
+    VirtualFunction(String),
+    #[error(
         "a write needs its port named, since these may be on different fabrics: {0}.\n\
          Choose one with -C, and with -P if the device has several."
     )]
@@ -47,7 +53,15 @@ pub enum PortError {
     #[error(
         "the driver of {0} refused an SMP for its own port.\nIf an M_Key protects the port, give it in MADCAP_M_KEY."
     )]
-    Refused(PathBuf),
+    Refused(String),
+    #[error(
+        "this host's own port, {port}, went away during the run ({path}: No such device).\n\
+         Its adapter was removed or reset, or its driver unloaded; `dmesg` says which."
+    )]
+    Gone { port: String, path: PathBuf },
+    /// The message of one of these, from the run that a capture was made of.
+    #[error("{0}")]
+    Recorded(String),
     #[error("cannot {action} {path}: {}", errno.desc())]
     Failed { action: &'static str, path: PathBuf, errno: Errno },
 }

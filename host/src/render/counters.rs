@@ -1,31 +1,27 @@
 //! `counters`: totals, or with `--interval` how fast they grow.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io;
 
 use comfy_table::Cell;
 use madcap_core::wire::{Counter, PortState};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
+use super::lanes::lanes;
 use super::out::{Column, Out, Tone, cell, gap_cell, unread};
 use super::{Labels, Scene, Streamed, View};
 use crate::snapshot::stored::{Stored, Tagged};
 use crate::snapshot::{
-    Change, Counters, Gap, Gaps, Lane, Mention, Node, Port, PortId, Reading, Snapshot, Topic,
+    Change, Counters, Gap, Gaps, Mention, Node, Port, PortId, Reading, Snapshot, Topic,
 };
 use crate::text::{bytes, count, grouped};
 
 pub struct CounterReport {
     /// With `--interval`, the first of the two samples.
     pub earlier: Option<FxHashMap<PortId, Reading<Box<Counters>>>>,
-    pub cleared: Option<Cleared>,
     pub only_errors: bool,
-}
-
-pub struct Cleared {
-    pub is_dry_run: bool,
-    pub ports: FxHashMap<PortId, Reading<()>>,
 }
 
 /// One port's sample, and the one before it if there are two.
@@ -48,12 +44,37 @@ impl Samples<'_> {
         let errors = self.now.read().iter().filter(|counter| counter.is_error());
         let moved = errors.filter_map(|counter| match self.change(counter)? {
             Ok(Change::Grew { by: 0, .. }) => None,
-            Ok(Change::Grew { by, .. }) => Some(format!("{counter} +{}", grouped(by))),
+            Ok(Change::Grew { by, .. }) => {
+                Some(format!("{counter} +{}{}", grouped(by), own_drops(self.now, counter)))
+            }
             Ok(Change::Saturated) => Some(format!("{counter} saturated")),
             Ok(Change::Reset) => Some(format!("{counter} reset")),
             Err(_) => Some(format!("{counter} unknown")),
         });
-        moved.collect::<Vec<_>>().join(", ")
+        moved.chain(implausible(self.now)).collect::<Vec<_>>().join(", ")
+    }
+
+    /// Higher for a port that needs a look sooner. A saturated counter may hide any number.
+    fn badness(self) -> (u64, bool) {
+        let amount = |(counter, total): (Counter, u64)| match self.change(counter) {
+            _ if self.now.saturated().contains(counter) => total,
+            Some(Ok(Change::Grew { by, .. })) => by,
+            Some(_) => 0,
+            None => total,
+        };
+        let sum = self.now.errors().map(amount).fold(0, u64::saturating_add);
+        (sum, !self.now.implausible().is_empty())
+    }
+
+    /// The values that a row would otherwise round or leave out.
+    fn totals(self) -> String {
+        let counters = self.now.read().iter().filter(|it| !it.is_error() || self.earlier.is_some());
+        let values =
+            counters.filter_map(|it| Some((it, self.now.get(it).ok().filter(|&it| it > 0)?)));
+        values
+            .map(|(counter, value)| format!("{counter} {}", grouped(value)))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     fn gap(self) -> Option<Gap> {
@@ -78,9 +99,26 @@ pub fn error_list(sample: &Counters) -> String {
     let errors =
         sample.errors().map(|(counter, value)| match sample.saturated().contains(counter) {
             true => format!("{counter} saturated at {}", grouped(value)),
-            false => format!("{counter} {}", grouped(value)),
+            false => format!("{counter} {}{}", grouped(value), own_drops(sample, counter)),
         });
-    errors.collect::<Vec<_>>().join(", ")
+    errors.chain(implausible(sample)).collect::<Vec<_>>().join(", ")
+}
+
+fn implausible(sample: &Counters) -> impl Iterator<Item = String> {
+    sample.implausible().iter().map(|&(counter, value)| format!("{counter} {}", implausibly(value)))
+}
+
+fn implausibly(value: u64) -> String {
+    format!("implausible at 2^64 - {}", grouped(value.wrapping_neg()))
+}
+
+fn own_drops(sample: &Counters, counter: Counter) -> String {
+    match sample.own_vl15_drops {
+        0 => String::new(),
+        _ if counter != Counter::Vl15Dropped => String::new(),
+        own if sample.get(counter) == Ok(own) => " (may have been caused by this run)".into(),
+        own => format!(" ({} may have been caused by this run)", grouped(own)),
+    }
 }
 
 /// A port's errors in a few words, or why they are not known.
@@ -97,7 +135,7 @@ fn data_bytes(sample: &Counters, counter: Counter) -> Option<u128> {
 }
 
 impl CounterReport {
-    /// Adds the failures that the snapshot does not hold: of the first sample, and of clearing.
+    /// Adds the failures that the snapshot does not hold: those of the first sample.
     pub fn add_gaps(&self, snapshot: &Snapshot, gaps: &mut Gaps) {
         let failure = |sample: &Reading<Box<Counters>>| {
             sample.as_ref().map_or_else(|gap| gap.failure(), |it| it.failure())
@@ -107,11 +145,6 @@ impl CounterReport {
             let first = self.earlier.as_ref().and_then(|earlier| failure(earlier.get(&id)?));
             if let (Some(first), None) = (first, failure(&port.counters)) {
                 gaps.add(id.guid, Some(id.port), Topic::Counters, first.into());
-            }
-            if let Some(&Err(gap)) =
-                self.cleared.as_ref().and_then(|cleared| cleared.ports.get(&id))
-            {
-                gaps.add(id.guid, Some(id.port), Topic::Clearing, gap);
             }
         }
     }
@@ -134,28 +167,75 @@ impl CounterReport {
             )
     }
 
-    fn table(&self, out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>) -> io::Result<()> {
-        let mut rows = Vec::new();
+    /// `with_totals` leaves out no value that was read.
+    pub(super) fn write(
+        &self,
+        out: &mut Out,
+        scene: &Scene<'_>,
+        labels: &Labels<'_>,
+        with_totals: bool,
+    ) -> io::Result<()> {
+        let mut ports = scene.ports();
+        match (ports.next(), ports.next()) {
+            (Some((node, port)), None) if !self.only_errors => {
+                out.line(Tone::Heading, format!("{} port {}", labels.title(node), port.number))?;
+                match self.shown_samples(node, port, with_totals) {
+                    Ok(samples) => in_full(out, samples),
+                    Err(gap) => out.line(Tone::of(gap), gap),
+                }
+            }
+            _ => self.table(out, scene, labels, with_totals),
+        }?;
+        lanes(out, scene, labels)
+    }
+
+    /// Totals can be shown even where the first of two samples failed.
+    fn shown_samples<'a>(
+        &'a self,
+        node: &Node,
+        port: &'a Port,
+        with_totals: bool,
+    ) -> Reading<Samples<'a>> {
+        self.samples(node, port).or_else(|gap| match port.sample() {
+            Ok(now) if with_totals => Ok(Samples { now, earlier: None }),
+            _ => Err(gap),
+        })
+    }
+
+    fn table(
+        &self,
+        out: &mut Out,
+        scene: &Scene<'_>,
+        labels: &Labels<'_>,
+        with_totals: bool,
+    ) -> io::Result<()> {
+        let mut listed = Vec::new();
         let mut unused = 0;
         for node in labels.in_order(scene.selection) {
             for port in scene.selection.ports(node) {
-                let samples = self.samples(node, port);
+                let samples = self.shown_samples(node, port, with_totals);
                 let is_blank = |it: Samples<'_>| {
                     it.gap().is_none()
-                        && it.now.read().iter().all(|counter| it.now.get(counter) == Ok(0))
+                        && it.now.seen().iter().all(|counter| it.now.as_read(counter) == Ok(0))
                 };
+                let has_totals = with_totals && samples.is_ok_and(|it| !is_blank(it));
                 if port.state() == Some(PortState::DOWN) && samples.is_ok_and(is_blank) {
                     unused += usize::from(!self.only_errors);
-                } else if self.is_listed(samples) {
-                    rows.push(
-                        [cell(labels.node(node.guid)), cell(port.number)]
-                            .into_iter()
-                            .chain(row(samples))
-                            .collect(),
-                    );
+                } else if has_totals || self.is_listed(samples) {
+                    listed.push((node, port, samples));
                 }
             }
         }
+        if self.only_errors {
+            listed.sort_by_cached_key(|it| Reverse(it.2.ok().map(Samples::badness)));
+        }
+        let rows = listed.into_iter().map(|(node, port, samples)| {
+            let totals =
+                with_totals.then(|| cell(samples.map(Samples::totals).unwrap_or_default()));
+            let place = [cell(labels.node(node.guid)), cell(port.number)];
+            place.into_iter().chain(row(samples)).chain(totals).collect()
+        });
+        let rows: Vec<Vec<Cell>> = rows.collect();
         if rows.is_empty() && self.only_errors {
             return out.line(Tone::Plain, "No port that was read shows errors.");
         }
@@ -166,8 +246,9 @@ impl CounterReport {
             Column::Number("Sent"),
             Column::Number("Received"),
             Column::Text(errors),
+            Column::Text("Exact totals"),
         ];
-        out.table(&columns, rows)?;
+        out.table(&columns[..columns.len() - usize::from(!with_totals)], rows)?;
         if unused > 0 {
             out.line(
                 Tone::Skipped,
@@ -195,7 +276,12 @@ fn row(samples: Reading<Samples<'_>>) -> [Cell; 3] {
 /// Every counter of one port.
 fn in_full(out: &mut Out, samples: Samples<'_>) -> io::Result<()> {
     let rows = samples.now.of_its_fabric().iter().map(|counter| {
+        let wide = samples.now.implausible().iter().find(|it| it.0 == counter);
+        let own_drops = own_drops(samples.now, counter);
         let remark = match (samples.now.get(counter), samples.change(counter)) {
+            _ if let Some(&(_, value)) = wide => {
+                Tone::Warning.cell(format!("the 64-bit counter is {}", implausibly(value)))
+            }
             (Err(gap), _) | (_, Some(Err(gap))) => gap_cell(gap),
             _ if samples.now.saturated().contains(counter) => Tone::Warning.cell("saturated"),
             (_, Some(Ok(Change::Grew { by, per_second }))) => {
@@ -205,13 +291,13 @@ fn in_full(out: &mut Out, samples: Samples<'_>) -> io::Result<()> {
                         grouped(by),
                         bytes(per_second * samples.now.data_unit() as f64)
                     )),
-                    None => cell(format!("+{}, {per_second:.1}/s", grouped(by))),
+                    None => cell(format!("+{}, {per_second:.1}/s{own_drops}", grouped(by))),
                 }
             }
             (_, Some(Ok(_))) => Tone::Warning.cell("reset"),
             (_, None) => cell(
                 data_bytes(samples.now, counter)
-                    .map_or_else(String::new, |it| format!("{} bytes", grouped(it))),
+                    .map_or(own_drops.trim_start().into(), |it| format!("{} bytes", grouped(it))),
             ),
         };
         vec![
@@ -227,92 +313,25 @@ fn in_full(out: &mut Out, samples: Samples<'_>) -> io::Result<()> {
     out.table(&[Column::Short(""), Column::Number(""), Column::Text("")], rows.chain(quality))
 }
 
-/// The totals of the virtual lanes that have counted anything, if lanes were read.
-fn lanes(out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>) -> io::Result<()> {
-    let mut rows = Vec::new();
-    for node in labels.in_order(scene.selection) {
-        for (port, sample) in
-            scene.selection.ports(node).filter_map(|port| Some((port, port.sample().ok()?)))
-        {
-            for Lane { vl, counters } in sample.lanes() {
-                let moved = counters
-                    .read()
-                    .iter()
-                    .filter_map(|it| Some((it, counters.get(it).ok().filter(|&value| value > 0)?)));
-                let (data, others): (Vec<_>, Vec<_>) =
-                    moved.partition(|it| matches!(it.0, Counter::XmitData | Counter::RcvData));
-                let flits = |counter| {
-                    counters.get(counter).map_or_else(unread, |it| {
-                        cell(bytes(it as f64 * sample.data_unit() as f64))
-                    })
-                };
-                let others: Vec<String> = others
-                    .iter()
-                    .map(|(counter, value)| format!("{counter} {}", grouped(value)))
-                    .collect();
-                if !data.is_empty() || !others.is_empty() {
-                    rows.push(vec![
-                        cell(labels.node(node.guid)),
-                        cell(port.number),
-                        cell(vl),
-                        flits(Counter::XmitData),
-                        flits(Counter::RcvData),
-                        cell(others.join(", ")),
-                    ]);
-                }
-            }
-        }
-    }
-    if !scene
-        .snapshot
-        .ports()
-        .any(|it| it.1.sample().is_ok_and(|sample| !sample.lanes().is_empty()))
-    {
-        return Ok(());
-    }
-    writeln!(out)?;
-    let columns = [
-        Column::Text("Node"),
-        Column::Number("Port"),
-        Column::Number("VL"),
-        Column::Number("Sent"),
-        Column::Number("Received"),
-        Column::Text("Other totals"),
-    ];
-    if rows.is_empty() {
-        return out.line(Tone::Plain, "Every counter of every virtual lane is at 0.");
-    }
-    out.table(&columns, rows)?;
-    out.line(Tone::Skipped, "Not listed: virtual lanes with every counter at 0.")
-}
-
 impl View for CounterReport {
     fn text(&self, out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>) -> io::Result<()> {
-        let nodes = scene.selection.nodes(scene.snapshot);
-        let mut ports =
-            nodes.iter().flat_map(|node| scene.selection.ports(node).map(move |port| (node, port)));
-        match (ports.next(), ports.next()) {
-            (Some((node, port)), None) if !self.only_errors => {
-                out.line(Tone::Heading, format!("{} port {}", labels.title(node), port.number))?;
-                match self.samples(node, port) {
-                    Ok(samples) => in_full(out, samples),
-                    Err(gap) => out.line(Tone::of(gap), gap),
-                }
-            }
-            _ => self.table(out, scene, labels),
-        }?;
-        lanes(out, scene, labels)
+        self.write(out, scene, labels, false)
     }
 
     fn json<'a>(&'a self, scene: &'a Scene<'a>) -> impl Serialize {
+        BTreeMap::from([("ports", self.entries(scene, drop))])
+    }
+}
+
+impl CounterReport {
+    /// The JSON of each port, with the keys that `more` gives for it.
+    pub(super) fn entries<'a, More: Serialize>(
+        &'a self,
+        scene: &'a Scene<'a>,
+        more: impl Fn(PortId) -> More + Copy,
+    ) -> impl Serialize {
         #[derive(Serialize)]
-        struct Form<P> {
-            #[serde(skip_serializing_if = "Option::is_none")]
-            dry_run: Option<bool>,
-            ports: P,
-        }
-        #[derive(Serialize)]
-        struct Entry<'a> {
+        struct Entry<'a, More> {
             #[serde(flatten)]
             node: Mention<'a>,
             port: u8,
@@ -321,8 +340,8 @@ impl View for CounterReport {
             rcv_bytes: Option<u128>,
             #[serde(skip_serializing_if = "Option::is_none")]
             changes: Option<Tagged<BTreeMap<&'static str, Change>>>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            cleared: Option<bool>,
+            #[serde(flatten)]
+            more: More,
         }
         let entry = move |(node, port): (&'a Node, &'a Port)| {
             let changes = |samples: Samples<'_>| {
@@ -342,36 +361,14 @@ impl View for CounterReport {
                     .earlier
                     .as_ref()
                     .map(|_| self.samples(node, port).map(changes).into()),
-                cleared: self.cleared.as_ref().map(|it| {
-                    !it.is_dry_run && it.ports.get(&node.id(port.number)) == Some(&Ok(()))
-                }),
+                more: more(node.id(port.number)),
             }
         };
-        let ports = move || {
-            let nodes = scene.selection.nodes(scene.snapshot).iter();
-            let ports = nodes
-                .flat_map(move |node| scene.selection.ports(node).map(move |port| (node, port)));
-            ports.filter(move |(node, port)| self.is_listed(self.samples(node, port))).map(entry)
-        };
-        Form { dry_run: self.cleared.as_ref().map(|it| it.is_dry_run), ports: Streamed(ports) }
-    }
-
-    fn closing(&self, out: &mut Out, _scene: &Scene<'_>) -> io::Result<()> {
-        let Some(Cleared { is_dry_run, ports }) = &self.cleared else { return Ok(()) };
-        if !ports.values().any(Result::is_ok) {
-            return Ok(());
-        }
-        let done = count(ports.values().filter(|outcome| outcome.is_ok()).count(), "port");
-        writeln!(out)?;
-        match is_dry_run {
-            true => out.line(
-                Tone::Plain,
-                format!("Would clear the counters of {done}. Nothing was changed."),
-            ),
-            false => out.line(
-                Tone::Plain,
-                format!("Cleared the counters of {done}. The values above are from just before."),
-            ),
-        }
+        Streamed(move || {
+            scene
+                .ports()
+                .filter(move |(node, port)| self.is_listed(self.samples(node, port)))
+                .map(entry)
+        })
     }
 }

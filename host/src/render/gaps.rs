@@ -16,9 +16,15 @@ pub fn write_skipped(out: &mut Out, gaps: &Gaps) -> io::Result<()> {
     section(out, "Skipped", skipped.collect())
 }
 
-pub fn write_failed(out: &mut Out, gaps: &Gaps, labels: &Labels<'_>) -> io::Result<()> {
-    let rows =
-        failures(gaps, labels).map(|(subject, text)| vec![cell(subject), Tone::Failed.cell(text)]);
+pub fn write_failed(
+    out: &mut Out,
+    gaps: &Gaps,
+    labels: &Labels<'_>,
+    except: Option<Topic>,
+) -> io::Result<()> {
+    let failures =
+        gaps.failed().zip(failures(gaps, labels)).filter(|it| Some(it.0.topic) != except);
+    let rows = failures.map(|(_, (subject, text))| vec![cell(subject), Tone::Failed.cell(text)]);
     section(out, "Failed", rows.collect())
 }
 
@@ -66,6 +72,9 @@ fn subject<Why>(group: &Group<'_, Why>) -> String {
         Topic::CongestionSetting => ("congestion settings", "agent"),
         Topic::PortCongestion => ("congestion setting", "port"),
         Topic::CongestionLog => ("congestion log", "agent"),
+        Topic::NarrowErrorCounters => ("narrow error counters", "port"),
+        Topic::LidOwner => ("check of the LID", "port"),
+        Topic::ReadBack => ("reading back", "port"),
     };
     format!("  {what} of {}", count(group.places.len(), of))
 }

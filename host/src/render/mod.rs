@@ -2,6 +2,7 @@
 
 mod caps;
 mod check;
+mod clearing;
 mod congestion;
 mod counters;
 mod decode;
@@ -9,6 +10,7 @@ mod diff;
 pub mod export;
 mod fields;
 mod gaps;
+mod lanes;
 mod links;
 pub mod local;
 mod mad_fields;
@@ -17,26 +19,38 @@ mod out;
 mod overview;
 mod query;
 mod routes;
+mod write;
 
 use std::io;
 
 pub use caps::Caps;
+pub use clearing::Clearing;
 pub use congestion::{CongestionChanges, CongestionReport};
-pub use counters::{Cleared, CounterReport};
+pub use counters::CounterReport;
 pub use decode::Decoded;
 pub use links::Links;
-pub use out::Out;
+pub use out::{Out, sync_stdout};
 pub use overview::Overview;
 pub use query::Query;
 pub use routes::Routes;
+pub use write::{WriteView, show_after, show_before};
 
-use crate::snapshot::{Envelope, Gaps, Labels, Selection, Snapshot};
+use crate::snapshot::{Envelope, Gaps, Labels, Node, Port, Selection, Snapshot};
 
 /// What every view is drawn from.
 pub struct Scene<'a> {
     pub snapshot: &'a Snapshot,
     pub selection: Selection,
     pub gaps: &'a Gaps,
+}
+
+impl<'a> Scene<'a> {
+    /// The selected ports, in order of GUID.
+    fn ports(&self) -> impl Iterator<Item = (&'a Node, &'a Port)> + use<'a> {
+        let selection = self.selection;
+        let nodes = selection.nodes(self.snapshot).iter();
+        nodes.flat_map(move |node| selection.ports(node).map(move |port| (node, port)))
+    }
 }
 
 /// One command's way of showing a [`Scene`].
@@ -66,7 +80,7 @@ pub fn show<V: View>(view: &V, scene: &Scene<'_>, as_json: bool) -> io::Result<(
         if V::LISTS_SKIPS {
             gaps::write_skipped(&mut out, scene.gaps)?;
         }
-        gaps::write_failed(&mut out, scene.gaps, &labels)?;
+        gaps::write_failed(&mut out, scene.gaps, &labels, None)?;
         view.closing(&mut out, scene)?;
     }
     io::Write::flush(&mut out)

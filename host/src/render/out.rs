@@ -1,6 +1,8 @@
 //! Standard output, with its colours and width.
 
+use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::os::fd::AsFd;
 
 use anstream::{AutoStream, ColorChoice};
 use comfy_table::{
@@ -116,12 +118,40 @@ impl Out {
     /// Indented for a person, and on one line for a program.
     pub fn json(&mut self, document: &impl Serialize) -> io::Result<()> {
         if io::stdout().is_terminal() {
-            self.write_all(inert_json(&serde_json::to_string_pretty(document)?).as_bytes())?;
+            self.write_all(json_text(document)?.as_bytes())?;
         } else {
             serde_json::to_writer(&mut *self, document)?;
         }
         writeln!(self)
     }
+
+    /// Writes the keys of `head`, and leaves the document open for [`Self::end_json`].
+    pub fn begin_json(&mut self, head: &impl Serialize) -> io::Result<()> {
+        let text = json_text(head)?;
+        self.write_all(text.strip_suffix('}').unwrap_or(&text).trim_end().as_bytes())
+    }
+
+    pub fn end_json(&mut self, rest: &impl Serialize) -> io::Result<()> {
+        writeln!(self, "{}", json_text(rest)?.replacen('{', ",", 1))
+    }
+
+    /// Flushes, and for a file waits until the disk has it: some report being full only then.
+    pub fn sync(&mut self) -> io::Result<()> {
+        self.flush()?;
+        sync_stdout()
+    }
+}
+
+pub fn sync_stdout() -> io::Result<()> {
+    let file = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    if file.metadata()?.is_file() { file.sync_data() } else { Ok(()) }
+}
+
+fn json_text(document: &impl Serialize) -> io::Result<String> {
+    Ok(match io::stdout().is_terminal() {
+        true => inert_json(&serde_json::to_string_pretty(document)?),
+        false => serde_json::to_string(document)?,
+    })
 }
 
 /// The table library ties both styles and width to being on a terminal.

@@ -9,7 +9,7 @@ use madcap_core::wire::{
 use serde::{Deserialize, Serialize};
 
 use super::stored::{self, not_requested};
-use super::{Reading, Snapshot};
+use super::{Outcome, PortId, Reading, Snapshot};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Congestion {
@@ -94,7 +94,21 @@ impl Snapshot {
     }
 }
 
-/// A setting as it was, and as it was read back. A dry run has what it would write instead.
+/// What became of changing one setting.
+pub struct Edited {
+    pub at: PortId,
+    pub outcome: Outcome,
+    /// `None` if it was not even read.
+    pub values: Option<Rewritten>,
+}
+
+impl From<Edited> for Outcome {
+    fn from(edited: Edited) -> Self {
+        edited.outcome
+    }
+}
+
+/// A setting as it was, and as it was read back. Until it has been, as it is to be written.
 pub enum Rewritten {
     Switch([SwitchCongestionSetting; 2]),
     Port([PortCongestion; 2]),

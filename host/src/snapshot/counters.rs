@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use madcap_core::policy::Skip;
+use madcap_core::policy::performance::is_plausible;
 use madcap_core::wire::omni_path::{FLIT_BYTES, LinkQuality, PortStatus};
 use madcap_core::wire::{Counter, CounterFields, CounterSet};
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,10 @@ pub struct Counters {
     pub refused: CounterSet,
     /// The counters of an attribute that failed while the other was read.
     failed: Option<Partial>,
+    /// The 64-bit values that cannot be true. Such a counter has its narrow value, or none.
+    implausible: Vec<(Counter, u64)>,
+    /// The most of VL15Dropped that may be the SMPs of this very run.
+    pub own_vl15_drops: u64,
     /// When the sample was taken, on the transport's clock.
     pub taken_at: Duration,
     pub omni_path: Option<OmniPathSample>,
@@ -82,12 +87,51 @@ impl Counters {
     /// Takes the counters in `valid` from `attribute`.
     pub fn take<A: CounterFields>(&mut self, attribute: &A, valid: CounterSet) {
         for (counter, value) in valid.iter().filter_map(|it| Some((it, attribute.counter(it)?))) {
-            self.values[counter as usize] = value;
-            self.read = self.read | CounterSet::of(&[counter]);
-            if Some(value) == A::limit(counter) {
-                self.saturated = self.saturated | CounterSet::of(&[counter]);
-            }
+            self.put(counter, value, Some(value) == A::limit(counter));
         }
+    }
+
+    /// Takes those of them that have no value yet, or a lower one.
+    pub fn take_larger<A: CounterFields>(&mut self, attribute: &A, valid: CounterSet) {
+        let is_larger = |&counter: &Counter| attribute.counter(counter) > self.get(counter).ok();
+        self.take(attribute, valid.iter().filter(is_larger).collect());
+    }
+
+    fn put(&mut self, counter: Counter, value: u64, is_saturated: bool) {
+        let only = CounterSet::of(&[counter]);
+        if !is_plausible(value) {
+            return self.implausible.push((counter, value));
+        }
+        self.values[counter as usize] = value;
+        self.read = self.read | only;
+        if is_saturated {
+            self.saturated = self.saturated | only;
+        }
+    }
+
+    pub fn implausible(&self) -> &[(Counter, u64)] {
+        &self.implausible
+    }
+
+    fn is_implausible(&self, counter: Counter) -> bool {
+        self.implausible.iter().any(|it| it.0 == counter)
+    }
+
+    /// The counters that the device gave a value for, plausible or not.
+    pub fn seen(&self) -> CounterSet {
+        self.read | self.implausible.iter().map(|it| it.0).collect()
+    }
+
+    /// The counters that the device lacks, or refused to show.
+    pub fn unsupported(&self) -> CounterSet {
+        let failed = self.failed.map(|it| it.counters).unwrap_or_default();
+        self.of_its_fabric().without(self.seen() | failed)
+    }
+
+    /// The highest value that the device gave for a counter, plausible or not.
+    pub fn as_read(&self, counter: Counter) -> Reading<u64> {
+        let implausible = self.implausible.iter().find(|it| it.0 == counter);
+        implausible.map_or_else(|| self.get(counter), |it| Ok(it.1))
     }
 
     /// Takes over the error counters of an earlier sample, which are known not to have moved.
@@ -96,6 +140,7 @@ impl Counters {
         errors.iter().for_each(|it| self.values[it as usize] = earlier.values[it as usize]);
         self.read = self.read | errors;
         self.saturated = self.saturated | (earlier.saturated & errors);
+        self.implausible.extend(earlier.implausible.iter().filter(|it| it.0.is_error()));
     }
 
     /// Every counter that a port of its fabric can have.
@@ -121,6 +166,7 @@ impl Counters {
     }
 
     pub fn mark_failed(&mut self, counters: CounterSet, failure: Failure) {
+        self.read = self.read.without(counters);
         self.failed = Some(Partial { counters, failure });
     }
 
@@ -149,6 +195,7 @@ impl Counters {
                 Err(Gap::Failed(partial.failure))
             }
             _ if self.refused.contains(counter) => Err(Gap::Skipped(Reason::Refused)),
+            _ if self.is_implausible(counter) => Err(Gap::Skipped(Reason::Implausible)),
             _ => Err(Skip::NotAdvertised.into()),
         }
     }
@@ -164,7 +211,13 @@ impl Counters {
         let seconds = self.taken_at.saturating_sub(earlier.taken_at).as_secs_f64();
         Ok(match now.checked_sub(before) {
             _ if self.saturated.contains(counter) => Change::Saturated,
+            _ if self.is_implausible(counter) != earlier.is_implausible(counter) => {
+                return Err(Gap::Skipped(Reason::OtherWidth));
+            }
             None => Change::Reset,
+            Some(_) if earlier.saturated.contains(counter) => {
+                return Err(Gap::Skipped(Reason::OtherWidth));
+            }
             Some(by) => Change::Grew { by, per_second: by as f64 / seconds },
         })
     }
@@ -182,6 +235,10 @@ pub struct Form {
     refused: Option<CounterSet>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     omni_path: Option<OmniPathSample>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    implausible: BTreeMap<Cow<'static, str>, u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    own_vl15_drops: Option<u64>,
 }
 
 impl Stored for Counters {
@@ -196,6 +253,8 @@ impl Stored for Counters {
             failed: self.failed,
             refused: Some(self.refused).filter(|it| !it.is_empty()),
             omni_path: self.omni_path.clone(),
+            implausible: self.implausible.iter().map(|it| (it.0.name().into(), it.1)).collect(),
+            own_vl15_drops: Some(self.own_vl15_drops).filter(|&drops| drops > 0),
         }
     }
 
@@ -205,13 +264,13 @@ impl Stored for Counters {
             failed: form.failed,
             refused: form.refused.unwrap_or_default(),
             omni_path: form.omni_path,
+            own_vl15_drops: form.own_vl15_drops.unwrap_or(0),
             ..Self::default()
         };
-        for (name, value) in form.values {
+        for (name, value) in form.values.into_iter().chain(form.implausible) {
             let counter =
                 Counter::from_name(&name).ok_or_else(|| format!("{name:?} is not a counter"))?;
-            counters.values[counter as usize] = value;
-            counters.read = counters.read | CounterSet::of(&[counter]);
+            counters.put(counter, value, false);
         }
         Ok(counters)
     }

@@ -28,6 +28,9 @@ pub enum Topic {
     CongestionSetting,
     PortCongestion,
     CongestionLog,
+    NarrowErrorCounters,
+    LidOwner,
+    ReadBack,
 }
 
 impl Topic {
@@ -87,6 +90,9 @@ impl Gaps {
                     gaps.add(node.guid, port, topic, gap);
                 }
             }
+        }
+        for &(topic, at) in &snapshot.not_asked {
+            gaps.add(at.guid, Some(at.port), topic, Gap::Skipped(Reason::OlderCapture));
         }
         gaps
     }

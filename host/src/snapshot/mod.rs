@@ -15,6 +15,7 @@ mod load;
 mod matching;
 mod model;
 mod names;
+mod outcome;
 mod reading;
 mod routes;
 pub mod stored;
@@ -24,7 +25,7 @@ mod technology;
 mod tiers;
 
 pub use answer::{Answer, Subject};
-pub use congestion::{Congestion, ControlTable, Log, PortSetting, Rewritten};
+pub use congestion::{Congestion, ControlTable, Edited, Log, PortSetting, Rewritten};
 pub use counters::{Change, Counters, Lane, OmniPathSample, Samples};
 pub use document::{Document, Envelope, Mention, SCHEMA};
 pub use gaps::{Gaps, Group, Topic};
@@ -36,6 +37,7 @@ pub use load::{load, load_plan};
 pub use matching::{Absence, Matching};
 pub use model::{Kind, Node, Port, PortId, Snapshot, Stats, Switch};
 pub use names::{NameMap, entries};
+pub use outcome::{Cleared, Outcome, OutcomeForm};
 pub use reading::{Cause, Failure, Gap, Reading, Reason, decided};
 pub use routes::{
     Group as MulticastGroup, MulticastTable, UnicastTable, Unknown, omni_path_blocks,

@@ -1,13 +1,15 @@
 //! Nodes and ports. The field names are keys of the snapshot format, so they must not change.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use madcap_core::policy::link::Ability;
 use madcap_core::policy::{Capabilities, Decision, Rate, Skip, omni_path, performance};
 use madcap_core::wire::{
-    ClassPortInfo, DirectedRoute, Guid, NodeInfo, NodeType, PortInfo, PortNumber, PortState,
-    SwitchInfo, VendorPortInfo,
+    AttributeId, ClassPortInfo, DirectedRoute, Guid, NodeInfo, NodeType, PortInfo, PortNumber,
+    PortState, SwitchInfo, VendorPortInfo,
 };
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -15,8 +17,9 @@ use serde::{Deserialize, Serialize};
 use super::reading::Rare;
 use super::stored;
 use super::{
-    AgentAttribute, AnyLid, Congestion, Counters, Either, Gap, ManagerAttribute, MulticastTable,
-    PortAttribute, Reading, Source, SwitchAttribute, Technology, UnicastTable, decided,
+    AgentAttribute, AnyLid, Cause, Congestion, Counters, Either, Failure, Gap, ManagerAttribute,
+    MulticastTable, PortAttribute, Reading, Source, SwitchAttribute, Technology, Topic,
+    UnicastTable, decided,
 };
 
 pub struct Snapshot {
@@ -24,6 +27,8 @@ pub struct Snapshot {
     /// The port that the scan was made from.
     pub local: Option<PortId>,
     pub stats: Stats,
+    /// What would have been asked besides, had the release that made a capture done so.
+    pub not_asked: BTreeSet<(Topic, PortId)>,
     nodes: Vec<Node>,
     by_guid: FxHashMap<Guid, usize>,
     port_count: usize,
@@ -154,6 +159,7 @@ impl Snapshot {
             source,
             local: None,
             stats: Stats::default(),
+            not_asked: BTreeSet::new(),
             nodes: Vec::new(),
             by_guid: FxHashMap::default(),
             port_count: 0,
@@ -191,6 +197,21 @@ impl Snapshot {
     /// Whether some port shows that a subnet manager has run.
     pub fn is_configured(&self) -> bool {
         self.ports().any(|it| it.1.attribute().is_ok_and(|info| info.manager_lid().is_some()))
+    }
+
+    /// Whether the local port's link was down, so that nothing beyond it could be seen.
+    pub fn is_cut_off(&self) -> bool {
+        let port = self.local.filter(|at| at.port != PortNumber::MANAGEMENT);
+        port.and_then(|at| self.port(at)?.attribute().ok()).is_some_and(|it| it.is_up().is_err())
+    }
+
+    /// Any other port that is down just has no neighbour. The local one hides the whole fabric.
+    pub fn blame_local_port(&mut self) {
+        if let Some(local) = self.local.filter(|_| self.is_cut_off()) {
+            let failure = Failure::of_smp(AttributeId::PORT_INFO, Cause::LocalPortDown);
+            let peer = &mut self.port_mut(local).peer;
+            *peer = peer.or(Err(failure.into()));
+        }
     }
 
     pub fn nodes(&self) -> &[Node] {
@@ -311,6 +332,11 @@ impl Node {
     /// InfiniBand's form, as are `capabilities` and `switch_info`. On Omni-Path they are skipped.
     pub fn port_info(&self, port: PortNumber) -> Reading<PortInfo> {
         self.port(port).ok_or(Gap::NOT_REQUESTED)?.infiniband()
+    }
+
+    /// How long the agents behind `port` say that they may take over an answer.
+    pub fn patience(&self, port: PortNumber) -> Duration {
+        self.port_attribute(self.governing(port)).map(PortAttribute::patience).unwrap_or_default()
     }
 
     pub fn capabilities(&self, port: PortNumber) -> Reading<Capabilities> {

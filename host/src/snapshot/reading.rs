@@ -58,6 +58,19 @@ impl Gap {
         }
     }
 
+    pub fn cause(self) -> Option<Cause> {
+        Some(self.failure()?.cause)
+    }
+
+    pub fn is_silence(self) -> bool {
+        self.failure().is_some_and(Failure::is_silence)
+    }
+
+    /// Whether an agent answered, with an error.
+    pub fn is_refusal(self) -> bool {
+        self == Self::Skipped(Reason::Refused) || matches!(self.cause(), Some(Cause::Status { .. }))
+    }
+
     /// Whether this is why a forwarding table was not read. Unlike other gaps, that says what is in it.
     pub fn says_table_is_empty(self) -> bool {
         use Skip::*;
@@ -71,7 +84,7 @@ impl Gap {
 
     /// For an attribute that a healthy device may lack without any bit to say so.
     pub fn unless_refused(self) -> Self {
-        match self.failure().map(|failure| failure.cause) {
+        match self.cause() {
             Some(Cause::Status { status }) if Status(status).is_unsupported() => {
                 Self::Skipped(Reason::Refused)
             }
@@ -117,9 +130,13 @@ pub enum Reason {
     NotRequested,
     Garbled,
     NotInFile,
+    OlderCapture,
+    Implausible,
+    OtherWidth,
+    DryRun,
 }
 
-const OWN_REASONS: [(Reason, &str, &str); 7] = [
+const OWN_REASONS: [(Reason, &str, &str); 11] = [
     (
         Reason::SharedLid,
         "shared_lid",
@@ -131,6 +148,18 @@ const OWN_REASONS: [(Reason, &str, &str); 7] = [
     (Reason::NotRequested, "not_requested", "not asked for"),
     (Reason::Garbled, "garbled", "ibsim-run garbles the end of each MAD, where this lies"),
     (Reason::NotInFile, "not_in_file", "the file does not have it"),
+    (
+        Reason::OlderCapture,
+        "older_capture",
+        "the release that made this capture did not ask for it",
+    ),
+    (
+        Reason::Implausible,
+        "implausible",
+        "the device gives an implausible value, just short of 2^64",
+    ),
+    (Reason::OtherWidth, "other_width", "the two samples come from counters of different widths"),
+    (Reason::DryRun, "dry_run", "this is a dry run"),
 ];
 
 impl Reason {
@@ -213,6 +242,18 @@ pub enum Cause {
         #[serde(with = "stored")]
         guid: PackedGuid,
     },
+    LocalPortDown,
+    /// It was read more than once, and did not stay the same.
+    Changed,
+    LidLeadsElsewhere {
+        #[serde(with = "stored")]
+        guid: PackedGuid,
+    },
+    LidUnconfirmed,
+    /// After a Set that clears it, a counter is above its old value.
+    NoLower,
+    /// The run was interrupted, or its port or its capture failed.
+    Stopped,
 }
 
 /// A GUID that needs no padding. Each port has room for several gaps, so their size counts.
@@ -264,6 +305,24 @@ impl fmt::Display for Cause {
             Self::DuplicateGuid { guid } => {
                 write!(f, "a second node claims GUID {}", Guid::from(guid))
             }
+            Self::LocalPortDown => f.write_str(
+                "the local port is down, or went down during the run; check this host's own cable",
+            ),
+            Self::Changed => {
+                f.write_str("the fabric changed each time it was read; run again once it is steady")
+            }
+            Self::LidLeadsElsewhere { guid } => write!(
+                f,
+                "its LID leads to another node or port, {}; `madcap check` shows who shares it",
+                Guid::from(guid)
+            ),
+            Self::LidUnconfirmed => f.write_str(
+                "no answer at its LID, so madcap cannot confirm that the LID leads to this node",
+            ),
+            Self::NoLower => {
+                f.write_str("a counter is above its old value, and may be rising fast")
+            }
+            Self::Stopped => f.write_str("the run was stopped first"),
         }
     }
 }

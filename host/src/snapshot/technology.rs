@@ -1,8 +1,10 @@
 //! The attributes that each kind of fabric lays out in its own way.
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use madcap_core::policy::multicast::{self, Extent};
+use madcap_core::policy::patience::response_time;
 use madcap_core::policy::{self, Capabilities, Skip, link, performance, unicast};
 use madcap_core::wire::{
     ClassPortInfo, Lid, NodeType, PortInfo, PortState, SmInfo, SmState, SwitchInfo, omni_path,
@@ -110,6 +112,13 @@ impl PortAttribute {
         }
     }
 
+    pub fn patience(&self) -> Duration {
+        response_time(match self {
+            Self::InfiniBand(info) => info.response_time_value(),
+            Self::OmniPath(info) => info.response_time(),
+        })
+    }
+
     pub fn is_protected(&self) -> bool {
         in_both!(self, it => it.m_key_protect_bits() > 0)
     }
@@ -150,6 +159,15 @@ impl SwitchAttribute {
 fn widened<L: Into<AnyLid>>(lids: RangeInclusive<L>) -> RangeInclusive<AnyLid> {
     let (first, last) = lids.into_inner();
     first.into()..=last.into()
+}
+
+impl AgentAttribute {
+    pub fn patience(&self) -> Duration {
+        response_time(match self {
+            Self::InfiniBand(info) => info.response_time_value(),
+            Self::OmniPath(info) => info.response_time(),
+        })
+    }
 }
 
 impl ManagerAttribute {

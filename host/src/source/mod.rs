@@ -12,8 +12,8 @@ use madcap_core::requester::Config;
 use madcap_core::wire::{Key, PKey, PortNumber};
 use madcap_fabric::Fabric;
 
-use crate::capture::{Capture, Opening, Writer};
-use crate::collect::{Keys, Session, Survey, Sweep, Wants};
+use crate::capture::{Addition, Capture, Opening, Revision, Writer};
+use crate::collect::{Keys, Manner, Session, Survey, Sweep, Wants};
 use crate::error::{Error, Result};
 use crate::local::{self, Host, Wish};
 use crate::number;
@@ -72,8 +72,13 @@ pub fn names(global: &Global) -> Result<NameMap> {
 
 /// A saved fabric other than the source, with its nodes named alike.
 pub fn saved(global: &Global, path: &Path) -> Result<Snapshot> {
-    let (mut snapshot, names) = (snapshot::load(&[path])?, names(global)?);
+    load(&[path], &names(global)?)
+}
+
+fn load(paths: &[impl AsRef<Path>], names: &NameMap) -> Result<Snapshot> {
+    let mut snapshot = snapshot::load(paths)?;
     snapshot.nodes_mut().for_each(|node| names.apply(node));
+    snapshot.blame_local_port();
     Ok(snapshot)
 }
 
@@ -102,6 +107,19 @@ pub fn gather<T>(
         None => survey.session().run(survey.walk(plan.wants))?.map(|()| Selection::FABRIC)?,
     };
     plan.check_applies(survey.session().technology())?;
+    if let (Some(target), Some(guid), true) =
+        (plan.target, selection.node, survey.may_have_namesake())
+    {
+        let doubt =
+            format!("part of the fabric did not answer, so another node may have {target} too");
+        // An earlier release went ahead, and its capture shows what came of that.
+        if plan.writes && survey.session().may_ask(Addition::LidCheck).is_ok() {
+            return Err(Error::Unreachable(format!(
+                "{doubt}. Nothing was changed.\nTo change the node that was found, name it by its GUID: {guid}"
+            )));
+        }
+        tell(&format!("{doubt}; this is {guid}"));
+    }
     let more = Some(more(&survey, selection)?);
     Ok(Gathered { snapshot: survey.finish(), selection, more })
 }
@@ -157,14 +175,13 @@ pub fn open(
         return Err(Error::Usage("--real-devices is for a simulated fabric; add --sim".into()));
     }
     if global.reads_a_snapshot() {
-        let mut snapshot = snapshot::load(&global.files)?;
+        let snapshot = load(&global.files, names)?;
         record_nothing(global)?;
-        snapshot.nodes_mut().for_each(|node| names.apply(node));
         return Ok(Opened::File(snapshot));
     }
 
-    let mut config = Config::default();
-    let Connection { mut transport, source, had_keys } = connect(global, writes, &mut config)?;
+    let mut manner = Manner::default();
+    let Connection { mut transport, source, had_keys } = connect(global, writes, &mut manner)?;
     // A capture has no keys to check, but silence is explained as it was.
     let m_key = key(&global.m_key, "M_Key")?.or(had_keys.then_some(Key::NONE));
     let mut keys = Keys::new(m_key, global.m_key_file.as_deref())?;
@@ -174,9 +191,12 @@ pub fn open(
             "keys differ by port, and no `neighbors` file lies beside the key file; protected nodes may stay silent",
         );
     }
+    // A timeout that the user chose is not stretched.
+    manner.is_patient &= global.timeout.is_none();
+    let config = &mut manner.config;
     config.timeout = global.timeout.unwrap_or(config.timeout);
     config.retries = global.retries.unwrap_or(config.retries);
-    adjust(&mut config);
+    adjust(config);
     if let Some(writer) = create_capture(global)? {
         let opening = Opening {
             source: source.clone(),
@@ -184,6 +204,8 @@ pub fn open(
             timeout_nanoseconds: config.timeout.as_nanos().try_into().unwrap_or(u64::MAX),
             retries: config.retries,
             has_keys: keys.are_in_use(),
+            is_patient: manner.is_patient,
+            revision: manner.recorded_by.unwrap_or(Revision::CURRENT),
         };
         transport = Box::new(Recorder::new(transport, writer, opening)?);
     }
@@ -191,7 +213,7 @@ pub fn open(
         transport = Box::new(Traced(transport));
     }
     Ok(Opened::Live(Live {
-        session: Session::new(transport, config, progress(!global.trace)),
+        session: Session::new(transport, manner, progress(!global.trace)),
         keys,
         source,
     }))
@@ -248,8 +270,8 @@ struct Connection {
     had_keys: bool,
 }
 
-/// A capture also sets `config` to what it was made with.
-fn connect(global: &Global, writes: bool, config: &mut Config) -> Result<Connection> {
+/// A capture also sets `manner` to what it was made with.
+fn connect(global: &Global, writes: bool, manner: &mut Manner) -> Result<Connection> {
     if let Some(path) = global.from() {
         let capture = Capture::load(path)?;
         let cut = capture.cut.clone();
@@ -260,6 +282,11 @@ fn connect(global: &Global, writes: bool, config: &mut Config) -> Result<Connect
         if writes {
             tell("this replays a capture, and changes nothing");
         }
+        (manner.is_patient, manner.recorded_by) = (opening.is_patient, Some(opening.revision));
+        let (config, remembers_loss) =
+            (&mut manner.config, opening.revision.has(Addition::Patience));
+        (config.subnet.remembers_loss, config.general.remembers_loss) =
+            (remembers_loss, remembers_loss);
         config.timeout = Duration::from_nanos(opening.timeout_nanoseconds);
         config.retries = opening.retries;
         return Ok(Connection {

@@ -30,8 +30,8 @@ pub trait Transport {
     /// The time since the transport was opened.
     fn now(&self) -> Duration;
 
-    /// Sends one attempt, which is given up after `timeout`. A transport never retries.
-    fn send(&mut self, address: Address, mad: &[u8], timeout: Duration) -> Result<()>;
+    /// Sends one attempt, whose reply is of use for `lifetime`. A transport never retries.
+    fn send(&mut self, address: Address, mad: &[u8], lifetime: Duration) -> Result<()>;
 
     /// Waits for one MAD. `None` means that `deadline` has passed and nothing is waiting.
     fn receive(&mut self, deadline: Duration) -> Result<Option<Received<'_>>>;
@@ -48,6 +48,8 @@ pub struct LocalPort {
     pub addresses: Addresses,
     /// How many bytes of each reply arrive whole. `ibsim-run` garbles the last 32.
     pub intact_bytes: usize,
+    /// False for a port that says it cannot send SMPs, as a virtual function does.
+    pub has_smi: bool,
 }
 
 #[derive(Clone, Copy)]

@@ -10,7 +10,7 @@ use zerocopy::FromBytes;
 
 use super::{LocalPort, Received, Transport, header_of};
 use crate::capture::{Envelope, Note, Opening, Writer};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// The clock moves with each arrival, or when it is this far behind. The times in the file are
 /// then the very times that the caller saw, and a replay leads it to the same decisions.
@@ -44,6 +44,11 @@ impl Recorder {
         Envelope::of_request(self.port().addresses.lid, to)
     }
 
+    fn record_failure(&mut self, error: &Error) {
+        // The port's failure is the one to report, should this fail too.
+        let _ = self.writer.note(self.time(), &Note::Failed { message: error.to_string() });
+    }
+
     fn record_reply(&mut self, header: Header) -> Result<()> {
         let unknown = Address::new(header.class(), Lid(0));
         let from = self.asked.remove(&(header.transaction_id() as u32)).unwrap_or(unknown);
@@ -67,17 +72,19 @@ impl Transport for Recorder {
         self.clock.get()
     }
 
-    fn send(&mut self, address: Address, mad: &[u8], timeout: Duration) -> Result<()> {
+    fn send(&mut self, address: Address, mad: &[u8], lifetime: Duration) -> Result<()> {
         self.writer.mad(self.time(), self.envelope(address), mad.to_vec())?;
         self.asked.insert(header_of(mad).transaction_id() as u32, address);
-        self.inner.send(address, mad, timeout)
+        self.inner.send(address, mad, lifetime).inspect_err(|error| self.record_failure(error))
     }
 
     fn receive(&mut self, deadline: Duration) -> Result<Option<Received<'_>>> {
-        let received = self.inner.receive(deadline)?;
         self.arrived.clear();
-        self.arrived.extend(received.map_or(&[][..], Received::bytes));
-        let received = received.map(|it| it.with(&[]));
+        let received = self.inner.receive(deadline).map(|received| {
+            self.arrived.extend(received.map_or(&[][..], Received::bytes));
+            received.map(|it| it.with(&[]))
+        });
+        let received = received.inspect_err(|error| self.record_failure(error))?;
         self.clock.set(self.inner.now());
         let header = Header::read_from_prefix(&self.arrived).map(|(header, _)| header).ok();
         match (received, header) {

@@ -17,6 +17,7 @@ impl From<LocalPort> for Port {
             manager_lid: port.addresses.manager.0,
             prefix: port.addresses.prefix,
             intact_bytes: port.intact_bytes as u16,
+            lacks_smps: !port.has_smi,
         }
     }
 }
@@ -35,6 +36,7 @@ impl From<Port> for LocalPort {
                 ..Addresses::default()
             },
             intact_bytes: port.intact_bytes.clamp(128, 256).into(),
+            has_smi: !port.lacks_smps,
         }
     }
 }

@@ -7,9 +7,9 @@ use madcap_core::requester::Address;
 use madcap_core::wire::{Mad, PortState};
 use madcap_fabric::Fabric;
 
-use super::{LocalPort, Received, Transport};
+use super::{LocalPort, Received, Transport, header_of};
 use crate::error::Result;
-use crate::local::Addresses;
+use crate::local::{Addresses, PortError};
 use crate::origin::Technology;
 
 pub struct Simulator {
@@ -44,6 +44,7 @@ impl Transport for Simulator {
             } else {
                 Technology::InfiniBand
             },
+            has_smi: self.fabric.can_send_smps(port),
             intact_bytes: Mad::SIZE,
             guid: Some(self.fabric.port_guid(port)),
             is_active: self.fabric.port_info(port).state() == PortState::ACTIVE,
@@ -54,7 +55,12 @@ impl Transport for Simulator {
         self.now
     }
 
-    fn send(&mut self, address: Address, mad: &[u8], _timeout: Duration) -> Result<()> {
+    fn send(&mut self, address: Address, mad: &[u8], _lifetime: Duration) -> Result<()> {
+        if header_of(mad).class().is_subnet()
+            && !self.fabric.can_send_smps(self.fabric.attachment())
+        {
+            return Err(PortError::VirtualFunction("the simulated port".into()).into());
+        }
         for (delay, reply) in self.fabric.exchange(self.now, self.fabric.attachment(), address, mad)
         {
             self.sent += 1;

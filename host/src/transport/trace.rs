@@ -22,7 +22,7 @@ impl Transport for Traced {
         self.0.now()
     }
 
-    fn send(&mut self, address: Address, mad: &[u8], timeout: Duration) -> Result<()> {
+    fn send(&mut self, address: Address, mad: &[u8], lifetime: Duration) -> Result<()> {
         let header = header_of(mad);
         let (route, ports) = match (omni_path::Mad::from_bytes(mad), Mad::ref_from_bytes(mad)) {
             (Ok(mad), _) => (mad.route(), mad.selected_ports().iter().collect()),
@@ -41,7 +41,7 @@ impl Transport for Traced {
             let _ = write!(line, " port={}", ports.join(","));
         }
         print(line);
-        self.0.send(address, mad, timeout)
+        self.0.send(address, mad, lifetime)
     }
 
     fn receive(&mut self, deadline: Duration) -> Result<Option<Received<'_>>> {

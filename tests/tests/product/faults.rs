@@ -110,10 +110,13 @@ fn a_port_whose_info_fails_shows_no_values() {
 }
 
 #[test]
-fn a_slow_agent_needs_a_longer_timeout() {
-    let fabric = tree("[[faults]]\nnode = 'host-2'\nclass = 'performance'\ndelay = '300ms'");
-    fabric.sim("counters 2").exits(3);
-    fabric.sim("counters 2 --timeout 400").exits(0);
+fn a_reply_to_any_attempt_counts_and_a_later_one_needs_a_longer_timeout() {
+    let slow = |delay| {
+        tree(&format!("[[faults]]\nnode = 'host-2'\nclass = 'performance'\ndelay = '{delay}'"))
+    };
+    slow("790ms").sim("counters 2").exits(0);
+    slow("810ms").sim("counters 2").exits(3);
+    slow("810ms").sim("counters 2 --timeout 400").exits(0);
 }
 
 #[test]

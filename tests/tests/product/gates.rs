@@ -117,12 +117,12 @@ fn a_base_port_0_is_not_asked_and_an_enhanced_one_is() {
 }
 
 #[test]
-fn only_the_counter_attributes_that_add_something_are_read() {
+fn each_counter_attribute_that_a_port_has_is_read_once() {
     let asked = |host: &str| {
         let run = madcap(&format!("--sim demo counters {host} --trace")).exits(0);
         ["PortCounters", "PortCountersExtended"].map(|attribute| run.sent_for(attribute).len())
     };
-    assert_eq!([asked("old03"), asked("node01"), asked("gpu01")], [[1, 0], [1, 1], [0, 1]]);
+    assert_eq!([asked("old03"), asked("node01"), asked("gpu01")], [[1, 0], [1, 1], [1, 1]]);
 }
 
 #[test]

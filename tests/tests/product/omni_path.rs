@@ -135,7 +135,8 @@ fn clearing_covers_what_was_read_and_reading_sends_no_set() {
     fabric
         .sim("counters leaf-1 --clear --record run.pcap")
         .exits(3)
-        .shows("Cleared the counters of 37 ports");
+        .shows("Cleared the counters of 20 ports")
+        .shows("the error counters were not cleared");
     let mads = fabric.madcap("decode run.pcap --json").json();
     let sets = items(&mads["mads"]).iter().filter(|mad| mad["method"] == 2);
     let sets = Vec::from_iter(sets.map(|mad| {

@@ -82,7 +82,7 @@ fn a_target_is_asked_only_what_the_command_needs() {
         sent("links 600").len() <= 25,
         "a LID is traced through the tables, and not searched for"
     );
-    assert!(sent("caps 0x0200000200010001").len() <= 45, "a search ends at the GUID");
+    assert!(sent("caps 0x0200000200010001").len() <= 46, "a search ends at the GUID");
 }
 
 #[test]

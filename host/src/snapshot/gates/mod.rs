@@ -215,7 +215,7 @@ fn counter_gates(port: &Port) -> Vec<(&'static str, Ruling)> {
     let has_additional = PerformanceMask2(agent.capability_mask2()).contains(additional);
     let wide_errors = ruled(
         advertised(plan.narrow_only().is_empty()),
-        "read errors at 64 bits",
+        "read errors in both widths, and take the larger",
         flag("ClassPortInfo", additional.name(), has_additional),
     );
     vec![

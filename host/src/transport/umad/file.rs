@@ -1,6 +1,5 @@
 //! One open umad device, with the agents registered on it.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use madcap_core::requester::Address;
@@ -20,7 +19,7 @@ pub struct UmadFile {
     pub descriptor: Descriptor,
     /// All zeros for MADs that go by LID.
     pub global_route: [u8; 24],
-    path: PathBuf,
+    endpoint: Endpoint,
     form: Form,
     agents: Vec<(Class, u32)>,
 }
@@ -35,14 +34,19 @@ impl UmadFile {
                 errno => PortError::Failed { action: "open", path: path.clone(), errno },
             },
         )?;
-        let mut file =
-            Self { descriptor, global_route: [0; 24], path, form: Form::Long, agents: Vec::new() };
+        let mut file = Self {
+            descriptor,
+            global_route: [0; 24],
+            endpoint: endpoint.clone(),
+            form: Form::Long,
+            agents: Vec::new(),
+        };
         for &class in classes {
             let agent = file.register(class).map_err(|errno| match errno {
                 Errno::EPROTONOSUPPORT if class.is_subnet() => {
                     PortError::NoSmi(endpoint.to_string())
                 }
-                Errno::EACCES | Errno::EPERM => PortError::NoPermission(file.path.clone()),
+                Errno::EACCES | Errno::EPERM => PortError::NoPermission(path.clone()),
                 errno => file.failed("register with", errno),
             })?;
             file.agents.push((class, agent));
@@ -91,11 +95,14 @@ impl UmadFile {
         let sent = header_of(mad);
         match nix::unistd::write(self.descriptor.borrow(), &message) {
             Ok(_) => Ok(()),
+            Err(Errno::EINVAL) if sent.class().is_subnet() && !self.endpoint.has_smi => {
+                Err(PortError::VirtualFunction(self.endpoint.to_string()))
+            }
             // The kernel hands this to the driver at once, and reports its refusal as a bad write.
             Err(Errno::EINVAL)
                 if sent.class() == Class::SUBNET_DIRECTED && sent.hop_count() == 0 =>
             {
-                Err(PortError::Refused(self.path.clone()))
+                Err(PortError::Refused(self.endpoint.to_string()))
             }
             Err(errno) => Err(self.failed("write to", errno)),
         }
@@ -119,6 +126,11 @@ impl UmadFile {
     }
 
     fn failed(&self, action: &'static str, errno: Errno) -> PortError {
-        PortError::Failed { action, path: self.path.clone(), errno }
+        let path = self.endpoint.node.clone();
+        match errno {
+            // The kernel gives either once the device has been removed.
+            Errno::ENODEV | Errno::EIO => PortError::Gone { port: self.endpoint.to_string(), path },
+            errno => PortError::Failed { action, path, errno },
+        }
     }
 }

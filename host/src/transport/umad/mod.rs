@@ -31,6 +31,7 @@ pub struct Umad {
     buffer: Box<[u8; BUFFER_SIZE]>,
     /// The kernel owes one message for each request, until that request's time is up.
     owed: usize,
+    is_ibsim: bool,
     owed_until: Duration,
 }
 
@@ -67,12 +68,14 @@ impl Umad {
                 guid: choice.guid,
                 is_active: choice.is_active,
                 addresses: choice.addresses,
+                has_smi: choice.smi.has_smi,
                 intact_bytes: if choice.is_ibsim { 224 } else { Mad::SIZE },
             },
             p_keys: choice.p_keys,
             opened: Instant::now(),
             buffer: Box::new([0; BUFFER_SIZE]),
             owed: 0,
+            is_ibsim: choice.is_ibsim,
             owed_until: Duration::ZERO,
         }
     }
@@ -99,7 +102,7 @@ impl Transport for Umad {
         self.opened.elapsed()
     }
 
-    fn send(&mut self, address: Address, mad: &[u8], timeout: Duration) -> Result<()> {
+    fn send(&mut self, address: Address, mad: &[u8], lifetime: Duration) -> Result<()> {
         let (class, version) = (header_of(mad).class(), header_of(mad).base_version());
         let registered = self.files.iter().find_map(|file| Some((file, file.agent(class)?)));
         let (file, agent) =
@@ -110,9 +113,9 @@ impl Transport for Umad {
         } else {
             self.p_keys.index_for(address.p_key)
         };
-        file.write(agent, address, p_key_index, mad, timeout)?;
+        file.write(agent, address, p_key_index, mad, lifetime)?;
         self.owed += 1;
-        self.owed_until = self.now().saturating_add(timeout);
+        self.owed_until = self.owed_until.max(self.now().saturating_add(lifetime));
         Ok(())
     }
 
@@ -137,6 +140,8 @@ impl Transport for Umad {
 impl Drop for Umad {
     /// ibsim's library crashes on a reply that arrives after the file is closed.
     fn drop(&mut self) {
-        while self.owed > 0 && matches!(self.receive(self.owed_until), Ok(Some(_))) {}
+        while self.is_ibsim && self.owed > 0 && matches!(self.receive(self.owed_until), Ok(Some(_)))
+        {
+        }
     }
 }

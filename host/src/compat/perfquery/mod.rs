@@ -1,20 +1,22 @@
 //! `perfquery`.
 
+mod reset;
+
 use std::io::Write;
 
 use madcap_core::policy::performance::{self, Plan};
 use madcap_core::policy::{Capabilities, Decision};
 use madcap_core::wire::{
-    Attribute, Class, ClassPortInfo, Counter, CounterAttribute, CounterFields, CounterGroup,
-    CounterSet, Mad, Method, NodeInfo, PerformanceMask, PortCounters, PortCountersExtended,
-    PortInfo, PortNumber, SamplesControl, SwitchInfo,
+    Attribute, ClassPortInfo, Counter, CounterAttribute, CounterFields, CounterGroup, CounterSet,
+    Mad, Method, NodeInfo, PerformanceMask, PortCounters, PortCountersExtended, PortInfo,
+    PortNumber, SamplesControl, SwitchInfo,
 };
 
 use super::fields::{dump, hexadecimal, line};
 use super::options::{Call, Flag, argument};
 use super::remote::{Asked, Destination, World};
 use super::{OrFail, Outcome, Stop, Tool, warn};
-use crate::collect::Pma;
+use crate::collect::{Pma, performance_request};
 use crate::snapshot::{Counters, Reading};
 
 pub const TOOL: Tool = Tool {
@@ -122,6 +124,8 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
         })?;
     let mask: Option<u64> =
         call.arguments.get(2).map(|text| argument(text, "a mask")).transpose()?;
+    // 0 stands for all.
+    let mask = mask.filter(|&mask| mask != 0);
     let opened = call.open(clears)?;
     let world = World::new(&opened, call);
     let to = match call.arguments.first() {
@@ -144,12 +148,7 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
             query.group(out, group, first)?;
         }
         if clears {
-            let request = group.request(
-                Method::SET,
-                first,
-                mask.filter(|&mask| mask != 0).unwrap_or(u64::MAX),
-            );
-            query.send(request).or_fail(format!("cannot reset {}", group.name()))?;
+            query.clear_group(out, group, first, mask.unwrap_or(u64::MAX))?;
         }
         return Ok(0);
     }
@@ -165,7 +164,9 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     } else if reads {
         ports.iter().try_for_each(|&port| query.show(out, &[port], port))?;
     }
-    ports.iter().filter(|_| clears).try_for_each(|&port| query.clear(port, mask))?;
+    if clears {
+        query.clear(out, &ports, mask)?;
+    }
     Ok(0)
 }
 
@@ -188,16 +189,14 @@ impl<'a> Query<'a> {
             .map_err(|gap| format!("{} {gap}", self.to))
     }
 
-    fn exchange<A: Attribute>(&self, method: Method, data: &A) -> Asked<A> {
-        let mut request = Mad::request(Class::PERFORMANCE, method, A::ID, 0);
-        request.set_data(data);
-        Ok(self.send(request)?.data())
+    fn get<A: Attribute>(&self, data: &A) -> Asked<A> {
+        Ok(self.send(performance_request(Method::GET, data))?.data())
     }
 
     fn counters<A: CounterAttribute>(&self, port: PortNumber) -> Asked<A> {
         let mut attribute = A::request(port, CounterSet::EMPTY);
         if self.pma.is_ok() {
-            return self.exchange(Method::GET, &attribute);
+            return self.get(&attribute);
         }
         let (node, _) = self.world.find(&self.to.target())?;
         let saved: Reading<&Counters> = node
@@ -272,15 +271,13 @@ impl<'a> Query<'a> {
             warn(format!("{to} does not advertise extended counters"));
         }
         let has_errors = self.plan.narrow_only().is_empty();
-        // `ibsim-run` garbles the last three, so those are read at 32 bits or less.
+        // What arrives garbled is read at 32 bits or less.
         let mend = |it: &mut PortCountersExtended, port| {
-            if has_errors && self.world.intact_data() < size_of_val(it) {
+            if has_errors && !self.garbled().is_empty() {
                 let narrow: PortCounters = self.counters(port)?;
-                [Counter::Vl15Dropped, Counter::XmitWait, Counter::Qp1Dropped]
-                    .into_iter()
-                    .for_each(|counter| {
-                        it.set_counter(counter, narrow.counter(counter).unwrap_or(0))
-                    });
+                self.garbled().iter().for_each(|counter| {
+                    it.set_counter(counter, narrow.counter(counter).unwrap_or(0))
+                });
             }
             Ok(())
         };
@@ -299,28 +296,6 @@ impl<'a> Query<'a> {
             (has_errors, WIDE_ERRORS),
         ];
         Ok(parts.iter().filter(|part| part.0).try_for_each(|part| dump(out, &counters, part.1))?)
-    }
-
-    /// The low 16 bits of a mask are CounterSelect, and the rest CounterSelect2. 0 stands for all.
-    fn clear(&self, port: PortNumber, mask: Option<u64>) -> Outcome<()> {
-        let mask = mask.filter(|&mask| mask != 0);
-        if self.is_wide {
-            let mut request = PortCountersExtended::request(
-                port,
-                self.plan.wide().into_result().unwrap_or(self.plan.counters()),
-            );
-            if let Some(mask) = mask {
-                request.set_counter_select(mask as u16);
-                request.set_counter_select2((mask >> 16) as u32);
-            }
-            return self.exchange(Method::SET, &request).map(drop).or_fail("perf ext reset");
-        }
-        let mut request = PortCounters::request(port, self.plan.narrow());
-        if let Some(mask) = mask {
-            request.set_counter_select(mask as u16);
-            request.set_counter_select2((mask >> 16) as u8);
-        }
-        self.exchange(Method::SET, &request).map(drop).or_fail("perf reset")
     }
 
     fn group(&self, out: &mut dyn Write, mut group: CounterGroup, port: PortNumber) -> Outcome<()> {
@@ -370,7 +345,7 @@ impl<'a> Query<'a> {
     fn samples(&self, out: &mut dyn Write, port: PortNumber) -> Outcome<()> {
         let mut request = SamplesControl::default();
         request.set_port_select(port);
-        let control = self.exchange(Method::GET, &request).or_fail("sampctlquery")?;
+        let control = self.get(&request).or_fail("sampctlquery")?;
         writeln!(out, "# PortSamplesControl: {} port {port}", self.to)?;
         dump(out, &control, SAMPLES)?;
         for (index, code) in control.counter_selects().enumerate() {

@@ -3,40 +3,26 @@
 //! While the requests are those of the recorded run, all happens again in the same order and at the
 //! same times. From the first that differs, each request is looked up among the recorded ones.
 
+mod events;
+mod nodes;
+
 use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
 use std::time::Duration;
 
 use madcap_core::requester::Address;
-use madcap_core::wire::{Header, Status};
+use madcap_core::wire::{AttributeId, Header};
 use madcap_topology::FileError;
 use rustc_hash::FxHashMap;
-use zerocopy::{FromBytes, IntoBytes};
+use zerocopy::IntoBytes;
 
 use super::{LocalPort, Received, Transport, header_of};
-use crate::capture::{Capture, Content, End, Note, Opening, Record, blank_keys};
+use crate::capture::{Capture, Content, End, Note, Opening, Record};
 use crate::error::Result;
-
-/// A request without what differs from one run to the next: its id and its keys.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Question(End, Vec<u8>);
-
-impl Question {
-    fn new(to: End, mad: &[u8]) -> Self {
-        let mut mad = mad.to_vec();
-        blank_keys(&mut mad);
-        Self(to, with_id(mad, 0))
-    }
-}
-
-enum Event {
-    Sent(u32, Question),
-    Reply(u32, Vec<u8>),
-    Unanswered(u32),
-    Waited,
-    Closed,
-}
+use crate::local::PortError;
+use events::{Event, Events, Question, with_id};
+use nodes::Nodes;
 
 /// What became of one attempt. Fates are handed out in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,14 +33,24 @@ enum Fate {
     Silence,
 }
 
+#[derive(Clone, Copy)]
+struct Attempt<'a> {
+    question: &'a Question,
+    fate: Fate,
+    reply: Option<&'a [u8]>,
+}
+
 pub struct Replay {
     port: LocalPort,
-    events: Vec<(Duration, Event)>,
+    events: Events,
+    timeout: Duration,
     /// The next event, as long as the requests are those of the recorded run.
     next: Option<usize>,
     /// For each question, the attempts that have not been replayed.
     fates: FxHashMap<Question, VecDeque<Fate>>,
-    under_way: BTreeMap<(Fate, u32), Header>,
+    /// Made once the requests are no longer those of the recorded run.
+    nodes: Option<Nodes>,
+    under_way: BTreeMap<(Fate, u32), Question>,
     now: Duration,
     /// What is overdue after a wait is judged by the time at which the wait ended.
     has_just_waited: Cell<bool>,
@@ -72,14 +68,19 @@ impl Replay {
                 "only a capture made with --record can be replayed; `madcap decode` reads others";
             return Err(FileError::new(path, capture.cut.as_deref().unwrap_or(cause)));
         };
-        let timed =
-            |record: Record| Some((record.time?.saturating_sub(origin), event(record.content)?));
-        let events: Vec<_> = records.filter_map(timed).collect();
+        let events = events::of(records, origin, &opening);
+        let timeout = Duration::from_nanos(opening.timeout_nanoseconds);
+        let mut fates = FxHashMap::<_, VecDeque<_>>::default();
+        for Attempt { question, fate, .. } in attempts(&events, timeout) {
+            fates.entry(question.clone()).or_default().push_back(fate);
+        }
         let replay = Self {
             port: opening.port.into(),
-            fates: fates(&events, Duration::from_nanos(opening.timeout_nanoseconds)),
             events,
+            timeout,
             next: Some(0),
+            fates,
+            nodes: None,
             under_way: BTreeMap::new(),
             now: Duration::ZERO,
             has_just_waited: false.into(),
@@ -92,17 +93,30 @@ impl Replay {
         self.events.get(self.next?)
     }
 
-    fn take_fate(&mut self, question: &Question) -> Option<Fate> {
-        let fates = self.fates.get_mut(question)?;
-        let fate = fates.pop_front()?;
-        // Out of step, a second reading would have no true time, and a rate would be made up.
-        if let (None, Fate::Answered(index)) = (self.next, fate)
-            && let Event::Reply(_, reply) = &self.events[index].1
-            && header(reply).is_some_and(|header| header.status() == Status::OK)
-        {
-            fates.clear();
+    fn fail_as_recorded(&self) -> Result<()> {
+        match self.upcoming() {
+            Some((_, Event::Failed(message))) => Err(PortError::Recorded(message.clone()).into()),
+            _ => Ok(()),
         }
-        Some(fate)
+    }
+
+    fn take_fate(&mut self, question: &Question) -> Option<Fate> {
+        if self.next.is_some() {
+            return self.fates.get_mut(question)?.pop_front();
+        }
+        let nodes = self
+            .nodes
+            .get_or_insert_with(|| Nodes::of(attempts(&self.events, self.timeout).into_iter()));
+        if let Some(fate) = nodes.fate(question) {
+            return Some(fate);
+        }
+        // Each reading of a counter is given once, with its own time, so that no rate is made up.
+        let fates = self.fates.get_mut(question)?;
+        let is_constant = header_of(&question.mad()).attribute_id() == AttributeId::CLASS_PORT_INFO;
+        match fates.len() {
+            1 if is_constant => fates.front().copied(),
+            _ => fates.pop_front(),
+        }
     }
 
     /// The outer `None` means that the recorded run did not wait here.
@@ -110,8 +124,12 @@ impl Replay {
         let index = self.next?;
         let (time, event) = self.events.get(index)?;
         let received = match event {
-            Event::Sent(..) | Event::Closed => return None,
+            Event::Sent(..) | Event::Failed(_) | Event::Closed => return None,
             Event::Waited => None,
+            Event::Ignored => {
+                self.arrived.clear();
+                Some(Received::Reply(&[]))
+            }
             Event::Reply(id, reply) => {
                 self.under_way.remove(&(Fate::Answered(index), *id));
                 self.arrived.clone_from(reply);
@@ -129,17 +147,23 @@ impl Replay {
 
     fn look_up(&mut self, deadline: Duration) -> Option<Received<'static>> {
         self.next = None;
-        let Some(((fate, id), request)) = self.under_way.pop_first() else {
+        let Some(((fate, id), question)) = self.under_way.pop_first() else {
             self.now = self.now.max(deadline);
             return None;
         };
-        self.arrived = request.as_bytes().to_vec();
+        self.arrived = with_id(question.mad(), id);
         Some(match fate {
             Fate::NotRecorded => Received::NotRecorded(&[]),
             Fate::Silence => Received::Unanswered(&[]),
             Fate::Answered(index) => {
                 if let (time, Event::Reply(_, reply)) = &self.events[index] {
-                    (self.now, self.arrived) = (self.now.max(*time), with_id(reply.clone(), id));
+                    let is_smp = header_of(reply).class().is_subnet();
+                    let reply = match &self.nodes {
+                        Some(nodes) if is_smp => nodes.reply_to(&question, reply),
+                        _ => reply.clone(),
+                    };
+                    // The clock may go back, since a reading must bear the time that it was taken.
+                    (self.now, self.arrived) = (*time, with_id(reply, id));
                 }
                 Received::Reply(&[])
             }
@@ -159,7 +183,7 @@ impl Transport for Replay {
         }
     }
 
-    fn send(&mut self, address: Address, mad: &[u8], _timeout: Duration) -> Result<()> {
+    fn send(&mut self, address: Address, mad: &[u8], _lifetime: Duration) -> Result<()> {
         let id = header_of(mad).transaction_id() as u32;
         let question = Question::new(End { lid: address.lid, queue_pair: address.queue_pair }, mad);
         match self.upcoming() {
@@ -169,68 +193,40 @@ impl Transport for Replay {
             _ => self.next = None,
         }
         let fate = self.take_fate(&question).unwrap_or(Fate::NotRecorded);
-        self.under_way.insert((fate, id), header_of(mad));
-        Ok(())
+        self.under_way.insert((fate, id), question);
+        self.fail_as_recorded()
     }
 
     fn receive(&mut self, deadline: Duration) -> Result<Option<Received<'_>>> {
+        self.fail_as_recorded()?;
         let received = self.receive_in_step().unwrap_or_else(|| self.look_up(deadline));
         self.has_just_waited.set(received.is_none());
         Ok(received.map(|it| it.with(&self.arrived)))
     }
 }
 
-fn header(mad: &[u8]) -> Option<&Header> {
-    Header::ref_from_prefix(mad).ok().map(|(header, _)| header)
-}
-
-fn with_id(mut mad: Vec<u8>, id: u32) -> Vec<u8> {
-    if let Ok((header, _)) = Header::mut_from_prefix(&mut mad) {
-        header.set_transaction_id(id.into());
-    }
-    mad
-}
-
-fn event(content: Content) -> Option<Event> {
-    Some(match content {
-        Content::Mad(envelope, mad) => {
-            let header = header(&mad)?;
-            let id = header.transaction_id() as u32;
-            if header.method().is_response() {
-                Event::Reply(id, mad)
-            } else {
-                Event::Sent(id, Question::new(envelope?.destination, &mad))
-            }
-        }
-        Content::Note(Note::Waited) => Event::Waited,
-        Content::Note(Note::Unanswered { id }) => Event::Unanswered(id),
-        Content::Note(Note::Closed) => Event::Closed,
-        Content::Note(Note::Opened(_)) => return None,
-    })
-}
-
-fn fates(events: &[(Duration, Event)], timeout: Duration) -> FxHashMap<Question, VecDeque<Fate>> {
+fn attempts(events: &Events, timeout: Duration) -> Vec<Attempt<'_>> {
     let mut by_id = FxHashMap::default();
     let mut last_wait = None;
     for (index, (time, event)) in events.iter().enumerate() {
         match event {
-            Event::Reply(id, _) => _ = by_id.entry(*id).or_insert(Fate::Answered(index)),
-            Event::Unanswered(id) => _ = by_id.entry(*id).or_insert(Fate::Silence),
+            Event::Reply(id, reply) => {
+                by_id.entry(*id).or_insert((Fate::Answered(index), Some(&reply[..])));
+            }
+            Event::Unanswered(id) => _ = by_id.entry(*id).or_insert((Fate::Silence, None)),
             Event::Waited => last_wait = Some(*time),
-            Event::Sent(..) | Event::Closed => {}
+            Event::Sent(..) | Event::Ignored | Event::Failed(_) | Event::Closed => {}
         }
     }
-    let mut fates = FxHashMap::<_, VecDeque<_>>::default();
+    let mut attempts = Vec::new();
     for (time, event) in events {
         if let Event::Sent(id, question) = event {
             // A request that was still under way when the capture ended did not time out.
             let has_expired = last_wait >= Some(time.saturating_add(timeout));
             let otherwise = if has_expired { Fate::Silence } else { Fate::NotRecorded };
-            fates
-                .entry(question.clone())
-                .or_default()
-                .push_back(*by_id.get(id).unwrap_or(&otherwise));
+            let (fate, reply) = by_id.get(id).copied().unwrap_or((otherwise, None));
+            attempts.push(Attempt { question, fate, reply });
         }
     }
-    fates
+    attempts
 }

@@ -1,0 +1,36 @@
+//! Which requests the release that made a capture could send.
+//!
+//! A later release may ask more than a capture has. So that the capture still replays as it did,
+//! each such addition is listed here, and is skipped for the captures from before it.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Revision(u32);
+
+#[derive(Clone, Copy)]
+pub enum Addition {
+    /// The narrow error counters of a port that has wide ones.
+    NarrowErrors,
+    /// Finding out whom a LID leads to, and going there by a directed route.
+    LidCheck,
+    /// Reading back after a reset of counters, or after a Set of `ibccconfig`.
+    ReadBack,
+    /// Reading again what may have changed, the local port included.
+    SecondLook,
+    /// Taking a late reply, and keeping the window below a loss.
+    Patience,
+    /// The note of an error that ended the run.
+    FailureNote,
+}
+
+impl Revision {
+    pub const CURRENT: Self = Self(1);
+
+    pub fn has(self, addition: Addition) -> bool {
+        use Addition::*;
+        self >= match addition {
+            NarrowErrors | LidCheck | ReadBack | SecondLook | Patience | FailureNote => Self(1),
+        }
+    }
+}
