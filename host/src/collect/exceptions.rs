@@ -28,6 +28,8 @@ pub struct Exceptions<'a> {
     /// The counters of a sample that call for a closer look. With none, every port is read.
     pub notable: Option<&'a dyn Fn(&Counters) -> CounterSet>,
     pub details: bool,
+    /// What is counted between reading and clearing is lost, so such a reading waits for the walk.
+    pub will_clear: bool,
 }
 
 /// What was found out about a node, besides its ports' counters, which go into the snapshot.
@@ -57,7 +59,8 @@ impl Survey<'_> {
         let ready_nodes = visited.filter_map(|at: PortId| {
             reached.extend_to(&self.snapshot(), at);
             let agents = self.agents_of(at.guid);
-            let is_ready = self.look(at, |node| is_wanted(node) && node.switch_attribute().is_ok())
+            let is_ready = !wanted.will_clear
+                && self.look(at, |node| is_wanted(node) && node.switch_attribute().is_ok())
                 && agents.iter().all(|&at| reached.contains(at) && self.own_lid(at).is_ok())
                 && !begun.contains_key(&at.guid);
             begun.extend(is_ready.then_some((at.guid, agents.len())));

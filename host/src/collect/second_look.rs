@@ -10,7 +10,7 @@ use super::agent::Sma;
 use super::routes::{read_multicast, read_unicast};
 use super::{NODES_AT_ONCE, REQUESTS_PER_NODE, Survey};
 use crate::capture::Addition;
-use crate::snapshot::{AnyLid, Cause, Failure, Gap, Link, Node, PortId};
+use crate::snapshot::{AnyLid, Cause, Failure, Gap, Link, Node, PortId, Topic};
 
 /// How often a fabric is read before it is said to keep changing.
 pub const READINGS: usize = 3;
@@ -47,6 +47,10 @@ impl Survey<'_> {
     /// Takes away the state of each port that was down though its link was crossed.
     pub(super) fn mark_changed_links(&self) {
         for at in self.changed_links().into_iter().flatten() {
+            if self.session.may_ask(Addition::SecondLook).is_err() {
+                self.note_not_asked(at, Topic::SecondLook);
+                continue;
+            }
             self.note(at, |node| {
                 let (port, gap) = (node.port_mut(at.port), changed(AttributeId::PORT_INFO));
                 if port.attribute().is_ok_and(|info| info.is_up().is_err()) {
@@ -71,13 +75,14 @@ impl Survey<'_> {
 
     /// Whether a switch's ports or the `suspects` now read otherwise. Silence shows no change.
     pub async fn has_changed(&self, suspects: &Suspects) -> bool {
-        if self.session.may_ask(Addition::SecondLook).is_err() {
-            return false;
-        }
         let has_tables = |node: &&Node| node.switch.as_ref().is_some_and(|it| it.unicast.is_ok());
         let switches: Vec<PortId> = (self.snapshot().nodes().iter().filter(has_tables))
             .map(|node| node.id(PortNumber::MANAGEMENT))
             .collect();
+        if self.session.may_ask(Addition::SecondLook).is_err() {
+            switches.iter().for_each(|&at| self.note_not_asked(at, Topic::SecondLook));
+            return false;
+        }
         let each = async |at: PortId| {
             let sma = self.sma(at);
             let whole = suspects.switches.contains(&at.guid).then_some(AnyLid::ALL);

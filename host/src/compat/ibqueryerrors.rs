@@ -136,8 +136,9 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     let wanted = Exceptions {
         notable: (!call.has("counters")).then_some(&notable),
         details: call.has("details"),
+        will_clear: !clear.is_empty(),
     };
-    let (nodes, checked) = find_and_check(call, &world, &wanted, clear)?;
+    let (nodes, checked) = find_and_check(call, &world, &wanted)?;
     let (mut report, unchecked) = (Report::default(), Checked::default());
     let nodes: Vec<_> =
         nodes.into_iter().map(|guid| (guid, checked.get(&guid).unwrap_or(&unchecked))).collect();
@@ -146,7 +147,7 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
         report.node(out, call, &rules, &snapshot, snapshot.node(guid), checked)?;
     }
     report.summary(out, &rules)?;
-    if let Some(survey) = world.survey().ok().filter(|_| !clear.is_empty()) {
+    if let Some(survey) = world.survey().ok().filter(|_| wanted.will_clear) {
         let plan = |&(guid, checked)| survey.plan_clearing_of(guid, checked, clear, wanted.details);
         let batches: Vec<_> = nodes.iter().flat_map(plan).collect();
         let written = survey.write(&batches, false, || write_out(out))?;
@@ -165,7 +166,6 @@ fn find_and_check(
     call: &Call,
     world: &World<'_>,
     wanted: &Exceptions<'_>,
-    clear: CounterSet,
 ) -> Outcome<(Vec<Guid>, FxHashMap<Guid, Checked>)> {
     let kinds: Vec<_> = [("switch", &SWITCH), ("ca", &ADAPTER), ("router", &ROUTER)]
         .into_iter()
@@ -178,7 +178,7 @@ fn find_and_check(
         nodes
     };
     match world.survey() {
-        Err(cause) if !clear.is_empty() || wanted.details => {
+        Err(cause) if wanted.will_clear || wanted.details => {
             return Err(Stop::Quit(FAILED, cause));
         }
         Err(_) if world.known().source.kind == SourceKind::TopologyFile => {

@@ -75,6 +75,7 @@ fn subject<Why>(group: &Group<'_, Why>) -> String {
         Topic::NarrowErrorCounters => ("narrow error counters", "port"),
         Topic::LidOwner => ("check of the LID", "port"),
         Topic::ReadBack => ("reading back", "port"),
+        Topic::SecondLook => ("second reading", "port"),
     };
     format!("  {what} of {}", count(group.places.len(), of))
 }

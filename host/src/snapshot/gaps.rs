@@ -31,6 +31,7 @@ pub enum Topic {
     NarrowErrorCounters,
     LidOwner,
     ReadBack,
+    SecondLook,
 }
 
 impl Topic {

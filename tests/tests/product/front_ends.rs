@@ -243,12 +243,12 @@ fn counters_that_were_not_read_are_neither_passed_nor_cleared() {
 }
 
 #[test]
-fn errors_are_read_during_discovery_and_cleared_only_after_it() {
-    let sent = tree("").sim("ibqueryerrors --trace -k").exits(0).sent();
-    let first_counter = sent.iter().position(|mad| mad.attribute == "PortCounters");
-    let last_probe = sent.iter().rposition(|mad| mad.route.is_some());
-    let first_set = sent.iter().position(|mad| mad.method == "Set");
-    assert!(first_counter.is_some() && first_counter < last_probe && last_probe < first_set);
+fn errors_are_read_during_discovery_unless_they_are_to_be_cleared() {
+    for (flags, overlaps) in [("", true), ("-k", false)] {
+        let sent = tree("").sim(&format!("ibqueryerrors --trace {flags}")).exits(0).sent();
+        let first_counter = sent.iter().position(|mad| mad.attribute == "PortCounters").unwrap();
+        assert_eq!(sent[first_counter..].iter().any(|mad| mad.attribute == "NodeInfo"), overlaps);
+    }
 }
 
 #[test]
