@@ -22,7 +22,7 @@ pub use traits::{CongestionAgent, CongestionSupport, Device, PerformanceAgent, S
 pub use traps::Change;
 
 use crate::policy::{Decision, Skip};
-use crate::wire::{Class, Header, Lid, Mad, Method, PortNumber, PortState, Status};
+use crate::wire::{Class, Header, Lid, Mad, Method, NodeInfo, PortNumber, PortState, Status};
 use directed::Hop;
 use lease::Lease;
 use traps::Traps;
@@ -73,7 +73,8 @@ pub enum Action {
 pub enum Discard {
     /// The hop pointer, hop count and direction of a directed route do not fit together.
     BadRoute,
-    /// The route leads out of a port that the node does not have.
+    /// The route leads out of a port that the node does not have, or the MAD came in by a port
+    /// that these [`Agents`] do not serve.
     NoSuchPort,
     /// The route leads through a node that is not a switch.
     NotASwitch,
@@ -123,12 +124,14 @@ enum Outcome {
 }
 
 impl<const TRAPS: usize> Agents<TRAPS> {
-    /// The agents behind `port`, which is 0 on a switch.
+    /// The agents behind `port`: 0 on a switch, and from 1 on an adapter or router.
+    ///
+    /// The keys that guard a request are that port's. So agents on any other port discard every
+    /// MAD as [`Discard::NoSuchPort`], as do an adapter's for a MAD that came in by another port.
     pub fn new(port: PortNumber) -> Self {
         Self {
             port,
             m_key_lease: Lease::default(),
-
             cc_key_lease: Lease::default(),
             traps: Traps::default(),
         }
@@ -137,6 +140,9 @@ impl<const TRAPS: usize> Agents<TRAPS> {
     /// Takes a MAD that has come in, and turns it in place into whatever goes out.
     pub fn respond(&mut self, device: &mut impl Device, arrival: Arrival, mad: &mut Mad) -> Action {
         let node = device.node_info(arrival.port);
+        if !self.serves(&node, arrival.port) {
+            return Action::Discard(Discard::NoSuchPort);
+        }
         let is_directed = mad.header.class() == Class::SUBNET_DIRECTED;
         if is_directed
             && let Hop::Onward(action) = directed::arrive(&node, arrival.port, mad.smp_mut())
@@ -153,7 +159,9 @@ impl<const TRAPS: usize> Agents<TRAPS> {
     /// hop. One that is addressed to the node itself is answered.
     pub fn originate(&mut self, device: &mut impl Device, now: Duration, mad: &mut Mad) -> Action {
         let node = device.node_info(self.port);
-        if mad.header.is_returning() {
+        if !self.serves(&node, self.port) {
+            Action::Discard(Discard::NoSuchPort)
+        } else if mad.header.is_returning() {
             directed::turn_back(&node, mad.smp_mut())
         } else if mad.header.hop_count() > 0 {
             directed::set_out(&node, self.port, mad.smp_mut())
@@ -164,12 +172,16 @@ impl<const TRAPS: usize> Agents<TRAPS> {
 
     /// Applies a change to the device, and raises the trap that tells the subnet manager of it.
     pub fn report(&mut self, device: &mut impl SubnetAgent, change: Change) {
-        self.traps.report(device, self.port, change);
+        if self.serves(&device.node_info(self.port), self.port) {
+            self.traps.report(device, self.port, change);
+        }
     }
 
     /// Ends the leases that have run out. If a trap is due, it puts that in `mad`, and returns
     /// the LID to send it to.
     pub fn poll(&mut self, device: &mut impl Device, now: Duration, mad: &mut Mad) -> Option<Lid> {
+        // Agents that serve no port never have a deadline, and must not ask for that port.
+        self.next_deadline()?;
         self.end_leases(device, now);
         let info = device.port_info(self.port);
         // As in Linux's drivers, an adapter's trap waits until its port is Active.
@@ -182,6 +194,11 @@ impl<const TRAPS: usize> Agents<TRAPS> {
         let deadlines =
             [self.m_key_lease.end(), self.cc_key_lease.end(), self.traps.next_deadline()];
         deadlines.into_iter().flatten().min()
+    }
+
+    /// Whether the node has `port`, and these agents hold the keys that guard it.
+    fn serves(&self, node: &NodeInfo, port: PortNumber) -> bool {
+        node.has_port(port) && node.governing_port(port) == self.port
     }
 
     /// A lease that runs out lifts the protection and keeps the key, so that a manager that has

@@ -33,7 +33,7 @@ impl<const TRAPS: usize> Agents<TRAPS> {
             Method::GET => request.get(device, mad),
             Method::SET => request.set(device, mad),
             Method::TRAP_REPRESS => {
-                let was_pending = self.traps.repress(mad.header.transaction_id());
+                let was_pending = self.traps.repress(mad);
                 return Outcome::Unanswered(if was_pending {
                     Action::Done
                 } else {

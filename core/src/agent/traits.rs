@@ -20,7 +20,8 @@ impl<T: SubnetAgent + PerformanceAgent + CongestionAgent> Device for T {}
 /// "unsupported".
 pub trait SubnetAgent {
     /// The node's identity, with the GUID of the port that governs `arrival`. The agent fills in
-    /// `LocalPortNum`.
+    /// `LocalPortNum`. This is how the agents learn which ports exist, so here alone `arrival`
+    /// may be one that does not.
     fn node_info(&self, arrival: PortNumber) -> NodeInfo;
 
     /// The node's name.

@@ -163,9 +163,15 @@ impl<const N: usize> Traps<N> {
         found
     }
 
-    pub fn repress(&mut self, transaction_id: u64) -> bool {
+    /// Ends the trap that `repress` answers, and says whether there was one.
+    pub fn repress(&mut self, repress: &Mad) -> bool {
         // A kernel on the way may have written to the upper half.
-        self.remove(|pending| pending.id == transaction_id as u32)
+        let id = repress.header.transaction_id() as u32;
+        // Every node counts its ids from 1 after each restart, so the id alone names no trap.
+        let identity = |it: &Notice| (it.is_generic(), it.trap_number(), it.issuer_lid());
+        let repressed = identity(&repress.data());
+        repress.header.attribute_id() == AttributeId::NOTICE
+            && self.remove(|pending| pending.id == id && identity(&pending.notice) == repressed)
     }
 
     pub fn next_deadline(&self) -> Option<Duration> {

@@ -9,6 +9,8 @@ use zerocopy::{FromBytes, IntoBytes};
 
 use crate::{net, tree};
 
+mod ports;
+
 /// A manager on host-1, which is cabled to port 1 of leaf-1.
 struct Manager {
     fabric: Fabric,
@@ -274,6 +276,29 @@ fn traps_repeat_until_they_are_repressed() {
         manager.repress(trap);
         assert!(manager.traps_after(60.0).is_empty());
     }
+}
+
+#[test]
+fn a_repress_must_match_the_trap_as_well_as_its_id() {
+    let others: [fn(&mut Header, &mut Notice); 5] = [
+        |_, notice| notice.set_trap_number(TrapNumber::LOCAL_CHANGE),
+        |_, notice| notice.set_issuer_lid(Lid(9)),
+        |_, notice| notice.set_is_generic(false),
+        |header, _| header.set_attribute_id(AttributeId::PORT_INFO),
+        |header, _| header.set_transaction_id(header.transaction_id() + 1),
+    ];
+    let mut manager = Manager::settled("");
+    manager.command("down host-2");
+    let trap = manager.traps_after(0.0).remove(0);
+    for (index, change) in others.into_iter().enumerate() {
+        let (mut other, mut notice) = (trap.clone(), trap.mad.data());
+        change(&mut other.mad.header, &mut notice);
+        other.mad.set_data(&notice);
+        manager.repress(&other);
+        assert_eq!(manager.traps_after(2.0).len(), 1, "change {index}");
+    }
+    manager.repress(&trap);
+    assert!(manager.traps_after(60.0).is_empty());
 }
 
 #[test]
