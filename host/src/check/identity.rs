@@ -73,7 +73,8 @@ impl Judge<'_> {
     }
 
     fn clashing_lids(&mut self) {
-        for ports in self.snapshot.lid_clashes() {
+        for mut ports in self.snapshot.lid_clashes() {
+            ports.retain(|&at| self.snapshot.is_first_plane(at));
             let mut ranges: Vec<_> = ports
                 .iter()
                 .filter_map(|&at| self.snapshot.port(at).and_then(Port::lids))

@@ -8,7 +8,7 @@ use petgraph::unionfind::UnionFind;
 
 use super::graph::{Channel, Exit, Graph, Turns, Vertex, cycles};
 use super::{Area, Code, Judge, Severity, UNCONFIGURED};
-use crate::snapshot::{AnyLid, Gap, Reading};
+use crate::snapshot::{AnyLid, Gap, PortId, Reading};
 use crate::text::{count, few};
 
 /// Each switch that forwards a group, with its ports.
@@ -60,6 +60,9 @@ impl Judge<'_> {
             let mut add = |fault, channels| faults.entry((fault, channels)).or_default().push(lid);
             cycles(&turns(graph, tree)).into_iter().take(1).for_each(|hops| add(Fault::Loop, hops));
             if let Some(ends) = split(graph, tree) {
+                if self.has_a_tree_on_each_plane(graph, tree) {
+                    continue;
+                }
                 let is_open = |(&switch, ports): (&u32, &&[PortNumber])| {
                     ports.iter().any(|&port| graph.exit(Channel { switch, port }) == Exit::Unknown)
                 };
@@ -117,6 +120,36 @@ impl Judge<'_> {
             };
             finding.lids = lids;
         }
+    }
+
+    /// Whether the parts of a tree are only its planes. Members without planes are not judged.
+    fn has_a_tree_on_each_plane(&mut self, graph: &Graph<'_>, tree: &Tree<'_>) -> bool {
+        let parts = parts(graph, tree).0;
+        // Each member, by its first plane, with the parts that it is in.
+        let mut members: BTreeMap<PortId, BTreeSet<u32>> = BTreeMap::new();
+        let mut with_planes = BTreeSet::new();
+        for (channel, at) in ends(graph, tree) {
+            let node = self.snapshot.node(at.guid);
+            let planes =
+                Vec::from_iter(node.port(at.port).into_iter().flat_map(|it| node.planes(it)));
+            let first = planes.first().map_or(at, |it| node.id(it.number));
+            members.entry(first).or_default().insert(parts.find(channel.switch));
+            with_planes.extend((planes.len() > 1).then_some(first));
+        }
+        let Some(planes) = with_planes.first().map(|first| &members[first]) else { return false };
+        let is_whole = members.iter().all(|(member, parts)| match with_planes.contains(member) {
+            true => parts == planes,
+            false => parts.is_subset(planes),
+        });
+        if is_whole && members.len() > with_planes.len() {
+            self.cannot_judge_some(
+                Area::Multicast,
+                1,
+                "group",
+                "some members are on one plane only",
+            );
+        }
+        is_whole
     }
 
     fn tops(&mut self, graph: &Graph<'_>) {
@@ -212,8 +245,8 @@ fn turns(graph: &Graph<'_>, tree: &Tree<'_>) -> Turns<()> {
     turns
 }
 
-/// If the members fall into parts: the links that only one end forwards on, or else a member of each.
-fn split(graph: &Graph<'_>, tree: &Tree<'_>) -> Option<Vec<Channel>> {
+/// The sets of switches that forward to each other, and the links that only one end forwards on.
+fn parts(graph: &Graph<'_>, tree: &Tree<'_>) -> (UnionFind<u32>, Vec<Channel>) {
     let (mut parts, mut one_way) = (UnionFind::new(graph.switches.len()), Vec::new());
     for (channel, arrival) in branches(graph, tree) {
         match tree.get(&arrival.switch).is_some_and(|ports| ports.contains(&arrival.port)) {
@@ -221,12 +254,25 @@ fn split(graph: &Graph<'_>, tree: &Tree<'_>) -> Option<Vec<Channel>> {
             false => one_way.push(channel),
         }
     }
+    (parts, one_way)
+}
+
+/// The members' ports, each with the channel that leads to it.
+fn ends<'a>(graph: &'a Graph<'_>, tree: &'a Tree<'_>) -> impl Iterator<Item = (Channel, PortId)> {
     let channels = tree
         .iter()
         .flat_map(|(&switch, ports)| ports.iter().map(move |&port| Channel { switch, port }));
-    let members = channels.filter(|&channel| matches!(graph.exit(channel), Exit::End(_)));
+    channels.filter_map(|channel| match graph.exit(channel) {
+        Exit::End(member) => Some((channel, member)),
+        _ => None,
+    })
+}
+
+/// If the members fall into parts: the links that only one end forwards on, or else a member of each.
+fn split(graph: &Graph<'_>, tree: &Tree<'_>) -> Option<Vec<Channel>> {
+    let (parts, one_way) = parts(graph, tree);
     let by_part: BTreeMap<u32, Channel> =
-        members.map(|member| (parts.find(member.switch), member)).collect();
+        ends(graph, tree).map(|(member, _)| (parts.find(member.switch), member)).collect();
     (by_part.len() > 1)
         .then(|| if one_way.is_empty() { by_part.into_values().collect() } else { one_way })
 }

@@ -3,6 +3,7 @@
 mod nodes;
 mod tables;
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
@@ -42,6 +43,9 @@ pub struct Difference {
     pub way: Way,
     pub ends: Vec<Spot>,
     pub text: String,
+    /// The most by which an error counter grew.
+    #[serde(skip)]
+    growth: u64,
 }
 
 #[derive(Default)]
@@ -76,8 +80,8 @@ pub fn compare(old: &Snapshot, new: &Snapshot) -> Comparison {
     let mut result = comparer.result;
     for list in [&mut result.differences, &mut result.unknown] {
         list.sort_by(|a, b| {
-            (a.subject, a.way)
-                .cmp(&(b.subject, b.way))
+            (a.subject, a.way, Reverse(a.growth))
+                .cmp(&(b.subject, b.way, Reverse(b.growth)))
                 .then_with(|| natord::compare(&a.ends[0].to_string(), &b.ends[0].to_string()))
         });
     }
@@ -91,13 +95,19 @@ struct Comparer<'a> {
 }
 
 impl Comparer<'_> {
-    fn add(&mut self, subject: Subject, way: Way, ends: Vec<Spot>, text: String) {
+    fn add(
+        &mut self,
+        subject: Subject,
+        way: Way,
+        ends: Vec<Spot>,
+        text: String,
+    ) -> &mut Difference {
         let list = if way == Way::Unknown {
             &mut self.result.unknown
         } else {
             &mut self.result.differences
         };
-        list.push(Difference { subject, way, ends, text });
+        list.push_mut(Difference { subject, way, ends, text, growth: 0 })
     }
 
     /// Both values, or else a note that they were not compared.

@@ -72,7 +72,12 @@ impl Comparer<'_> {
         for (old, new) in before.ports.iter().filter_map(|old| Some((old, after.port(old.number)?)))
         {
             let at = after.id(new.number);
-            if after.governing(new.number) == new.number {
+            // The planes of a port share its LIDs and capabilities, so the first speaks for all.
+            let is_repeat = before
+                .planes(old)
+                .take_while(|it| it.number < old.number)
+                .any(|first| after.planes(new).any(|it| it.number == first.number));
+            if after.governing(new.number) == new.number && !is_repeat {
                 self.value(Subject::Lid, || vec![labels.spot(at)], lids(old), lids(new));
                 // Not every file has LMCs, so only ranges from a PortInfo are compared.
                 let range = |port: &Port| port.attribute().ok().and(port.lids());
@@ -109,13 +114,14 @@ impl Comparer<'_> {
             let Some((old, new)) = self.both(Subject::Errors, old.sample(), new.sample()) else {
                 continue;
             };
-            let mut texts = Vec::new();
+            let (mut texts, mut growth) = (Vec::new(), 0);
             for counter in (old.read() | new.read()).iter().filter(|counter| counter.is_error()) {
                 let Some((before, now)) =
                     self.both(Subject::Errors, old.get(counter), new.get(counter))
                 else {
                     continue;
                 };
+                growth = now.saturating_sub(before).max(growth);
                 match new.change_since(old, counter) {
                     Ok(Change::Grew { by: by @ 1.., .. }) => {
                         texts.push(format!("{counter} +{}", grouped(by)))
@@ -135,7 +141,8 @@ impl Comparer<'_> {
                 }
             }
             if !texts.is_empty() {
-                self.add(Subject::Errors, Way::Changed, labels.ends(at), texts.join(", "));
+                self.add(Subject::Errors, Way::Changed, labels.ends(at), texts.join(", ")).growth =
+                    growth;
             }
         }
     }

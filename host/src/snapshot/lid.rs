@@ -55,8 +55,26 @@ impl fmt::Display for AnyLid {
     }
 }
 
+impl Node {
+    /// The planes of the port that `port` is one of, or else just `port`.
+    ///
+    /// An XDR adapter shows each plane as a port. They share one port GUID and its LIDs.
+    pub fn planes<'a>(&'a self, port: &'a Port) -> impl Iterator<Item = &'a Port> {
+        self.ports.iter().filter(move |other| {
+            other.number == port.number
+                || (port.guid.is_some() && (other.guid, other.lids()) == (port.guid, port.lids()))
+        })
+    }
+
+    /// True for just one plane of each port, which can then stand for all.
+    pub fn is_first_plane(&self, port: &Port) -> bool {
+        self.planes(port).next().is_none_or(|first| first.number == port.number)
+    }
+}
+
 impl Snapshot {
-    /// Each set of ports whose LIDs are the same or overlap.
+    /// Each set of ports whose LIDs are the same or overlap. The planes of one port do not clash
+    /// with each other, but all are listed if that port clashes with another.
     pub fn lid_clashes(&self) -> Vec<Vec<PortId>> {
         let owner = |(node, port): (&Node, &Port)| {
             port.lids().map(|lids| (lids.into_inner(), node.id(port.number)))
@@ -72,7 +90,11 @@ impl Snapshot {
             }
             end = end.max(Some(last));
         }
-        clashes.retain(|clash| clash.len() > 1);
+        clashes.retain(|clash| clash.iter().filter(|&&at| self.is_first_plane(at)).count() > 1);
         clashes
+    }
+
+    pub fn is_first_plane(&self, at: PortId) -> bool {
+        self.port(at).is_none_or(|port| self.node(at.guid).is_first_plane(port))
     }
 }

@@ -9,6 +9,7 @@ use madcap_core::wire::{DirectedRoute, Guid, Lid, PortNumber};
 use super::{Node, Port, PortId, Snapshot};
 use crate::error::{Error, Result};
 use crate::number;
+use crate::text::few;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Target {
@@ -120,7 +121,8 @@ impl Selection {
 }
 
 impl Target {
-    /// Finds the target in `snapshot`. A LID, a route or a port GUID picks one port of an adapter.
+    /// Finds the target in `snapshot`. A LID, a route or a port GUID picks one port of an adapter,
+    /// or the whole adapter if that port has planes.
     pub fn select(&self, snapshot: &Snapshot) -> Result<Option<Selection>> {
         let nodes = || snapshot.nodes().iter();
         let at_port = |node: &Node, port| Selection {
@@ -129,10 +131,12 @@ impl Target {
         };
         let whole = |node: &Node| Selection { node: Some(node.guid), port: None };
         let with_port = |test: &dyn Fn(&Port) -> bool| -> Vec<Selection> {
-            let matches = nodes().flat_map(|node| {
-                node.ports.iter().filter(|it| test(it)).map(|it| at_port(node, it.number))
-            });
-            matches.collect()
+            let of_node =
+                |node: &Node| match Vec::from_iter(node.ports.iter().filter(|it| test(it))) {
+                    ports if are_planes(&ports) => vec![whole(node)],
+                    ports => ports.iter().map(|it| at_port(node, it.number)).collect(),
+                };
+            nodes().flat_map(of_node).collect()
         };
         let matches = match self {
             Self::Lid(lid) => with_port(&|port| port.has_lid(*lid)),
@@ -169,6 +173,14 @@ impl Target {
 
     fn ambiguous(&self, snapshot: &Snapshot, matches: &[Selection]) -> Error {
         const LISTED: usize = 20;
+        if let [first, rest @ ..] = matches
+            && let Some(guid) = first.node.filter(|_| rest.iter().all(|it| it.node == first.node))
+        {
+            let ports = few(&Vec::from_iter(matches.iter().filter_map(|it| it.port)));
+            return Error::Usage(format!(
+                "{self} is on ports {ports} of one node; give its GUID, {guid}, and then a port"
+            ));
+        }
         let mut message =
             format!("{self} matches {} nodes; choose one by its GUID:", matches.len());
         for node in matches.iter().take(LISTED).flat_map(|it| it.nodes(snapshot)) {
@@ -180,6 +192,10 @@ impl Target {
         }
         Error::Usage(message)
     }
+}
+
+fn are_planes(ports: &[&Port]) -> bool {
+    ports.len() > 1 && ports.iter().all(|port| port.guid.is_some() && port.guid == ports[0].guid)
 }
 
 fn follow(snapshot: &Snapshot, start: PortId, route: &DirectedRoute) -> Option<PortId> {
