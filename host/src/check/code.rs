@@ -89,6 +89,16 @@ macro_rules! codes {
     };
 }
 
+impl Code {
+    /// Each severity that its findings can have.
+    pub fn severities(self) -> impl Iterator<Item = Severity> {
+        use Code::*;
+        let can_be_mild =
+            matches!(self, LinkDegraded | DeadEnd | RouteLoop | WrongDelivery | MulticastSplit);
+        [self.severity()].into_iter().chain(can_be_mild.then_some(Severity::Warning))
+    }
+}
+
 codes! {
     LinkDegraded = "link_degraded", Error, Rates, "A link is slower or narrower than both ends can run",
         "Reseat the cable at both ends, and reset the port. If it trains no better, replace the cable.";

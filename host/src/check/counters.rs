@@ -1,5 +1,6 @@
 //! Error counters: their totals, their growth, and those that can grow no more.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use madcap_core::policy::Skip;
@@ -16,13 +17,30 @@ struct Symptom {
     text: String,
 }
 
+/// A symptom, with the errors that it stands for: new ones if they rise, and otherwise all.
+struct Weighed {
+    symptom: Symptom,
+    weight: u64,
+}
+
+/// The symptoms at both ends of a link, taken together.
+struct LinkErrors {
+    /// The end with the worst symptom comes first.
+    ends: [PortId; 2],
+    evidence: String,
+    weight: u64,
+}
+
+/// A finding shows the counts of its worst link only, so the others must be within this factor.
+const ALIKE_WITHIN: u64 = 10;
+
 impl Judge<'_> {
     pub(super) fn counters(&mut self, earlier: Option<&Samples>) {
         if earlier.is_none() {
             self.cannot_judge(Area::Growth, "there is one sample; give --interval or --since");
         }
         // By the first end of each link, since errors at its two ends have one cause.
-        let mut by_link: BTreeMap<PortId, Vec<Symptom>> = BTreeMap::new();
+        let mut by_link: BTreeMap<PortId, Vec<Weighed>> = BTreeMap::new();
         let (mut stopped_ports, mut stopped_counters) = (Vec::new(), BTreeSet::new());
         for (node, port) in self.snapshot.ports() {
             let at = node.id(port.number);
@@ -40,7 +58,10 @@ impl Judge<'_> {
                 self.cannot_judge_some(Area::Growth, 1, "port", "the earlier sample lacks it");
             }
             for symptom in self.errors(at, sample, before) {
-                by_link.entry(port.peer.map_or(at, |peer| peer.min(at))).or_default().push(symptom);
+                let value = |sample: &Counters| sample.get(symptom.counter).unwrap_or(0);
+                let old = before.filter(|_| symptom.code == Code::ErrorsRising).map_or(0, value);
+                let weighed = Weighed { weight: value(sample).saturating_sub(old), symptom };
+                by_link.entry(port.peer.map_or(at, |peer| peer.min(at))).or_default().push(weighed);
             }
             let stopped: Vec<Counter> =
                 sample.saturated().iter().filter(|it| !it.is_error()).collect();
@@ -103,41 +124,61 @@ impl Judge<'_> {
     }
 
     /// Links with the same counters wrong may have one cause, as when a switch restarts.
-    fn raise_by_cause(&mut self, links: impl Iterator<Item = Vec<Symptom>>) {
-        let mut alike: BTreeMap<_, BTreeMap<[PortId; 2], String>> = BTreeMap::new();
+    fn raise_by_cause(&mut self, links: impl Iterator<Item = Vec<Weighed>>) {
+        let mut alike: BTreeMap<_, Vec<LinkErrors>> = BTreeMap::new();
         for symptoms in links {
-            let Some((code, at, evidence)) = gravest(&symptoms) else { continue };
-            let peer = self.snapshot.port(at).and_then(|port| port.peer.ok()).unwrap_or(at);
-            let counters = BTreeSet::from_iter(symptoms.iter().map(|it| it.counter));
-            alike.entry((code, counters)).or_default().insert([at, peer], evidence);
+            let counters = BTreeSet::from_iter(symptoms.iter().map(|it| it.symptom.counter));
+            if let Some((code, link)) = self.gravest(symptoms) {
+                alike.entry((code, counters)).or_default().push(link);
+            }
         }
         let all = self.snapshot.links().count();
-        for ((code, _), evidence) in alike {
-            for (cause, links) in self.by_cause(evidence.keys().copied().collect(), all) {
-                let sites = links.iter().map(|link| self.labels.ends(link[0])).collect();
-                let alike = if cause.is_empty() { "" } else { "; alike" };
-                self.raise(
-                    code,
-                    sites,
-                    format!("{}{alike}{}", evidence[&links[0]], cause.trim_start_matches(',')),
-                );
+        for ((code, _), mut links) in alike {
+            links.sort_by_key(|link| (Reverse(link.weight), link.ends));
+            let mut rest = &links[..];
+            while let Some(worst) = rest.first() {
+                let is_near =
+                    |link: &LinkErrors| link.weight.saturating_mul(ALIKE_WITHIN) >= worst.weight;
+                let near;
+                (near, rest) = rest.split_at(rest.partition_point(is_near));
+                self.raise_alike(code, near, all);
             }
         }
     }
-}
 
-/// The gravest of a link's symptoms, with all of them as evidence.
-fn gravest(symptoms: &[Symptom]) -> Option<(Code, PortId, String)> {
-    let by_gravity = [Code::ErrorsRising, Code::CounterSaturated, Code::ErrorsAboveThreshold];
-    let first = by_gravity.iter().find_map(|&code| symptoms.iter().find(|it| it.code == code))?;
-    let of_end = |is_first: bool| {
-        let texts =
-            symptoms.iter().filter(|it| (it.at == first.at) == is_first).map(|it| &*it.text);
-        texts.collect::<Vec<_>>().join(", ")
-    };
-    let evidence = match (of_end(true), of_end(false)) {
-        (near, far) if far.is_empty() => near,
-        (near, far) => format!("{near}; at the other end, {far}"),
-    };
-    Some((first.code, first.at, evidence))
+    /// `links` are in order, from the worst.
+    fn raise_alike(&mut self, code: Code, links: &[LinkErrors], all: usize) {
+        let by_ends = BTreeMap::from_iter(links.iter().map(|link| (link.ends, link)));
+        for (cause, group) in self.by_cause(links.iter().map(|link| link.ends).collect(), all) {
+            let worst = by_ends[&group[0]];
+            let sites = group.iter().map(|ends| self.labels.ends(ends[0])).collect();
+            let alike = if cause.is_empty() { "" } else { "; alike" };
+            let evidence = format!("{}{alike}{}", worst.evidence, cause.trim_start_matches(','));
+            self.raise(code, sites, evidence).weight = worst.weight;
+        }
+    }
+
+    /// The gravest of a link's symptoms, with all of them as evidence.
+    fn gravest(&self, mut symptoms: Vec<Weighed>) -> Option<(Code, LinkErrors)> {
+        let by_gravity = [Code::ErrorsRising, Code::CounterSaturated, Code::ErrorsAboveThreshold];
+        symptoms.sort_by_key(|it| {
+            (by_gravity.iter().position(|&code| code == it.symptom.code), Reverse(it.weight))
+        });
+        let Symptom { code, at, .. } = symptoms.first()?.symptom;
+        let of_end = |is_first: bool| {
+            let here = symptoms.iter().filter(|it| (it.symptom.at == at) == is_first);
+            here.map(|it| &*it.symptom.text).collect::<Vec<_>>().join(", ")
+        };
+        let evidence = match (of_end(true), of_end(false)) {
+            (near, far) if far.is_empty() => near,
+            (near, far) => format!("{near}; at the other end, {far}"),
+        };
+        // A narrow counter saturates early, so a wide one beside it may say more. Old errors say
+        // nothing of how fast new ones come.
+        let telling =
+            symptoms.iter().filter(|it| code != Code::ErrorsRising || it.symptom.code == code);
+        let weight = telling.map(|it| it.weight).max()?;
+        let peer = self.snapshot.port(at).and_then(|port| port.peer.ok()).unwrap_or(at);
+        Some((code, LinkErrors { ends: [at, peer], evidence, weight }))
+    }
 }

@@ -4,19 +4,39 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use madcap_core::policy::link::Verdict;
+use madcap_core::wire::omni_path::LinkQuality;
 use madcap_core::wire::{Guid, PortState};
 
-use super::{Area, Code, Judge, UNCONFIGURED};
+use super::{Area, Code, Judge, Severity, UNCONFIGURED};
 use crate::snapshot::{Link, PortId, Technology};
 use crate::text::count;
 
 /// With this many links of one node wrong in the same way, the cause is the node.
 const ALIKE_AT_ONE_NODE: usize = 4;
 
+const HALF_RATE: &str = "A link runs at about half the rate of its ports";
+const HALF_RATE_NEXT_STEP: &str = "Look up the card's and the cable's part numbers. If either is made for this rate, nothing is broken: accept this finding in a policy. If both are made for the full rate, or the link has errors too, reseat the cable, then replace it.";
+
+/// What is wrong with a link. Links with equal ones may have one cause.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Fault {
+    code: Code,
+    evidence: String,
+    weight: u64,
+    /// What most likely limits a link that runs at half rate.
+    limit: Option<&'static str>,
+}
+
+impl Fault {
+    fn new(code: Code, evidence: String) -> Self {
+        Self { code, evidence, weight: 0, limit: None }
+    }
+}
+
 impl Judge<'_> {
     pub(super) fn links(&mut self) {
         let is_configured = !self.is_unconfigured();
-        let mut faults: BTreeMap<(Code, String), Vec<[PortId; 2]>> = BTreeMap::new();
+        let mut faults: BTreeMap<Fault, Vec<[PortId; 2]>> = BTreeMap::new();
         for link in self.snapshot.links() {
             let mut found = Vec::from_iter(self.rate(&link).into_iter().chain(self.quality(&link)));
             if is_configured {
@@ -36,15 +56,22 @@ impl Judge<'_> {
             self.lacks(Area::Rates, "link", gap);
         }
         let all = self.snapshot.links().count();
-        for ((code, evidence), links) in faults {
+        for (fault, links) in faults {
             for (cause, links) in self.by_cause(links, all) {
                 let sites = links.iter().map(|link| self.labels.ends(link[0])).collect();
-                self.raise(code, sites, format!("{evidence}{cause}"));
+                let finding = self.raise(fault.code, sites, format!("{}{cause}", fault.evidence));
+                finding.weight = fault.weight;
+                if let Some(limit) = fault.limit {
+                    finding.evidence += &format!("; {limit} is the likely limit");
+                    finding.severity = Severity::Warning;
+                    (finding.title, finding.next_step) = (HALF_RATE, HALF_RATE_NEXT_STEP);
+                }
             }
         }
     }
 
     /// Puts together the links that are wrong alike across most of the fabric, or at one node.
+    /// They keep their order.
     pub(super) fn by_cause(
         &self,
         links: Vec<[PortId; 2]>,
@@ -77,11 +104,15 @@ impl Judge<'_> {
         causes.into_iter().map(describe).collect()
     }
 
-    fn rate(&mut self, link: &Link<'_>) -> Option<(Code, String)> {
+    fn rate(&mut self, link: &Link<'_>) -> Option<Fault> {
         match link.verdict().and_then(|verdict| Ok((verdict, link.rate()?))) {
             Ok((Verdict::Degraded { expected }, rate)) => {
                 let slow = || format!("runs at {rate}, and both ends allow {expected}");
-                return Some((Code::LinkDegraded, link.downgrade().unwrap_or_else(slow)));
+                return Some(Fault {
+                    weight: link.shortfall(),
+                    limit: link.likely_limit(),
+                    ..Fault::new(Code::LinkDegraded, link.downgrade().unwrap_or_else(slow))
+                });
             }
             Ok((Verdict::Unknown, _)) => self.cannot_judge_some(
                 Area::Rates,
@@ -95,19 +126,23 @@ impl Judge<'_> {
         None
     }
 
-    fn quality(&mut self, link: &Link<'_>) -> Option<(Code, String)> {
+    fn quality(&mut self, link: &Link<'_>) -> Option<Fault> {
         if self.snapshot.technology() == Technology::OmniPath {
             link.qualities()
                 .into_iter()
                 .filter_map(Result::err)
                 .for_each(|gap| self.lacks(Area::Quality, "port", gap));
         }
-        link.poor_quality().map(|quality| {
-            (Code::LinkQualityPoor, format!("its quality is {quality}, {} of 5", quality.0))
+        link.poor_quality().map(|quality| Fault {
+            weight: (LinkQuality::EXCELLENT.0 - quality.0).into(),
+            ..Fault::new(
+                Code::LinkQualityPoor,
+                format!("its quality is {quality}, {} of 5", quality.0),
+            )
         })
     }
 
-    fn settings(&mut self, link: &Link<'_>) -> Vec<(Code, String)> {
+    fn settings(&mut self, link: &Link<'_>) -> Vec<Fault> {
         let (near, far) = match link.ends.map(|end| end.1.attribute()) {
             [Ok(near), Ok(far)] => (near, far),
             [Err(gap), _] | [_, Err(gap)] => {
@@ -118,16 +153,21 @@ impl Judge<'_> {
         let state = near.state().min(far.state());
         // The manager sets MTUs and lanes on the way to Active, so until then they may differ.
         if state != PortState::ACTIVE {
-            return vec![(Code::LinkNotActive, format!("stays in {state}"))];
+            return vec![Fault::new(Code::LinkNotActive, format!("stays in {state}"))];
         }
         let settings = [Code::MtuMismatch, Code::VlMismatch]
             .into_iter()
             .zip(near.mtu_and_lanes())
             .zip(far.mtu_and_lanes());
-        let differing = settings.filter(|((_, near), far)| near != far);
+        // An Omni-Path host shows the VLs that it has buffers for, and its switch port all it may use.
+        let compares_vls = self.snapshot.technology() == Technology::InfiniBand
+            || link.ends.iter().all(|end| end.0.is_switch());
+        let differing = settings.filter(|((code, near), far)| {
+            near != far && (compares_vls || *code != Code::VlMismatch)
+        });
         differing
             .map(|((code, near), far)| {
-                (code, format!("the first end has {near}, and the second {far}"))
+                Fault::new(code, format!("the first end has {near}, and the second {far}"))
             })
             .collect()
     }

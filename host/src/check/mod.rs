@@ -15,6 +15,7 @@ mod policy;
 mod trace;
 mod unicast;
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 pub use code::{Area, Code, Severity};
@@ -31,7 +32,11 @@ pub type Site = Vec<Spot>;
 pub struct Finding {
     pub code: Code,
     pub severity: Severity,
-    /// Every place that this one cause shows at. The first is the one to look at.
+    pub title: &'static str,
+    pub next_step: &'static str,
+    /// How bad it is among those of its code, such as a count of errors or of pairs cut off.
+    weight: u64,
+    /// Every place that this one cause shows at. The first is the worst, and the one to look at.
     pub sites: Vec<Site>,
     pub evidence: String,
     /// The links of a loop, in order.
@@ -48,7 +53,7 @@ pub struct Unjudged {
 }
 
 pub struct Report {
-    /// Errors first.
+    /// Errors first, and of each code the worst first.
     pub findings: Vec<Finding>,
     /// Each with the policy's reason.
     pub accepted: Vec<(Finding, String)>,
@@ -90,8 +95,8 @@ pub fn check(snapshot: &Snapshot, criteria: Criteria<'_>) -> Report {
         let place = |it: &Finding| {
             it.sites.first().and_then(|site| site.first()).map(Spot::to_string).unwrap_or_default()
         };
-        (a.severity, a.code)
-            .cmp(&(b.severity, b.code))
+        (a.severity, a.code, Reverse(a.weight))
+            .cmp(&(b.severity, b.code, Reverse(b.weight)))
             .then_with(|| natord::compare(&place(a), &place(b)))
     });
     let unjudged = judge.unjudged.into_iter().map(|((area, why, noun), count)| Unjudged {
@@ -129,6 +134,9 @@ impl Judge<'_> {
         self.findings.push_mut(Finding {
             code,
             severity: code.severity(),
+            title: code.title(),
+            next_step: code.next_step(),
+            weight: 0,
             sites,
             evidence,
             hops: Vec::new(),

@@ -72,11 +72,11 @@ pub fn verdict(report: &Report, is_complete: bool) -> String {
 }
 
 fn one_kind(out: &mut Out, findings: &[Finding]) -> io::Result<()> {
-    let Finding { code, severity, .. } = findings[0];
+    let Finding { code, severity, title, next_step, .. } = findings[0];
     writeln!(out)?;
     out.line(
         if severity == Severity::Error { Tone::Failed } else { Tone::Warning },
-        format!("{}: {} [{}]", severity.name(), code.title(), code.name()),
+        format!("{}: {title} [{}]", severity.name(), code.name()),
     )?;
     let mut lines = Vec::new();
     for finding in findings.iter().take(LISTED) {
@@ -99,7 +99,7 @@ fn one_kind(out: &mut Out, findings: &[Finding]) -> io::Result<()> {
     lines.extend((findings.len() > LISTED).then(|| {
         cell(format!("and {} more; --json has them all", grouped(findings.len() - LISTED)))
     }));
-    lines.push(Tone::Heading.cell(format!("Next: {}", code.next_step())));
+    lines.push(Tone::Heading.cell(format!("Next: {next_step}")));
     out.table(
         &[Column::Short(""), Column::Text("")],
         lines.into_iter().map(|line| vec![cell(""), line]),
@@ -215,11 +215,11 @@ impl<'a> From<&'a Finding> for FindingForm<'a> {
         Self {
             code: code.name(),
             severity: *severity,
-            title: code.title(),
+            title: finding.title,
             ends,
             also_at,
             evidence,
-            next_step: code.next_step(),
+            next_step: finding.next_step,
             lids,
             hops,
             reason: None,

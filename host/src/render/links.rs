@@ -1,36 +1,55 @@
 //! `links`: each cable, with its rate beside the best that its ends can do.
 
+use std::cmp::Reverse;
 use std::io;
 
 use comfy_table::Cell;
 use madcap_core::policy::link::Verdict;
-
 use madcap_core::wire::{PortNumber, PortState};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::out::{Column, Out, Tone, cell, gap_cell, unread};
 use super::{Labels, Scene, Streamed, View};
+use crate::check::Severity;
 use crate::snapshot::stored::{Stored, Tagged};
 use crate::snapshot::{Gap, Link, Mention, Node, Port, Technology};
 
 pub struct Links;
 
-/// What is wrong with a link, if anything. `expects_active` says that a subnet manager has run.
-pub fn concern(link: &Link<'_>, expects_active: bool) -> Option<String> {
+/// What is wrong with a link. The worst sorts first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Concern {
+    /// As `check` would have it.
+    pub severity: Severity,
+    /// The thousandths of its rate that the link has lost.
+    loss: Reverse<u64>,
+    pub text: String,
+}
+
+/// `expects_active` says that a subnet manager has run.
+pub fn concern(link: &Link<'_>, expects_active: bool) -> Option<Concern> {
     let rate = match (link.verdict(), link.rate()) {
         (Ok(Verdict::Degraded { expected }), Ok(rate)) => {
-            Some(link.downgrade().unwrap_or_else(|| format!("runs at {rate}, not {expected}")))
+            Some(link.downgrade().unwrap_or_else(|| {
+                let limit = link.likely_limit().map(|it| format!("; {it} is the likely limit"));
+                format!("runs at {rate}, not {expected}{}", limit.unwrap_or_default())
+            }))
         }
         _ => None,
     };
     let state = link.state().ok().filter(|&state| expects_active && state != PortState::ACTIVE);
+    let is_error = state.is_some() || (rate.is_some() && link.likely_limit().is_none());
     let concerns = [
         rate,
         state.map(|it| format!("stays in {it}")),
         link.poor_quality().map(|it| format!("link quality is {it}")),
     ];
-    concerns.into_iter().flatten().reduce(|all, next| format!("{all}; {next}"))
+    Some(Concern {
+        text: concerns.into_iter().flatten().reduce(|all, next| format!("{all}; {next}"))?,
+        severity: if is_error { Severity::Error } else { Severity::Warning },
+        loss: Reverse(if state.is_some() { 1000 } else { link.shortfall() }),
+    })
 }
 
 /// One word if the ends agree, and otherwise that of each.
@@ -134,7 +153,10 @@ impl View for Links {
 fn linked(link: &Link<'_>, labels: &Labels<'_>) -> [Cell; 6] {
     let [_, (peer, peer_port)] = link.ends;
     let note = match (link.verdict(), link.best_rate()) {
-        (Ok(Verdict::Degraded { expected }), _) => Tone::Warning.cell(
+        (Ok(Verdict::Degraded { expected }), _) if let Some(limit) = link.likely_limit() => {
+            Tone::Warning.cell(format!("both ends allow {expected}; {limit} is the likely limit"))
+        }
+        (Ok(Verdict::Degraded { expected }), _) => Tone::Failed.cell(
             link.downgrade().unwrap_or_else(|| format!("degraded: both ends allow {expected}")),
         ),
         (Ok(Verdict::Configured), Some(best)) => {

@@ -142,6 +142,7 @@ fn managers(snapshot: &Snapshot, labels: &Labels<'_>) -> Option<String> {
         .flat_map(|node| node.governing_ports().map(move |port| (node, port)));
     let hosts = governing.filter(|(node, port)| {
         node.port_attribute(port.number).is_ok_and(PortAttribute::has_manager)
+            && node.is_first_plane(port)
     });
     let managers: Vec<String> = hosts
         .map(|(node, port)| match port.subnet_manager.get() {
@@ -231,14 +232,21 @@ fn support(snapshot: &Snapshot) -> Option<String> {
         .filter(|text| !text.is_empty())
 }
 
-/// What the scan came across in passing, each as a place and a remark.
+/// What the scan came across in passing, each as a place and a remark. The worst of each kind
+/// come first, since the rest are only counted.
 fn concerns(snapshot: &Snapshot, labels: &Labels<'_>) -> Vec<(String, String)> {
     // Before any subnet manager has run, every link is in Init, and that is no news.
     let is_configured = snapshot.is_configured();
-    let links = snapshot.links().filter_map(|link| {
-        let what = concern(&link, is_configured)?;
-        let [near, far] = link.ends.map(|(node, port)| (node.guid, port.number));
-        Some((format!("{} to {}", labels.port(near.0, near.1), labels.node(far.0)), what))
+    let mut links: Vec<_> = snapshot
+        .links()
+        .filter_map(|link| Some((concern(&link, is_configured)?, link.ids())))
+        .collect();
+    links.sort();
+    let links = links.into_iter().map(|(concern, [near, far])| {
+        (
+            format!("{} to {}", labels.port(near.guid, near.port), labels.node(far.guid)),
+            concern.text,
+        )
     });
     let mut with_errors: Vec<_> = snapshot
         .ports()

@@ -2,7 +2,7 @@
 
 use madcap_core::policy::link::{self, Ability, Verdict};
 use madcap_core::policy::omni_path::Downgrade;
-use madcap_core::policy::{Rate, Speed};
+use madcap_core::policy::{Rate, Speed, Width};
 use madcap_core::wire::PortState;
 use madcap_core::wire::omni_path::LinkQuality;
 
@@ -92,6 +92,29 @@ impl Link<'_> {
         link::best_rate(self.abilities().ok()?)
     }
 
+    /// What most likely holds back a degraded link, if it runs in a normal mode at about half the
+    /// rate. No register tells of a cable's limit, and a 100 Gb/s card claims all of HDR.
+    pub fn likely_limit(&self) -> Option<&'static str> {
+        let (Ok(Verdict::Degraded { expected }), Ok(rate)) = (self.verdict(), self.rate()) else {
+            return None;
+        };
+        let has_card = self.ends.iter().any(|end| !end.0.is_switch());
+        (is_half_rate_mode(rate, expected) && self.downgrade().is_none()).then_some(if has_card {
+            "the card or cable"
+        } else {
+            "the cable"
+        })
+    }
+
+    /// The share of its rate that a degraded link has lost, in thousandths.
+    pub fn shortfall(&self) -> u64 {
+        let (Ok(Verdict::Degraded { expected }), Ok(rate)) = (self.verdict(), self.rate()) else {
+            return 0;
+        };
+        let rates = rate.data_mbps().zip(expected.data_mbps());
+        rates.map_or(0, |(rate, all)| u64::from(all.saturating_sub(rate)) * 1000 / u64::from(all))
+    }
+
     pub fn verdict_name(&self) -> Reading<&'static str> {
         Ok(match self.verdict()? {
             Verdict::Full => "full",
@@ -104,4 +127,18 @@ impl Link<'_> {
     pub fn verdict(&self) -> Reading<Verdict> {
         Ok(link::judge(self.rate()?, self.abilities()?))
     }
+}
+
+/// Whether cards or cables are sold that run at `rate` in a port that could run at `expected`.
+fn is_half_rate_mode(rate: Rate, expected: Rate) -> bool {
+    let has_half = rate.data_mbps().zip(expected.data_mbps()).is_some_and(|it| 2 * it.0 >= it.1);
+    has_half
+        && match (rate.width, rate.speed) {
+            // A link that fails to train falls back to its fabric's lowest speed.
+            (_, Speed::Sdr | Speed::OmniPath12) => false,
+            (width, _) if width == expected.width => true,
+            // HDR100, NDR200 and XDR400. Earlier speeds have two lanes only by losing two.
+            (Width::X2, Speed::Hdr | Speed::Ndr | Speed::Xdr) => true,
+            _ => false,
+        }
 }

@@ -58,7 +58,7 @@ outside_tests! {
 
     fn graphviz_renders_each_node_and_link_and_hostile_names_as_text() {
         let scratch = hostile_fabric();
-        for (spec, nodes, links, red) in [("demo", 24, 27, 3), ("scenario.toml", 9, 8, 5)] {
+        for (spec, nodes, links, red) in [("demo", 24, 27, 2), ("scenario.toml", 9, 8, 5)] {
             scratch.madcap(&format!("--sim {spec} export dot -o fabric.dot")).exits(0);
             let rendered = tool(&scratch, "dot -Tsvg -o fabric.svg fabric.dot && dot -Tjson fabric.dot");
             assert_eq!(rendered.stderr, "");

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 
 use crate::{codes, net, tree};
 
+mod half_rate;
+
 /// Each row is a finding, the options of `check`, the scenario that raises just that finding, and
 /// a change to it that raises none. The fabric is `fat-tree:54`: hosts with LIDs 1 to 54 on ports 1
 /// to 18 of three leaves, whose odd uplinks lead to spine-1 and even ones to spine-2.
@@ -126,6 +128,8 @@ const OMNI_PATH_CASES: &[(&str, &str, &str, [&str; 2])] = &[
         ["poor", "good"],
     ),
     ("mtu_mismatch", "", "ports = [{ node = 'host-2', mtu = 10240 }]", ["10240", "8192"]),
+    // A host shows fewer VLs than its switch port does, and that is no fault.
+    ("vl_mismatch", "", "ports = [{ node = 'leaf-1', port = 20, vls = 'VL0' }]", ["20", "2"]),
     (
         "errors_rising",
         "--interval 2",
@@ -139,6 +143,11 @@ const OMNI_PATH_CASES: &[(&str, &str, &str, [&str; 2])] = &[
         ["[1]", "[1, 10]"],
     ),
 ];
+
+/// A scenario among the suite's files, as the option that simulates it.
+fn case(name: &str) -> String {
+    format!("--sim {}/data/cases/devices/{name}.toml", env!("CARGO_MANIFEST_DIR"))
+}
 
 fn three_leaves(rest: &str) -> Scratch {
     Scratch::with_scenario(&format!("topology = 'fat-tree:54'\n{rest}"))
@@ -190,6 +199,7 @@ fn the_demos_have_findings_and_a_healthy_tree_has_none() {
             "link_degraded",
             "link_not_active",
             "mtu_mismatch",
+            "link_degraded",
             "errors_above_threshold",
             "counter_saturated",
             "pcie_degraded",

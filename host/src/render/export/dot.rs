@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::links_in_order;
+use crate::check::Severity;
 use crate::render::Scene;
 use crate::render::links::concern;
 use crate::snapshot::{Labels, Selection, Tiers};
@@ -45,8 +46,10 @@ pub fn dot(out: &mut dyn Write, scene: &Scene<'_>) -> io::Result<()> {
         ends.sort_by_key(|end| std::cmp::Reverse(rank(end.guid)));
         let [upper, lower] = ends;
         let rate = link.rate().map(|rate| format!(", {rate}")).unwrap_or_default();
-        let mark = concern(&link, is_configured)
-            .map(|text| format!(", color=red, fontcolor=red, penwidth=3, label={}", quoted(&text)));
+        let mark = concern(&link, is_configured).map(|it| {
+            let color = if it.severity == Severity::Error { "red" } else { "darkorange" };
+            format!(", color={color}, fontcolor={color}, penwidth=3, label={}", quoted(&it.text))
+        });
         let tooltip = quoted(&format!("port {} to port {}{rate}", upper.port, lower.port));
         writeln!(
             out,

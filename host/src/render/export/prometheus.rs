@@ -131,8 +131,10 @@ fn findings(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     };
     // A zero claims a pass.
     let is_judged = |code: &&Code| report.unjudged.iter().all(|it| it.area != code.area());
-    let zeros =
-        Code::ALL.iter().filter(is_judged).map(|&code| (kind(code, code.severity().name()), 0));
+    let zeros = Code::ALL
+        .iter()
+        .filter(is_judged)
+        .flat_map(|&code| code.severities().map(move |it| (kind(code, it.name()), 0)));
     let found = report.findings.iter().map(|it| (kind(it.code, it.severity.name()), 1));
     family(
         out,
