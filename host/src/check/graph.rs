@@ -1,13 +1,14 @@
 //! The switches as numbers, so that following millions of routes takes no lookups.
 
 use std::collections::VecDeque;
+use std::mem;
 
 use madcap_core::wire::{Guid, PortNumber};
 use petgraph::algo::{astar, kosaraju_scc};
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::snapshot::{Node, PortId, Snapshot, Switch, Tiers};
+use crate::snapshot::{Kind, Node, PortId, Snapshot, Switch, Tiers};
 
 /// Where a packet gets by leaving a port.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,6 +33,8 @@ pub struct Vertex<'a> {
     pub node: &'a Node,
     pub tables: &'a Switch,
     pub tier: usize,
+    /// Only its cables suggest that it is a leaf, so a routing engine may put it at the top.
+    is_empty_leaf: bool,
     /// By port number.
     pub exits: Vec<Exit>,
 }
@@ -60,6 +63,8 @@ impl<'a> Graph<'a> {
             node,
             tables,
             tier: tiers.get(node.guid),
+            is_empty_leaf: tiers.get(node.guid) == 0
+                && snapshot.neighbours(node, Kind::Adapter).next().is_none(),
             exits: (0..=node.port_count).map(|port| exit(node, PortNumber(port))).collect(),
         };
         Self { switches: switches().map(vertex).collect(), indices }
@@ -85,11 +90,11 @@ impl<'a> Graph<'a> {
         self.vertex(channel.switch).node.id(channel.port)
     }
 
-    /// The fewest links from each switch to `target`.
-    pub fn distances(&self, target: u32) -> Vec<u32> {
+    /// The fewest links from each switch to any of `targets`.
+    pub fn distances(&self, targets: &[u32]) -> Vec<u32> {
         let mut distances = vec![u32::MAX; self.switches.len()];
-        distances[target as usize] = 0;
-        let mut queue = VecDeque::from([target]);
+        targets.iter().for_each(|&target| distances[target as usize] = 0);
+        let mut queue = VecDeque::from_iter(targets.iter().copied());
         while let Some(switch) = queue.pop_front() {
             for exit in &self.vertex(switch).exits {
                 if let Exit::Switch(next) = exit
@@ -101,6 +106,30 @@ impl<'a> Graph<'a> {
             }
         }
         distances
+    }
+
+    /// Whether each switch surely has a way to any of `targets` that never goes up after going down.
+    pub fn reach_up_then_down(&self, targets: &[u32]) -> Vec<bool> {
+        let mut is_reached = vec![false; self.switches.len()];
+        targets.iter().for_each(|&target| is_reached[target as usize] = true);
+        let mut reached = targets.to_vec();
+        reached.retain(|&target| !self.vertex(target).is_empty_leaf);
+        // Such a way, walked from its end, also goes up and then down.
+        for may_go in [usize::le, usize::ge] {
+            let mut index = 0;
+            while let Some(vertex) = reached.get(index).map(|&switch| self.vertex(switch)) {
+                for exit in &vertex.exits {
+                    if let Exit::Switch(next) = exit
+                        && may_go(&vertex.tier, &self.vertex(next.switch).tier)
+                        && !mem::replace(&mut is_reached[next.switch as usize], true)
+                    {
+                        reached.push(next.switch);
+                    }
+                }
+                index += 1;
+            }
+        }
+        is_reached
     }
 }
 

@@ -6,14 +6,17 @@ mod code;
 mod congestion;
 mod counters;
 mod credit;
+mod endpoints;
 mod graph;
 mod host;
 mod identity;
 mod links;
+mod losses;
 mod multicast;
 mod policy;
 mod trace;
 mod unicast;
+mod uplinks;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

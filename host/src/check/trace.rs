@@ -5,8 +5,9 @@
 
 use madcap_core::wire::{PortNumber, PortSet};
 
+use super::endpoints::Endpoint;
 use super::graph::{Channel, Exit, Graph, Turns};
-use crate::snapshot::{AnyLid, PortId};
+use crate::snapshot::AnyLid;
 
 /// An entry that does not do what it should.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,10 +22,18 @@ pub enum Fault {
     Detour(Channel),
 }
 
+impl Fault {
+    pub fn is_no_entry(&self) -> bool {
+        matches!(self, Self::NoEntry { .. })
+    }
+}
+
 /// What becomes of a packet. Later ones are worse.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fate {
     Delivered,
+    /// Its sender has more planes than its destination, and the others have no route.
+    OnSomePlanes,
     Unknown,
     /// By the fault with this index.
     Lost(usize),
@@ -50,15 +59,14 @@ pub struct Tracer<'a> {
     turned: Vec<Vec<PortSet>>,
     visits: Vec<Visit>,
     path: Vec<Channel>,
-    /// To the switch of some destination. Only a fault needs them.
-    distances: Option<(u32, Vec<u32>)>,
+    /// To the switches of some destination. Only a fault needs them.
+    distances: Option<(Vec<u32>, Vec<u32>)>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Destination {
+pub struct Destination<'a> {
     pub lid: AnyLid,
-    pub port: PortId,
-    pub switch: u32,
+    pub endpoint: &'a Endpoint,
 }
 
 impl<'a> Tracer<'a> {
@@ -86,7 +94,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// Follows the way from a switch. Those that `carry` adapters' traffic must come first.
-    pub fn follow(&mut self, from: u32, to: Destination, carries: bool) -> Fate {
+    pub fn follow(&mut self, from: u32, to: Destination<'_>, carries: bool) -> Fate {
         let mut switch = from;
         let (fate, mut onward) = loop {
             match self.visits[switch as usize] {
@@ -122,7 +130,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// The way to the next switch, or how the packet's journey ends here.
-    fn step(&mut self, switch: u32, to: Destination) -> Result<(Channel, u32), Fate> {
+    fn step(&mut self, switch: u32, to: Destination<'_>) -> Result<(Channel, u32), Fate> {
         let vertex = self.graph.vertex(switch);
         let table = vertex.tables.unicast.as_ref().map_err(|&gap| gap);
         let port = match table.and_then(|table| table.route(to.lid, vertex.node.port_count)) {
@@ -133,7 +141,9 @@ impl<'a> Tracer<'a> {
         let channel = Channel { switch, port: port.unwrap_or(PortNumber::NO_ROUTE) };
         let fault = match port.map(|_| self.graph.exit(channel)) {
             Some(Exit::Switch(next)) => return Ok((channel, next.switch)),
-            Some(Exit::End(port)) if port == to.port => return Err(Fate::Delivered),
+            Some(Exit::End(port)) if to.endpoint.ports.contains(&port) => {
+                return Err(Fate::Delivered);
+            }
             Some(Exit::Unknown) => return Err(Fate::Unknown),
             Some(Exit::End(_)) => Fault::WrongDelivery(channel),
             Some(Exit::Nowhere) => Fault::NoLink(channel),
@@ -147,7 +157,7 @@ impl<'a> Tracer<'a> {
         Fate::Lost(self.faults.len() - 1)
     }
 
-    fn lose_in_loop(&mut self, switch: u32, to: Destination) -> Fate {
+    fn lose_in_loop(&mut self, switch: u32, to: Destination<'_>) -> Fate {
         let mut hops: Vec<Channel> =
             self.path.iter().copied().skip_while(|hop| hop.switch != switch).collect();
         // The hop from the nearest switch cannot lead any nearer, so it is the wrong one.
@@ -168,7 +178,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// Whether `channel` leads down and no nearer, only for `next` to lead up again.
-    fn is_detour(&mut self, channel: Channel, next: Channel, to: Destination) -> bool {
+    fn is_detour(&mut self, channel: Channel, next: Channel, to: Destination<'_>) -> bool {
         let graph = self.graph;
         let tier = |switch| graph.vertex(switch).tier;
         tier(channel.switch) > tier(next.switch)
@@ -179,8 +189,9 @@ impl<'a> Tracer<'a> {
             }
     }
 
-    fn distances(&mut self, to: Destination) -> &[u32] {
-        self.distances.take_if(|known| known.0 != to.switch);
-        &self.distances.get_or_insert_with(|| (to.switch, self.graph.distances(to.switch))).1
+    fn distances(&mut self, to: Destination<'_>) -> &[u32] {
+        let targets = &to.endpoint.switches;
+        self.distances.take_if(|known| known.0 != *targets);
+        &self.distances.get_or_insert_with(|| (targets.clone(), self.graph.distances(targets))).1
     }
 }

@@ -1,16 +1,21 @@
-//! Whether each adapter reaches each other one, and how evenly the uplinks share that work.
+//! Whether each adapter reaches each other one, and each router, switch and aggregation node.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
 
-use madcap_core::wire::PortNumber;
-use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use super::graph::{Channel, Exit, Graph};
-use super::trace::{Destination, Fate, Fault, Tracer};
+use super::endpoints::Endpoints;
+use super::graph::{Exit, Graph};
+use super::losses::{Cause, Damage, Losses};
+use super::trace::{Fate, Fault};
+use super::uplinks::Uplinks;
 use super::{Area, Code, Judge, Severity, Site, UNCONFIGURED, why};
-use crate::snapshot::{AnyLid, Gap, Kind, Port, PortId};
+use crate::snapshot::{Gap, Kind};
 use crate::text::{count, few};
+
+const NOT_KNOWN: &str = "a table, LID or link on the way is not known";
+const SOME_PLANES: &str =
+    "only some planes lead there, and the tables do not say which one a packet takes";
 
 /// Ordered pairs of adapter ports. Each is reachable, broken or unknown.
 #[derive(Default, Serialize)]
@@ -21,35 +26,6 @@ pub struct Routing {
     pub unknown: u64,
     pub uplinks: Option<Uplinks>,
     pub credit_loops: Option<usize>,
-}
-
-/// The LIDs that an uplink carries, at the switch where they differ most.
-#[derive(Clone, Copy, Serialize)]
-pub struct Uplinks {
-    pub least: u32,
-    pub most: u32,
-    pub mean: f64,
-}
-
-/// One cause of lost packets.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Cause {
-    /// The subnet manager has left these LIDs out altogether.
-    Unrouted,
-    /// It has not routed around links that went down.
-    Stale,
-    /// Its routing engine does not keep to shortest paths.
-    Detours,
-    Entry(Fault),
-}
-
-#[derive(Default)]
-struct Damage {
-    lids: Vec<AnyLid>,
-    pairs: u64,
-    ports: BTreeSet<PortId>,
-    /// The senders already counted for the latest destination, which may have several LIDs.
-    counted: (Option<PortId>, FxHashSet<u32>),
 }
 
 impl Judge<'_> {
@@ -72,95 +48,76 @@ impl Judge<'_> {
             self.cannot_judge(Area::CreditLoops, why);
             return None;
         }
-        let mut tracer = Tracer::new(graph);
-        let (mut routing, causes) = self.trace_pairs(graph, &mut tracer);
-        causes.into_iter().for_each(|(cause, damage)| self.report(graph, cause, damage));
-        self.cannot_judge_some(
-            Area::Unicast,
-            routing.unknown as usize,
-            "pair",
-            "a table, LID or link on the way is not known",
-        );
-        routing.uplinks = self.uplinks(graph, &tracer.loads);
-        let is_whole = routing.unknown == 0
-            && graph.switches.iter().all(|it| !it.exits.contains(&Exit::Unknown));
-        routing.credit_loops = self.credit_loops(graph, &tracer.turns, is_whole);
+        let endpoints = Endpoints::of(self.snapshot, graph);
+        let mut losses = Losses::new(graph, &endpoints.senders);
+        let (mut routing, is_known) = self.trace_pairs(&endpoints, &mut losses);
+        self.trace_others(&endpoints, &mut losses);
+        losses.causes.into_iter().for_each(|(cause, damage)| self.report(graph, cause, damage));
+        routing.uplinks = self.uplinks(graph, &losses.tracer.loads);
+        let is_whole =
+            is_known && graph.switches.iter().all(|it| !it.exits.contains(&Exit::Unknown));
+        routing.credit_loops = self.credit_loops(graph, &losses.tracer.turns, is_whole);
         Some(routing)
     }
 
-    fn trace_pairs(
-        &self,
-        graph: &Graph<'_>,
-        tracer: &mut Tracer<'_>,
-    ) -> (Routing, BTreeMap<Cause, Damage>) {
-        let clashing: FxHashSet<PortId> =
-            self.snapshot.lid_clashes().into_iter().flatten().collect();
-        let (mut all, mut unknown, mut back_to_back) = (0_u64, 0_u64, 0_u64);
-        // Ports without a working link or a LID of their own have their findings already.
-        let mut usable: Vec<(u32, PortId, &Port)> = Vec::new();
-        for (node, port) in
-            self.snapshot.ports().filter(|it| it.0.kind == Kind::Adapter && it.1.peer.is_ok())
-        {
-            let at = node.id(port.number);
-            all += 1;
-            if port.lid.is_none() && port.attribute().is_err_and(|gap| gap.failure().is_some()) {
-                unknown += 1;
-            } else if port.lid.is_some()
-                && !clashing.contains(&at)
-                && self.snapshot.active_link(node, port).is_some()
-            {
-                match port.peer.ok().and_then(|peer| graph.index(peer.guid)) {
-                    Some(switch) => usable.push((switch, at, port)),
-                    None => back_to_back += 1,
+    /// Traces the routes to adapters, and says too whether all between them are known.
+    fn trace_pairs(&mut self, endpoints: &Endpoints, losses: &mut Losses<'_>) -> (Routing, bool) {
+        let adapters = || endpoints.usable.iter().filter(|it| it.kind == Kind::Adapter);
+        let pairs_among = |ports: u64| ports * ports.saturating_sub(1);
+        let usable = adapters().count() as u64;
+        let mut unknown = pairs_among(usable + endpoints.unknown) - pairs_among(usable);
+        let (mut reachable, mut on_some_planes) = (endpoints.back_to_back / 2 * 2, 0);
+        for to in adapters() {
+            let fates = losses.trace(to).into_iter().zip(&endpoints.senders);
+            for (fate, from) in fates.filter(|it| it.1.kind == Kind::Adapter) {
+                match fate {
+                    Fate::Delivered => reachable += from.sending_to(to),
+                    Fate::OnSomePlanes => on_some_planes += from.sending_to(to),
+                    Fate::Unknown => unknown += from.sending_to(to),
+                    Fate::Lost(_) => {}
                 }
             }
         }
-        usable.sort_unstable_by_key(|it| (it.0, it.2.lid));
-        let senders: Vec<(u32, u64)> = usable
-            .chunk_by(|a, b| a.0 == b.0)
-            .map(|ports| (ports[0].0, ports.len() as u64))
-            .collect();
-        let pairs_among = |ports: u64| ports * ports.saturating_sub(1);
-        let mut routing = Routing {
-            pairs: pairs_among(all),
-            reachable: back_to_back / 2 * 2,
-            unknown: pairs_among(usable.len() as u64 + unknown) - pairs_among(usable.len() as u64),
+        self.cannot_judge_some(Area::Unicast, unknown as usize, "pair", NOT_KNOWN);
+        self.cannot_judge_some(Area::Unicast, on_some_planes as usize, "pair", SOME_PLANES);
+        let pairs = pairs_among(endpoints.adapters);
+        let routing = Routing {
+            pairs,
+            reachable,
+            broken: pairs - reachable - unknown - on_some_planes,
+            unknown: unknown + on_some_planes,
             ..Routing::default()
         };
-        let mut causes = BTreeMap::new();
-        for &(switch, at, port) in &usable {
-            let senders: Vec<(u32, u64)> = senders
-                .iter()
-                .map(|&(from, ports)| (from, ports - u64::from(from == switch)))
-                .collect();
-            // With several LIDs, a pair fares as the worst of them does.
-            let mut worst = vec![Fate::Delivered; senders.len()];
-            for lid in port.lids().into_iter().flat_map(AnyLid::each) {
-                let fates = trace_lid(
-                    graph,
-                    tracer,
-                    Destination { lid, port: at, switch },
-                    &senders,
-                    &mut causes,
-                );
-                worst.iter_mut().zip(fates).for_each(|(worst, fate)| *worst = fate.max(*worst));
-            }
-            for (fate, (_, ports)) in worst.into_iter().zip(senders) {
-                routing.reachable += ports * u64::from(fate == Fate::Delivered);
-                routing.unknown += ports * u64::from(fate == Fate::Unknown);
-            }
-        }
-        routing.broken = routing.pairs - routing.reachable - routing.unknown;
-        (routing, causes)
+        (routing, unknown == 0)
     }
 
-    fn report(&mut self, graph: &Graph<'_>, cause: Cause, mut damage: Damage) {
-        damage.lids.sort_unstable();
-        let lids =
-            format!("LID{} {}", if damage.lids.len() == 1 { "" } else { "s" }, few(&damage.lids));
+    /// Traces the routes to all that is no adapter, and so in no pair.
+    fn trace_others(&mut self, endpoints: &Endpoints, losses: &mut Losses<'_>) {
+        for to in endpoints.usable.iter().filter(|it| it.kind != Kind::Adapter) {
+            let fates = losses.trace(to);
+            let noun = match to.kind {
+                Kind::Switch => "switch",
+                Kind::Router => "router port",
+                _ => "aggregation node",
+            };
+            for (fate, why) in [(Fate::Unknown, NOT_KNOWN), (Fate::OnSomePlanes, SOME_PLANES)] {
+                self.cannot_judge_some(Area::Unicast, fates.contains(&fate).into(), noun, why);
+            }
+        }
+    }
+
+    fn report(&mut self, graph: &Graph<'_>, cause: Cause, damage: Damage) {
+        let all_lids = Vec::from_iter(damage.lids.keys().copied());
+        let lids = match Vec::from_iter(&damage.lids)[..] {
+            [(lid, owner)] => format!("LID {lid} ({})", self.labels.node(owner.guid)),
+            _ => format!("LIDs {}", few(&all_lids)),
+        };
         let site = |channel| self.labels.ends(graph.id(channel));
-        let mut sites: Vec<Site> = damage.ports.iter().map(|&at| self.labels.ends(at)).collect();
+        let mut ports = Vec::from_iter(&damage.ports);
+        ports.sort_by_key(|&(_, pairs)| Reverse(pairs));
+        let mut sites: Vec<Site> = ports.iter().map(|it| self.labels.ends(*it.0)).collect();
         let mut hops = Vec::new();
+        let is_missing = matches!(cause, Cause::Unrouted | Cause::Entry(Fault::NoEntry { .. }));
         let (code, what) = match cause {
             Cause::Unrouted => {
                 (Code::DeadEnd, format!("no switch on the way has an entry for {lids}"))
@@ -189,93 +146,30 @@ impl Judge<'_> {
                 (Code::Detour, format!("the table sends {lids} down here, and away from its port"))
             }
         };
-        let effect = match damage.pairs {
-            _ if code == Code::Detour => String::new(),
-            0 => "; only the switches' own packets go that way".into(),
-            pairs => format!("; that cuts off {}", count(pairs as usize, "pair")),
-        };
+        let effect = if code == Code::Detour { String::new() } else { effect(&damage) };
         let finding = self.raise(code, sites, what + &effect);
-        (finding.hops, finding.lids) = (hops, damage.lids);
-        if damage.pairs == 0 {
+        (finding.hops, finding.lids) = (hops, all_lids);
+        finding.weight = damage.pairs.values().sum();
+        // Without a route to a switch, its management suffers, and no job's data is lost.
+        let is_grave = |kind: &Kind| matches!(kind, Kind::Adapter | Kind::Router) || !is_missing;
+        if !damage.pairs.keys().any(is_grave) {
             finding.severity = Severity::Warning;
         }
     }
-
-    fn uplinks(&mut self, graph: &Graph<'_>, loads: &[Vec<u32>]) -> Option<Uplinks> {
-        let mut spreads: Vec<(Uplinks, Channel)> = Vec::new();
-        for ((vertex, loads), switch) in graph.switches.iter().zip(loads).zip(0..) {
-            let leads_up = |exit: &Exit| matches!(exit, Exit::Switch(next) if graph.vertex(next.switch).tier > vertex.tier);
-            let up: Vec<(u32, u8)> = (vertex.exits.iter().zip(loads).zip(0..))
-                .filter(|it| leads_up(it.0.0))
-                .map(|it| (*it.0.1, it.1))
-                .collect();
-            if let (2.., Some(&(least, _)), Some(&(most @ 1.., port))) =
-                (up.len(), up.iter().min(), up.iter().max())
-            {
-                let mean = up.iter().map(|it| f64::from(it.0)).sum::<f64>() / up.len() as f64;
-                spreads.push((
-                    Uplinks { least, most, mean },
-                    Channel { switch, port: PortNumber(port) },
-                ));
-            }
-        }
-        // A route or two more than the mean is what whole numbers come to.
-        let excess = |it: &Uplinks| (f64::from(it.most) - 1.0) / it.mean.ceil();
-        spreads.sort_by(|a, b| excess(&b.0).total_cmp(&excess(&a.0)));
-        let worst = spreads.first()?.0;
-        let uneven = spreads.iter().take_while(|it| excess(&it.0) > self.policy.uplink_imbalance);
-        let sites: Vec<Site> = uneven.map(|it| self.labels.ends(graph.id(it.1))).collect();
-        if !sites.is_empty() {
-            let evidence = format!(
-                "this uplink carries {}, and those of its switch {:.1} on average; uneven on {}",
-                count(worst.most as usize, "LID"),
-                worst.mean,
-                count(sites.len(), "switch")
-            );
-            self.raise(Code::UplinksUneven, sites, evidence);
-        }
-        Some(worst)
-    }
 }
 
-/// Follows one LID, adds what is wrong to `causes`, and returns its fate from each of the `senders`.
-fn trace_lid(
-    graph: &Graph<'_>,
-    tracer: &mut Tracer<'_>,
-    to: Destination,
-    senders: &[(u32, u64)],
-    causes: &mut BTreeMap<Cause, Damage>,
-) -> Vec<Fate> {
-    tracer.restart();
-    let fates: Vec<Fate> = senders.iter().map(|&(from, _)| tracer.follow(from, to, true)).collect();
-    (0..graph.switches.len() as u32).for_each(|from| _ = tracer.follow(from, to, false));
-    let mut losers = vec![Vec::new(); tracer.faults.len()];
-    for (fate, &sender) in fates.iter().zip(senders) {
-        if let Fate::Lost(index) = fate {
-            losers[*index].push(sender);
-        }
+fn effect(damage: &Damage) -> String {
+    let others = [
+        (Kind::Router, "routers"),
+        (Kind::Switch, "switches"),
+        (Kind::Aggregation, "aggregation nodes"),
+    ];
+    let of = |kind, noun| Some(count(*damage.pairs.get(&kind)? as usize, noun));
+    let others = others.into_iter().filter_map(|(kind, name)| {
+        Some(format!("{} between adapters and {name}", of(kind, "route")?))
+    });
+    match Vec::from_iter(of(Kind::Adapter, "pair").into_iter().chain(others)) {
+        lost if lost.is_empty() => "; only the switches' own packets go that way".into(),
+        lost => format!("; that cuts off {}", lost.join(", and ")),
     }
-    let is_absent = |fault: &&Fault| matches!(fault, Fault::NoEntry { .. });
-    let is_reached = fates
-        .iter()
-        .zip(senders)
-        .any(|(&fate, from)| fate == Fate::Delivered && from.0 != to.switch);
-    let is_unrouted = !is_reached && tracer.faults.iter().filter(is_absent).count() > 1;
-    for (fault, losers) in tracer.faults.iter().zip(losers) {
-        let (cause, port) = match *fault {
-            Fault::NoEntry { .. } if is_unrouted => (Cause::Unrouted, Some(to.port)),
-            Fault::NoLink(channel) => (Cause::Stale, Some(graph.id(channel))),
-            Fault::Detour(channel) => (Cause::Detours, Some(graph.id(channel))),
-            _ => (Cause::Entry(fault.clone()), None),
-        };
-        let damage = causes.entry(cause).or_default();
-        damage.lids.extend(Some(to.lid).filter(|lid| damage.lids.last() != Some(lid)));
-        if damage.counted.0.replace(to.port) != Some(to.port) {
-            damage.counted.1.clear();
-        }
-        damage.pairs +=
-            losers.iter().filter(|it| damage.counted.1.insert(it.0)).map(|it| it.1).sum::<u64>();
-        damage.ports.extend(port);
-    }
-    fates
 }

@@ -2,6 +2,8 @@
 
 use madcap_tests::{Ibsim, items, run};
 
+mod engines;
+
 /// Six switches in a ring, with two hosts each.
 fn ring() -> Ibsim {
     let host = |n: usize| format!("Hca 1 \"h{n}\"\n[1] \"s{}\"[{}]\n\n", n / 2, n % 2 + 1);

@@ -5,7 +5,10 @@ use serde_json::{Value, json};
 
 use crate::{codes, net, tree};
 
+mod destinations;
 mod half_rate;
+mod planes;
+mod worst_first;
 
 /// Each row is a finding, the options of `check`, the scenario that raises just that finding, and
 /// a change to it that raises none. The fabric is `fat-tree:54`: hosts with LIDs 1 to 54 on ports 1
