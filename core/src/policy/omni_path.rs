@@ -14,8 +14,12 @@ use crate::wire::{self, NodeInfo, NodeType, PortNumber, PortState};
 /// The virtual lanes that every port has: VL0 to VL7, and VL15.
 pub const COMMON_LANES: u32 = 0x80FF;
 
-const SPEED_BITS: [(Speed, Speeds); 2] =
-    [(Speed::OmniPath12, Speeds::GBPS_12_5), (Speed::OmniPath25, Speeds::GBPS_25)];
+const SPEED_BITS: [(Speed, Speeds); 4] = [
+    (Speed::OmniPath12, Speeds::GBPS_12_5),
+    (Speed::OmniPath25, Speeds::GBPS_25),
+    (Speed::OmniPath50, Speeds::GBPS_50),
+    (Speed::OmniPath100, Speeds::GBPS_100),
+];
 const WIDTH_BITS: [(Width, Widths); 4] = [
     (Width::X1, Widths::X1),
     (Width::X2, Widths::X2),

@@ -30,12 +30,16 @@ pub enum Speed {
     OmniPath12,
     /// Omni-Path's 25.78125 Gb/s signalling.
     OmniPath25,
+    /// Omni-Path's 53.125 Gb/s signalling.
+    OmniPath50,
+    /// Omni-Path's 106.25 Gb/s signalling, as on CN5000.
+    OmniPath100,
     /// A code with no known meaning, as it stood in the field that decides the speed.
     Unknown(u8),
 }
 
 /// Each speed's name and data rate after coding, in Mb/s, from slowest to fastest.
-const SPEEDS: [(Speed, &str, u32); 11] = [
+const SPEEDS: [(Speed, &str, u32); 13] = [
     (Speed::Sdr, "SDR", 2_000),
     (Speed::Ddr, "DDR", 4_000),
     (Speed::Qdr, "QDR", 8_000),
@@ -47,6 +51,8 @@ const SPEEDS: [(Speed, &str, u32); 11] = [
     (Speed::Xdr, "XDR", 200_000),
     (Speed::OmniPath12, "12.5G", 12_500),
     (Speed::OmniPath25, "25G", 25_000),
+    (Speed::OmniPath50, "50G", 50_000),
+    (Speed::OmniPath100, "100G", 100_000),
 ];
 
 /// The number of lanes. Known widths compare from narrowest to widest.
@@ -124,7 +130,7 @@ listed_in!(Width, WIDTHS);
 impl Speed {
     /// Whether it is one of Omni-Path's.
     pub const fn is_omni_path(self) -> bool {
-        matches!(self, Self::OmniPath12 | Self::OmniPath25)
+        matches!(self, Self::OmniPath12 | Self::OmniPath25 | Self::OmniPath50 | Self::OmniPath100)
     }
 }
 
@@ -178,7 +184,7 @@ pub struct ParseRateError;
 impl fmt::Display for ParseRateError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(
-            "a rate is a width (1x to 12x) and a speed (SDR to XDR, 12.5G or 25G), as in 4xHDR",
+            "a rate is a width (1x to 12x) and a speed (SDR to XDR, or 12.5G to 100G), as in 4xHDR",
         )
     }
 }

@@ -1,7 +1,11 @@
 //! Lengths and counts from the wire are checked, and never trusted.
 
+use madcap_core::policy::Rates;
+use madcap_core::policy::omni_path::{active_rate, encode};
 use madcap_core::wire::omni_path::*;
-use madcap_core::wire::{Attribute, AttributeId, Class, DirectedRoute, Method, PortNumber};
+use madcap_core::wire::{
+    Attribute, AttributeId, Class, DirectedRoute, Method, PortNumber, PortState,
+};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use zerocopy::IntoBytes;
@@ -86,4 +90,25 @@ proptest! {
             prop_assert_eq!(records.count(), usize::from(mad.count()));
         }
     }
+}
+
+#[test]
+fn each_speed_bit_has_its_name_and_data_rate() {
+    let mut port = PortInfo::default();
+    port.set_state(PortState::ACTIVE);
+    port.set_physical_state(PhysicalState::LINK_UP);
+    port.set_width_active(Widths::X4);
+    for (bit, name, mbps) in [
+        (1, "4x 12.5G", Some(50_000)),
+        (2, "4x 25G", Some(100_000)),
+        (4, "4x 50G", Some(200_000)),
+        (8, "4x 100G", Some(400_000)),
+        (16, "4x unknown(16)", None),
+    ] {
+        port.set_speed_active(Speeds(bit));
+        let rate = active_rate(&port).into_result().unwrap();
+        assert_eq!((&*rate.to_string(), rate.data_mbps()), (name, mbps));
+        assert_eq!(name.parse(), Ok(rate));
+    }
+    assert_eq!(encode(Rates::up_to("4x100G".parse().unwrap())).1, Speeds(15));
 }

@@ -115,3 +115,26 @@ fn two_adapters_back_to_back_are_a_fabric() {
     pair.sim("links 2").exits(0).shows("b 1 a 1 4x SDR");
     pair.sim("routes").exits(0).shows("no switch");
 }
+
+#[test]
+fn the_speeds_of_cn5000_have_names_and_are_judged() {
+    let fabric = crate::tree(
+        "fabric = 'omni-path'
+         ports = [{ node = '*', supported = '4x100G' }, { node = 'host-2', rate = '4x50G' }, { node = 'host-3', supported = '4x25G' }]",
+    );
+    fabric.sim("scan -o new.json").exits(0).shows("70 at 4x 100G, 1 at 4x 50G, 1 at 4x 25G");
+    // As a release without these names saved them.
+    let old = fabric
+        .read("new.json")
+        .replace("4x 100G", "4x unknown(8)")
+        .replace("4x 50G", "4x unknown(4)");
+    fabric.write("old.json", old);
+    for source in ["--sim scenario.toml", "--from new.json", "--from old.json"] {
+        fabric
+            .madcap(&format!("{source} links"))
+            .shows("host-1 1 4x 100G 400 Active")
+            .shows("host-2 1 4x 50G 200 Active excellent both ends allow 4x 100G")
+            .never("unknown");
+    }
+    fabric.madcap("diff old.json new.json").exits(0);
+}

@@ -37,6 +37,8 @@ mask! {
     pub struct Speeds(u16) {
         GBPS_12_5 = 1 << 0, "12.5G";
         GBPS_25 = 1 << 1, "25G";
+        GBPS_50 = 1 << 2, "50G";
+        GBPS_100 = 1 << 3, "100G";
     }
 }
 

@@ -3,12 +3,15 @@
 use std::borrow::Cow;
 use std::path::Path;
 
+use madcap_core::policy::{Decision, Speed, omni_path};
 use madcap_topology::{FileError, numbered_lines};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::unquoted;
-use crate::snapshot::{MulticastTable, Node, PortId, SCHEMA, Snapshot, Source, Stats};
+use crate::snapshot::{
+    Either, MulticastTable, Node, Port, PortId, SCHEMA, Snapshot, Source, Stats,
+};
 
 pub fn is_start(line: &[u8]) -> bool {
     let rest = unquoted(line).trim_ascii_end().strip_prefix(b"{").map(<[u8]>::trim_ascii_start);
@@ -43,7 +46,8 @@ pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
     let saved = saved?;
     let mut snapshot = Snapshot::new(saved.source);
     (snapshot.local, snapshot.stats) = (saved.local, saved.stats);
-    for node in saved.nodes {
+    for mut node in saved.nodes {
+        node.ports.iter_mut().for_each(name_speed);
         let guid = node.guid;
         if !snapshot.add(node) {
             return Err(FileError::new(path, format!("node {guid} is listed twice")));
@@ -51,6 +55,16 @@ pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
     }
     check(&snapshot).map_err(|cause| FileError::new(path, cause))?;
     Ok(snapshot)
+}
+
+/// The release that saved an Omni-Path port may have had no name for its speed yet.
+fn name_speed(port: &mut Port) {
+    if let (Ok(rate), Ok(Either::OmniPath(info))) = (&mut port.rate, &port.info)
+        && matches!(rate.speed, Speed::Unknown(_))
+        && let Decision::Run(decoded) = omni_path::active_rate(info)
+    {
+        rate.speed = decoded.speed;
+    }
 }
 
 /// The text from the document's first line on, and the number of lines above that: madcap's own
