@@ -214,8 +214,9 @@ fn misfit(rule: &PortRule, fabric: Technology) -> Option<&'static str> {
             rate.data_mbps().is_some() && (!rate.speed.is_omni_path() || rate.width > Width::X4)
         }) || counters.any(|counter| !PortStatus::COUNTERS.contains(counter))
             || rule.congestion.is_some();
-        is_foreign
-            .then_some("Omni-Path has no such rate, counter or setting; its best rate is \"4x25G\"")
+        is_foreign.then_some(
+            "Omni-Path has no such rate, counter or setting; its best rate is \"4x100G\"",
+        )
     } else {
         let is_foreign = rates.any(|rate| rate.speed.is_omni_path() || rate.width == Width::X3)
             || counters.any(|counter| !Counter::INFINIBAND.contains(&counter))
