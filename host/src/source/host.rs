@@ -62,6 +62,7 @@ impl<'a> Source<'a> {
             below(path, FUNCTIONS).iter().for_each(|functions| tree.add_all(functions));
         }
         adapters.retain(|adapter| is_wanted(&adapter.name));
+        tree.is_partial = adapters.len() < folders.len();
         if adapters.is_empty() {
             let present = folders.iter().map(name).collect::<Vec<_>>().join(", ");
             let wanted = global.device.clone().filter(|_| !folders.is_empty());

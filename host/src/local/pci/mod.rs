@@ -34,6 +34,8 @@ pub struct Tree {
     devices: BTreeMap<Address, Device>,
     /// A raw file does not say which function it came from.
     pub lacks_addresses: bool,
+    /// Whether the host has adapters that were not read, and so are not here.
+    pub is_partial: bool,
 }
 
 impl Device {
