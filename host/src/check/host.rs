@@ -6,8 +6,8 @@ use madcap_core::policy::pcie::Verdict;
 
 use super::{Area, Code, Judge};
 use crate::local::adapter::Adapter;
+use crate::local::card::{Bandwidth, Cards, bottleneck};
 use crate::local::pci::Tree;
-use crate::local::{Known, Unread};
 use crate::snapshot::Spot;
 use crate::text::safe;
 
@@ -23,11 +23,10 @@ impl Judge<'_> {
         };
         // The functions of one card, and the cards behind one PCIe switch, share links.
         let (mut degraded, mut slow) = (BTreeSet::new(), BTreeSet::new());
-        for adapter in adapters {
-            let device: Known<_> =
-                adapter.pci.clone().and_then(|address| tree.get(address).ok_or(Unread::NO_DEVICE));
-            let uplink = match device {
-                Ok(device) => tree.uplink(device),
+        let cards = Cards { adapters, tree };
+        for adapter in adapters.iter().filter(|it| !cards.is_smi_device(it)) {
+            let uplink = match cards.uplink(adapter) {
+                Ok(uplink) => uplink,
                 Err(unread) => {
                     self.cannot_judge_some(Area::Host, 1, "adapter", unread);
                     continue;
@@ -56,19 +55,28 @@ impl Judge<'_> {
                     self.raise(Code::PcieDegraded, site(), evidence);
                 }
             }
-            let narrowest = uplink
-                .narrowest()
-                .and_then(|hop| hop.other)
-                .map_or(uplink.device.address, |other| other.0.address);
-            match uplink.capacity().zip(adapter.port_rates().max()) {
-                Some(((limit, _), port))
-                    if limit < port && !is_degraded && slow.insert(narrowest) =>
+            let bandwidth = cards.bandwidth(adapter, &uplink);
+            let halves = bandwidth.iter().flat_map(|it| &it.halves);
+            let halves = Vec::from_iter(halves.filter_map(|half| cards.uplink(half).ok()));
+            let mut hops = halves.iter().flat_map(|half| &half.path);
+            is_degraded |= hops.any(|hop| matches!(hop.verdict, Verdict::Degraded { .. }));
+            let narrowest = halves.iter().chain([&uplink]).map(bottleneck).min();
+            match bandwidth {
+                Some(Bandwidth { may_be_half: true, .. }) => self.cannot_judge_some(
+                    Area::Host,
+                    1,
+                    "adapter",
+                    "it may be half of a card in two slots; `madcap adapter` without -C shows both",
+                ),
+                Some(Bandwidth { fastest, capacity: Some((limit, _)), .. })
+                    if limit < fastest && !is_degraded && slow.insert(narrowest) =>
                 {
-                    let evidence = format!(
-                        "the path carries {} Gb/s, and the port {}",
-                        limit / 1000,
-                        port / 1000
-                    );
+                    let path = match halves.len() {
+                        0 => "the path carries".into(),
+                        others => format!("the paths of its {} slots carry", others + 1),
+                    };
+                    let evidence =
+                        format!("{path} {} Gb/s, and the port {}", limit / 1000, fastest / 1000);
                     self.raise(Code::PcieTooSlow, site(), evidence);
                 }
                 _ if !is_known => self.cannot_judge_some(
@@ -82,3 +90,6 @@ impl Judge<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

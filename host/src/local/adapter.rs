@@ -52,6 +52,8 @@ pub struct Adapter {
     pub revision: Option<String>,
     pub ports: Known<Vec<Port>>,
     pub pci: Known<Address>,
+    /// Whether it is carved out of the PCI function at `pci`, whose port it shows as its own.
+    pub is_subfunction: bool,
 }
 
 pub struct Port {
@@ -130,6 +132,7 @@ impl Adapter {
             system_guid: guid("sys_image_guid"),
             ports,
             pci: tree.add_folder(&folder.join("device")).ok_or(Unread::NO_DEVICE),
+            is_subfunction: text("device/sfnum").is_some(),
             name,
         }
     }

@@ -73,6 +73,7 @@ pub fn adapters() -> Vec<Adapter> {
             system_guid: Some(guid),
             ports: Ok(vec![port]),
             pci: address.parse().map_err(|_| Unread::NO_DEVICE),
+            is_subfunction: false,
         }
     };
     ADAPTERS.into_iter().zip(1..).map(adapter).collect()

@@ -1,6 +1,7 @@
 //! This host: its adapters as sysfs shows them, its PCI functions, and its verbs.
 
 pub mod adapter;
+pub mod card;
 mod choice;
 pub mod demo;
 mod descriptor;

@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 
 use crate::pci::{behind_a_switch, sysfs};
 
+mod cards;
+
 fn add(scratch: &Scratch, name: &str, files: &[(&str, &str)]) {
     let usual =
         [("state", "4: ACTIVE"), ("rate", "200 Gb/sec (4X HDR)"), ("link_layer", "InfiniBand")];

@@ -9,10 +9,11 @@ use serde_json::{Map, Value, json};
 
 use super::{LocalView, Notes, Sheet, gbps, pci_json, uplink};
 use crate::local::adapter::{Adapter, Port};
+use crate::local::card::{Bandwidth, Cards};
 use crate::local::pci::{Hop, Tree, Uplink};
 use crate::local::{Known, Tagged, Unread};
 use crate::render::out::{Out, Tone};
-use crate::text::{bytes, grouped};
+use crate::text::{bytes, few, grouped};
 
 pub struct Adapters<'a> {
     pub adapters: &'a [Adapter],
@@ -30,38 +31,32 @@ struct Fit {
 }
 
 impl<'a> Adapters<'a> {
+    fn cards(&self) -> Cards<'a> {
+        Cards { adapters: self.adapters, tree: self.tree }
+    }
+
     fn uplink(&self, adapter: &Adapter) -> Known<Uplink<'a>> {
-        Ok(self.tree.uplink(self.tree.get(adapter.pci.clone()?).ok_or(Unread::NO_DEVICE)?))
+        self.cards().uplink(adapter)
     }
 
-    /// The ports of a card may be functions of their own, which share its link. A virtual
-    /// function's ports are its parent's, so they add nothing.
-    fn sharing(&self, adapter: &Adapter, uplink: &Uplink<'_>) -> Vec<&'a Adapter> {
-        let card = |it: &Uplink<'_>| (it.device.address.domain, it.device.address.routing_id >> 3);
-        let shares = |other: &&Adapter| {
-            self.uplink(other).is_ok_and(|it| it.physical.is_none() && card(&it) == card(uplink))
-        };
-        let others = self
-            .adapters
-            .iter()
-            .filter(|other| other.name != adapter.name && uplink.physical.is_none());
-        others.filter(shares).filter(|other| other.port_rates().next().is_some()).collect()
-    }
-
-    fn fit(&self, adapter: &Adapter, uplink: &Uplink<'_>) -> Option<Fit> {
-        let (fastest, sharing) = (adapter.port_rates().max()?, self.sharing(adapter, uplink));
-        let needed = adapter
-            .port_rates()
-            .chain(sharing.iter().flat_map(|it| it.port_rates()))
-            .fold(0, u32::saturating_add);
+    fn fit(&self, adapter: &Adapter, uplink: &Uplink<'a>) -> Option<Fit> {
+        let Bandwidth { fastest, needed, sharing, halves, capacity, may_be_half } =
+            self.cards().bandwidth(adapter, uplink)?;
         let with: String = sharing.iter().map(|other| format!(", with {}", other.name)).collect();
         let ports = format!("the ports' {}{with}", gbps(needed));
         let at = uplink
             .narrowest()
-            .filter(|_| uplink.path.len() > 1)
+            .filter(|_| uplink.path.len() > 1 && halves.is_empty())
             .map(|hop| format!(" at {}", hop.device.address))
             .unwrap_or_default();
-        let (verdict, mut text) = match uplink.capacity() {
+        let (verdict, mut text) = match capacity {
+            Some((limit, _)) if may_be_half => (
+                "unknown",
+                format!(
+                    "the path's {} cannot carry {ports} alone; run without -C to see whether the card has a second slot",
+                    gbps(limit)
+                ),
+            ),
             Some((limit, _)) if limit < fastest => (
                 "no",
                 format!("the path cannot carry {ports}: it is limited to {}{at}", gbps(limit)),
@@ -77,6 +72,10 @@ impl<'a> Adapters<'a> {
             ),
             None => ("unknown", format!("it is unknown whether the path can carry {ports}")),
         };
+        if !halves.is_empty() {
+            let names = few(&Vec::from_iter(halves.iter().map(|it| &it.name)));
+            text = format!("together with {names}, which is the same card in another slot, {text}");
+        }
         let may_be_idle =
             |hop: &Hop<'_>| matches!(hop.verdict, Verdict::Degraded { may_be_idle: true, .. });
         match verdict {
@@ -86,7 +85,7 @@ impl<'a> Adapters<'a> {
             "yes" if self.is_partial => text += "; ports that -C or -P left out are not counted",
             _ => {}
         }
-        Some(Fit { verdict, needed, capacity: uplink.capacity().map(|it| it.0), text })
+        Some(Fit { verdict, needed, capacity: capacity.map(|it| it.0), text })
     }
 
     fn sheet(&self, adapter: &Adapter) -> Sheet {
@@ -96,7 +95,15 @@ impl<'a> Adapters<'a> {
             .iter()
             .filter_map(|(which, guid)| Some(format!("{which} {}", (*guid)?)))
             .collect();
+        let role = match adapter.is_subfunction {
+            true => Some("a subfunction, which shares its parent's port"),
+            false => self
+                .cards()
+                .is_smi_device(adapter)
+                .then_some("an SMI device, which sends SMPs on the planes of its parent's port"),
+        };
         let lines = [
+            ("Role", role.map(Into::into)),
             ("Description", adapter.description.clone()),
             ("Firmware", adapter.firmware.clone()),
             ("GUIDs", Some(guids.join(", "))),
