@@ -6,6 +6,8 @@ use std::os::unix::fs::MetadataExt;
 use madcap_tests::{Background, Scratch, hostile_fabric, http, items, wait_for};
 use serde_json::{Value, json};
 
+mod corpus;
+
 const ENTER: char = '\u{e007}';
 
 struct Browser {
@@ -77,6 +79,23 @@ impl Browser {
         items(&texts).iter().map(|text| text.as_str().unwrap().to_owned()).collect()
     }
 
+    /// Checks that the page has its verdict, and has drawn and can show its nodes.
+    #[track_caller]
+    fn assert_drawn(&self, nodes: usize, source: &str) {
+        self.assert_quiet();
+        assert!(!self.texts("h1")[0].contains("JavaScript"), "{source}");
+        assert!(self.texts("#summary dd").len() >= 3, "{source}");
+        let script = "return [...document.querySelectorAll('#picture rect')].filter(it => it.getBoundingClientRect().width > 0).length";
+        let drawn = self.ask("execute/sync", json!({"script": script, "args": []}));
+        match self.texts("#hint")[0].contains("folded") {
+            true => assert_ne!(drawn, 0, "{source}"),
+            false => assert_eq!(drawn, nodes, "{source}"),
+        }
+        self.act("#picture rect", "click", json!({}));
+        assert_eq!(self.texts("#details h2").len(), 1, "{source}");
+        self.assert_quiet();
+    }
+
     #[track_caller]
     fn assert_quiet(&self) {
         assert_eq!(self.ask("se/log", json!({"type": "browser"})), json!([]));
@@ -96,14 +115,14 @@ outside_tests! {
         let browser = Browser::start(&scratch);
 
         browser.open(&scratch, "--sim demo");
-        assert_eq!(browser.texts("h1"), ["4 errors and 6 warnings."]);
+        assert_eq!(browser.texts("h1"), ["3 errors and 7 warnings."]);
         browser.act("#search", "value", json!({"text": "LEAF-"}));
         assert_eq!(browser.texts("#matches button"), ["leaf-edr", "leaf-fdr", "leaf-hdr", "leaf-xdr"]);
         browser.act("#matches button:nth-child(3)", "click", json!({}));
         assert_eq!(browser.texts("#details h2"), ["leaf-hdr"]);
-        assert!(browser.texts("#details tr.error")[0].contains("node02 mlx5_0 port 1Active4x EDRSymbolErrorCounter 1,840"));
+        assert!(browser.texts("#details tr.warning")[0].contains("node02 mlx5_0 port 1Active4x EDRSymbolErrorCounter 1,840"));
         browser.act("#picture rect.warning", "click", json!({}));
-        assert_eq!(browser.texts("#details h2"), ["old03 qib0"]);
+        assert_eq!(browser.texts("#details h2"), ["node02 mlx5_0"]);
         browser.assert_quiet();
 
         browser.open(&scratch, "--sim scenario.toml");
@@ -116,6 +135,35 @@ outside_tests! {
         assert_eq!(browser.texts("#picture rect").iter().filter(|title| title.starts_with("18 hosts on leaf-")).count(), 114);
         browser.act("#search", "value", json!({"text": format!("host-200{ENTER}")}));
         assert_eq!([browser.texts("#details h2"), browser.texts("rect.selected")], [["host-200"], ["18 hosts on leaf-12"]]);
+        browser.assert_quiet();
+    }
+
+    fn the_report_is_drawn_whatever_hangs_where() {
+        let scratch = Scratch::default();
+        let browser = Browser::start(&scratch);
+        let on_spine = include_str!("../../data/cases/files/router-on-spine.txt");
+        for (net, nodes) in [
+            (on_spine.to_owned(), 8),
+            (format!("{}\nCa 1 \"h5\"\n[1] \"leaf1\"[3]\nCa 1 \"h6\"\n[1] \"leaf2\"[3]\n", on_spine.replace("Rt 1", "Ca 1")), 10),
+            (include_str!("../../data/cases/devices/planes.txt").to_owned(), 4),
+            ("Ca 1 \"a\"\n[1] \"b\"[1]\nCa 1 \"b\"\n".into(), 2),
+            ("Switch 4 \"a\"\n[1] \"b\"[1]\nSwitch 4 \"b\"\n".into(), 2),
+            ("Switch 4 \"alone\"\n".into(), 1),
+        ] {
+            scratch.write("fabric.net", &net);
+            browser.open(&scratch, "--sim fabric.net");
+            browser.assert_drawn(nodes, &net);
+        }
+    }
+
+    fn the_report_shows_the_worst_link_without_a_click() {
+        let scratch = Scratch::with_scenario(
+            "topology = 'fat-tree:36'
+             ports = [{ node = 'host-*', counters = { PortRcvErrors = 50 } }, { node = 'host-35', counters = { PortRcvErrors = 60000 } }]",
+        );
+        let browser = Browser::start(&scratch);
+        browser.open(&scratch, "--sim scenario.toml");
+        assert!(browser.texts("article p")[0].starts_with("host-35 port 1 to leaf-2 port 17: PortRcvErrors 60,000"));
         browser.assert_quiet();
     }
 }

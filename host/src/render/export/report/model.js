@@ -1,6 +1,18 @@
 'use strict';
 
+/**
+ * @typedef {object} FabricNode
+ * @property {string} name
+ * @property {string} guid
+ * @property {'switch' | 'adapter' | 'router' | 'aggregation'} kind
+ * @property {?number} tier Null unless it is a switch.
+ * @property {{number: number, lid: ?number, peer?: FabricNode, peerPort: ?number, cells: string[]}[]} ports
+ * @property {FabricNode} [leaf] The switch that it is drawn under, unless it is one.
+ * @property {{x: number, y: number, width: number, height: number}} [at] Its place, once it has one.
+ */
+
 const data = JSON.parse(document.getElementById('data').textContent);
+/** @type {FabricNode[]} */
 const nodes = data.nodes;
 const byGuid = new Map(nodes.map(node => [node.guid, node]));
 

@@ -68,7 +68,8 @@ function portRow(port) {
 }
 
 function select(node) {
-  const lids = node.ports.filter(port => port.lid !== null).map(port => port.lid).join(', ');
+  // The planes of a port share its LID.
+  const lids = [...new Set(node.ports.map(port => port.lid).filter(lid => lid !== null))].join(', ');
   const facts = [['Kind', node.kind], ['GUID', node.guid], ['LID', lids], ['Model', node.model]].filter(fact => fact[1]);
   const heading = element('tr', '', ...['Port', 'Peer', 'State', 'Rate', 'Errors'].map(title => element('th', '', title)));
   const ports = [...node.ports].sort((a, b) => !a.peer - !b.peer);
@@ -98,5 +99,7 @@ input.addEventListener('keydown', event => {
 document.getElementById('verdict').textContent = data.verdict;
 document.getElementById('summary').append(...pairs(data.summary));
 showFindings();
-const firstFault = nodes.find(node => node.findings.length);
-if (firstFault) scroller.scrollLeft = firstFault.at.x - scroller.clientWidth / 2;
+// The picture comes last, so that the findings are there whatever becomes of it.
+drawPicture();
+const worst = data.findings.flatMap(finding => finding.ends).map(spot => byGuid.get(spot.guid)).find(Boolean);
+if (worst) scroller.scrollLeft = worst.at.x - scroller.clientWidth / 2;

@@ -28,18 +28,28 @@ function cable(node, port) {
   return `M${upper.x} ${upper.y + upper.height}L${lower.x} ${lower.y}`;
 }
 
+/**
+ * The rows of the picture, from the bottom. A host without a switch stands among the leaves.
+ * @returns {FabricNode[][]}
+ */
+function rows() {
+  /** @type {FabricNode[][]} */
+  const tiers = [];
+  for (const node of [...switches, ...hosts.filter(host => !host.leaf)]) (tiers[node.tier ?? 0] ??= []).push(node);
+  // This drops the holes of tiers that have no switch.
+  return tiers.filter(tier => tier.length);
+}
+
 // Leaves keep the order of their names. A switch above goes over the middle of those below it.
 function arrange() {
-  const tiers = [];
-  for (const node of switches) (tiers[node.tier] ??= []).push(node);
-  const loose = hosts.filter(host => !host.leaf);
-  if (loose.length) (tiers[0] ??= []).push(...loose);
-  const widest = Math.max(...tiers.map(tier => tier.length));
+  const tiers = rows();
+  const widest = Math.max(0, ...tiers.map(tier => tier.length));
   const width = Math.max(scroller.clientWidth, widest * 12);
   const gap = switches.length > 50 ? 140 : 100;
   tiers.forEach((tier, level) => {
     for (const node of tier) {
-      const below = node.ports.filter(port => port.peer?.tier < level).map(port => port.peer.at.x);
+      // So far, only the rows below have their places.
+      const below = node.ports.filter(port => port.peer?.at).map(port => port.peer.at.x);
       node.order = below.reduce((sum, x) => sum + x, 0) / (below.length || 1);
     }
     tier.sort((a, b) => Math.round(a.order - b.order));
@@ -93,19 +103,26 @@ function drawNodes() {
     }
     if (node.fold) {
       const tone = ['error', 'warning'].find(tone => node.hosts.some(host => host.tone === tone));
-      const fold = box(node, x, node.fold.y, width, node.fold.height, tone, `${node.hosts.length} hosts on ${node.name}`);
+      const adapters = node.hosts.filter(host => host.kind === 'adapter').length;
+      const fold = box(node, x, node.fold.y, width, node.fold.height, tone, `${adapters} hosts on ${node.name}`);
       fold.setAttribute('fill-opacity', tone ? 1 : 0.45);
       for (const host of node.hosts) host.box = fold;
     }
   }
 }
 
-arrange();
-const chosenCables = drawCables();
-drawNodes();
-document.getElementById('hint').textContent = isFolded
-  ? 'Hosts are folded into the block under their leaf. Select a leaf to list them.'
-  : 'Each square is an adapter, under its leaf.';
+/** @type {SVGPathElement} */
+let chosenCables;
+
+/** @returns {void} */
+function drawPicture() {
+  arrange();
+  chosenCables = drawCables();
+  drawNodes();
+  document.getElementById('hint').textContent = isFolded
+    ? 'Hosts are folded into the block under their leaf. Select a leaf to list them.'
+    : 'Each square is an adapter, router or aggregation node, under its switch.';
+}
 
 function highlight(node) {
   picture.querySelector('.selected')?.classList.remove('selected');
