@@ -51,6 +51,7 @@ const COMMON: &[Flag] = &[
 /// These are never abbreviated, so that they make no stock abbreviation ambiguous.
 const OWN: &[Flag] = &[
     Flag("sim", ' ', "SPEC", "use a simulated fabric"),
+    Flag("real-devices", ' ', "", "make simulated nodes behave as real devices do"),
     Flag("from", ' ', "PATH", "read a saved file, and send nothing"),
     Flag("record", ' ', "FILE", "save each MAD in a pcap file"),
     Flag("trace", ' ', "", "list each MAD on standard error"),
@@ -250,6 +251,7 @@ impl Call {
 
             "debug" | "trace" => global.trace = true,
             "sim" => global.sim = Some(value.into()),
+            "real-devices" => global.real_devices = true,
             "from" => global.files.push(value.into()),
             "record" => global.record = Some(value.into()),
             "node-name-map" => global.node_name_map = Some(value.into()),
@@ -287,6 +289,10 @@ impl Call {
     }
 
     pub fn open(&self, writes: bool) -> Outcome<Opened> {
+        if writes {
+            // Should this fail, a signal ends the program without a word, as it does a stock tool.
+            let _ = crate::interrupt::watch();
+        }
         let window: Option<u8> =
             self.number::<u64>(WINDOW.0)?.filter(|&it| it > 0).map(|it| it.min(16) as u8);
         let opened = source::open(&self.global, &self.names, writes, |config| {
