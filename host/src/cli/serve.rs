@@ -29,9 +29,6 @@ pub fn serve(global: &Global, args: &Serve) -> Result<Exit> {
     }
     let scenario = Scenario::load(&args.spec)?;
     let mut fabric = Fabric::new(if args.cold { scenario.cold() } else { scenario })?;
-    if fabric.is_omni_path() {
-        return Err(Error::Usage("`sim serve` does not apply to Omni-Path, whose MADs do not fit ibsim's sockets; use --sim".into()));
-    }
     for (node, image) in &args.firmware {
         let started = fabric.run_firmware(node, image, args.eeprom_dir.as_deref());
         started.map_err(|error| Error::Usage(format!("--firmware: {error}")))?;

@@ -286,7 +286,6 @@ fn what_does_not_apply_says_so() {
     }
     madcap("--sim opa-demo query pkeys 0").exits(2).says("no Omni-Path layout for P_KeyTable");
     madcap("--sim opa-demo query pkeys 0 --modifier 0x1000000 --trace").exits(0).says("Get 0x0016");
-    madcap("sim serve opa-demo").exits(2).says("does not apply to Omni-Path");
     for command in ["counters --vls", "query PortStatus 0"] {
         madcap(&format!("--sim demo {command}")).exits(2).says("does not apply to InfiniBand");
     }

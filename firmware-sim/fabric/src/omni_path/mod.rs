@@ -9,16 +9,16 @@ mod subnet;
 
 use std::time::Duration;
 
-use madcap_core::policy::{Rate, Speed, Width};
+use madcap_core::policy::{Rate, Speed, Width, link};
 use madcap_core::requester::Address;
-use madcap_core::wire::omni_path::{self, ClassPortInfo, Mad, Mtu};
-use madcap_core::wire::{self, Class, Lid, Method, PKey, Status};
+use madcap_core::wire::omni_path::{self, ClassPortInfo, DirectedHeader, Mad, Mtu};
+use madcap_core::wire::{self, Class, Lid, Method, PKey, PKeyBlock, Status};
 use madcap_topology::{End, Node};
-use zerocopy::IntoBytes;
+use zerocopy::{FromBytes, IntoBytes, transmute};
 
 use crate::Fabric;
 use crate::fault::Effect;
-use crate::hardware::Hardware;
+use crate::hardware::{Hardware, Port};
 
 const INTEL: u32 = 0x1175;
 const SWITCH_ID: u16 = 0x2718;
@@ -43,12 +43,43 @@ pub fn nearest_rate(rate: Rate) -> Rate {
     Rate { width: rate.width.min(Width::X4), speed }
 }
 
+/// Shows a port's rate as the hfi1 driver does: by the InfiniBand speed nearest to it.
+pub fn show_rate(port: &Port, info: &mut wire::PortInfo) {
+    if let Some(rate) = port.forced_rate {
+        let speed = if rate.speed == Speed::OmniPath25 { Speed::Edr } else { Speed::Fdr };
+        link::show_active(Rate { speed, ..rate }, info, &mut Default::default());
+    }
+}
+
+/// The P_Keys that a fabric manager gives a management node, whose own key comes third.
+pub fn p_keys() -> [u8; 64] {
+    let mut block = PKeyBlock::default();
+    for (index, key) in
+        [PKey(0x8001), PKey::DEFAULT_LIMITED, PKey::DEFAULT_FULL].into_iter().enumerate()
+    {
+        block.set(index, key);
+    }
+    transmute!(block)
+}
+
 /// The InfiniBand MAD that finds the way for `request`.
 pub fn guide(request: &Mad) -> Option<wire::Mad> {
     let header = request.header();
     let (id, modifier) = (header.attribute_id(), header.modifier());
     let mut guide = match header.class() {
-        Class::SUBNET_DIRECTED => wire::Mad::directed(&request.route()?, Method::GET, id, modifier),
+        Class::SUBNET_DIRECTED => {
+            let mut guide = wire::Mad::directed(&request.route()?, Method::GET, id, modifier);
+            // A route may begin or end with a stretch by LID.
+            let after_header = request.as_ref().get(size_of_val(&header)..)?;
+            let (ends, _) = DirectedHeader::read_from_prefix(after_header).ok()?;
+            let narrow = |lid: omni_path::Lid| match lid {
+                omni_path::Lid::PERMISSIVE => Some(Lid::PERMISSIVE),
+                lid => lid.narrow(),
+            };
+            guide.smp_mut().subnet.set_dr_slid(narrow(ends.dr_slid())?);
+            guide.smp_mut().subnet.set_dr_dlid(narrow(ends.dr_dlid())?);
+            guide
+        }
         class => wire::Mad::request(class, Method::GET, id, modifier),
     };
     guide.smp_mut().subnet.set_m_key(request.m_key());

@@ -5,7 +5,6 @@ use std::io::{self, ErrorKind};
 use std::os::unix::net::{SocketAddr, UnixDatagram};
 
 use madcap_topology::End;
-use zerocopy::IntoBytes;
 
 use super::protocol::{Frame, address};
 
@@ -18,6 +17,8 @@ pub struct Client {
     inbox: SocketAddr,
     pub port: End,
     pub is_manager: bool,
+    /// A driver gets all that arrives at its port and is not for another client.
+    pub is_driver: bool,
     /// Goes into the top of its transaction ids, so that replies find it and no later client.
     pub tag: u16,
     /// What it has had no room for.
@@ -30,7 +31,15 @@ impl Client {
         let inbox = address(base, &format!("in{process}"))?;
         socket.connect_addr(&inbox)?;
         socket.set_nonblocking(true)?;
-        Ok(Self { socket, inbox, port, is_manager: false, tag, unsent: VecDeque::new() })
+        Ok(Self {
+            socket,
+            inbox,
+            port,
+            is_manager: false,
+            is_driver: false,
+            tag,
+            unsent: VecDeque::new(),
+        })
     }
 
     /// A datagram socket gets no word of its peer's end, but cannot connect to it again.
@@ -55,11 +64,7 @@ impl Client {
     /// Sends what it has room for now.
     pub fn flush(&mut self) {
         while let Some(frame) = self.unsent.front() {
-            if self
-                .socket
-                .send(frame.as_bytes())
-                .is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
-            {
+            if self.socket.send(frame).is_err_and(|error| error.kind() == ErrorKind::WouldBlock) {
                 return;
             }
             self.unsent.pop_front();

@@ -9,6 +9,7 @@ use zerocopy::{FromZeros, IntoBytes, transmute};
 use super::Server;
 use super::client::Client;
 use super::protocol::{Connect, Control, MAGIC, ask};
+use crate::omni_path;
 use crate::scenario::names;
 
 impl Server {
@@ -32,8 +33,16 @@ impl Server {
             control.data = transmute!(request);
             return Ok(());
         }
+        if control.kind == ask::CONNECT_DRIVER {
+            let mut request = transmute!(control.data);
+            self.connect_driver(&mut request)?;
+            control.data = transmute!(request);
+            return Ok(());
+        }
         let slot = control.slot as usize;
         let port = self.clients.get(&slot).ok_or("it is not connected")?.port;
+        // A port shows an outage of the scenario even if no MAD has been sent since.
+        self.fabric.pass_time(self.started.elapsed());
         let hardware = self.fabric.devices[port.node].hardware();
         let mut node = hardware.node_info(port.port);
         match control.kind {
@@ -47,12 +56,17 @@ impl Server {
                 node.set_local_port(port.port);
                 control.data[..size_of_val(&node)].copy_from_slice(node.as_bytes());
             }
+            ask::DESCRIPTION => control.data = transmute!(hardware.description),
             ask::PORT_INFO => {
                 let mut info = hardware.port_info(port.port);
+                if self.fabric.is_omni_path() {
+                    omni_path::show_rate(hardware.port(port.port), &mut info);
+                }
                 info.set_local_port(port.port);
                 info.set_m_key(Key(0));
                 control.data = transmute!(info);
             }
+            ask::P_KEYS if self.fabric.is_omni_path() => control.data = omni_path::p_keys(),
             ask::P_KEYS => {
                 control.data =
                     hardware.block(Block::PKeys { port: port.port, index: 0 }).unwrap_or([0; 64])
@@ -64,6 +78,11 @@ impl Server {
     }
 
     fn connect(&mut self, request: &mut Connect) -> Result<(), String> {
+        if self.fabric.is_omni_path() {
+            return Err("this fabric is Omni-Path, whose MADs do not fit ibsim-run; \
+                run the program with tests/guest/run from madcap's source, or use `madcap --sim`"
+                .into());
+        }
         self.reap();
         let name = request.node.split_str("\0").next().unwrap_or_default().to_str_lossy();
         let port = match &*name {
@@ -81,6 +100,13 @@ impl Server {
                 .map(|&byte| if matches!(byte, b' '..=b'~') { byte } else { b'?' });
             request.node[..31].iter_mut().zip(shown).for_each(|(place, byte)| *place = byte);
         }
+        let slot = self.admit(request.id, port, false)?;
+        request.id = slot as u32;
+        self.set_manager(slot, request.is_manager != 0)
+    }
+
+    /// Opens a socket for the client whose own has the number `id`, and returns its slot.
+    pub(super) fn admit(&mut self, id: u32, port: End, is_driver: bool) -> Result<usize, String> {
         let slot = (0..).find(|slot| !self.clients.contains_key(slot)).unwrap_or_default();
         let is_free =
             |tag: &u16| *tag != 0 && self.clients.values().all(|client| client.tag != *tag);
@@ -88,11 +114,12 @@ impl Server {
             .map(|step| self.last_tag.wrapping_add(step))
             .find(is_free)
             .ok_or("there are too many")?;
-        let client = Client::connect(&self.name, slot, request.id, port, tag)
-            .map_err(|error| error.to_string())?;
+        let mut client =
+            Client::connect(&self.name, slot, id, port, tag).map_err(|error| error.to_string())?;
+        client.is_driver = is_driver;
         self.clients.insert(slot, client);
-        (self.last_tag, request.id) = (tag, slot as u32);
-        self.set_manager(slot, request.is_manager != 0)
+        self.last_tag = tag;
+        Ok(slot)
     }
 
     fn check_no_manager(&self, port: End) -> Result<(), String> {

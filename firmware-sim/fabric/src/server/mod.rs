@@ -1,7 +1,8 @@
-//! Serving a fabric to programs that run under `ibsim-run`.
+//! Serving a fabric to programs that run under `ibsim-run`, and to a guest's kernel.
 
 mod client;
 mod control;
+mod driver;
 mod protocol;
 mod traffic;
 

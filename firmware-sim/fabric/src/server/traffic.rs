@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
-use madcap_core::wire::{Lid, Method};
-use zerocopy::{FromZeros, IntoBytes};
+use madcap_core::requester::Address;
+use madcap_core::wire::{Header, Lid, Mad, Method};
+use madcap_topology::End;
+use zerocopy::{FromBytes, FromZeros, IntoBytes};
 
 use super::Server;
-use super::protocol::{Frame, TIMED_OUT};
+use super::client::Client;
+use super::protocol::{Envelope, Frame, IBSIM_FRAME, LONGEST_FRAME, TIMED_OUT};
 use crate::fault::Mishap;
 use crate::{Delivery, Packet};
 
@@ -16,44 +19,82 @@ const BATCH: usize = 64;
 const AT_ONCE: Duration = Duration::from_micros(20);
 const TAG_SHIFT: u32 = 48;
 
+/// The client that a MAD has come from.
+#[derive(Clone, Copy)]
+pub(super) struct Sender {
+    pub port: End,
+    pub tag: u16,
+    is_driver: bool,
+}
+
 impl Server {
     pub(super) fn serve_client(&mut self, slot: usize) {
+        // One byte more, so that a frame which is too long shows as such.
+        let mut buffer = [0; LONGEST_FRAME + 1];
         for _ in 0..BATCH {
             let Some(client) = self.clients.get(&slot) else { return };
-            let mut frame = Frame::new_zeroed();
-            match client.socket.recv(frame.as_mut_bytes()) {
-                Ok(length) if length == size_of::<Frame>() => {}
-                Ok(_) => continue,
-                Err(_) => return,
-            }
-            let (port, tag) = (client.port, client.tag);
-            let mut packet = Packet::new(
-                Lid(frame.destination.get()),
-                frame.destination_queue_pair.get(),
-                frame.mad.clone(),
-            );
-            let header = &mut packet.mad.header;
-            let wants_reply = !header.method().is_response()
-                && ![Method::TRAP, Method::SEND].contains(&header.method());
-            if wants_reply {
-                header.set_transaction_id(
-                    header.transaction_id() & !(u64::MAX << TAG_SHIFT)
-                        | u64::from(tag) << TAG_SHIFT,
-                );
-            }
-            let now = self.started.elapsed();
-            match self.fabric.send(now, port, packet) {
-                Some(delivery) => self.deliver(now, delivery),
-                // The preload library has no timers, so it relies on getting a lost request back.
-                None if wants_reply => {
-                    frame.status = TIMED_OUT.into();
-                    (frame.source, frame.source_queue_pair) =
-                        (frame.destination, frame.destination_queue_pair);
-                    self.schedule(now, self.drop_delay, tag, frame);
-                }
-                None => {}
-            }
+            let Ok(length) = client.socket.recv(&mut buffer) else { return };
+            let length = if client.is_driver { length } else { length.min(IBSIM_FRAME) };
+            let Ok((envelope, mad)) = Envelope::read_from_prefix(&buffer[..length]) else {
+                continue;
+            };
+            let sender = Sender { port: client.port, tag: client.tag, is_driver: client.is_driver };
+            self.serve_mad(sender, envelope, mad);
         }
+    }
+
+    fn serve_mad(&mut self, sender: Sender, envelope: Envelope, mad: &[u8]) {
+        let Ok((header, _)) = Header::read_from_prefix(mad) else { return };
+        let now = self.started.elapsed();
+        let wants_reply = !header.method().is_response()
+            && ![Method::TRAP, Method::SEND].contains(&header.method());
+        let has_arrived = if sender.is_driver && envelope.is_local != 0 {
+            self.answer_locally(now, sender, envelope, mad)
+        } else if self.fabric.is_omni_path() {
+            self.send_omni_path(now, sender, envelope, mad)
+        } else {
+            let Ok(mut mad) = Mad::read_from_bytes(mad) else { return };
+            // A kernel needs all of the id to find the program that asked.
+            if wants_reply && !sender.is_driver {
+                let own = header.transaction_id() & !(u64::MAX << TAG_SHIFT);
+                mad.header.set_transaction_id(own | u64::from(sender.tag) << TAG_SHIFT);
+            }
+            let packet = Packet::new(
+                Lid(envelope.destination.get()),
+                envelope.destination_queue_pair.get(),
+                mad,
+            );
+            let delivery = self.fabric.send(now, sender.port, packet);
+            delivery.map(|delivery| self.deliver(now, delivery)).is_some()
+        };
+        // The preload library has no timers, so it relies on getting a lost request back.
+        if wants_reply && !has_arrived {
+            let envelope = Envelope { status: TIMED_OUT.into(), ..envelope.turned_back() };
+            self.schedule(now, self.drop_delay, sender.tag, envelope.around(mad));
+        }
+    }
+
+    /// Returns whether a reply comes. Nothing else can, since Omni-Path nodes run no manager.
+    fn send_omni_path(
+        &mut self,
+        now: Duration,
+        sender: Sender,
+        envelope: Envelope,
+        mad: &[u8],
+    ) -> bool {
+        let mut to = Address::DIRECTED;
+        to.lid = Lid(envelope.destination.get());
+        to.queue_pair = envelope.destination_queue_pair.get();
+        let replies = self.fabric.exchange(now, sender.port, to, mad);
+        for (delay, reply) in &replies {
+            let envelope = Envelope {
+                destination: self.fabric.port_info(sender.port).lid().0.into(),
+                length: (reply.len() as u64).into(),
+                ..envelope.turned_back()
+            };
+            self.schedule(now, *delay, sender.tag, envelope.around(reply));
+        }
+        !replies.is_empty()
     }
 
     pub(super) fn deliver(
@@ -62,28 +103,31 @@ impl Server {
         Delivery { port, delay, packet, mishap }: Delivery,
     ) {
         let header = packet.mad.header;
-        let mut on_port = self.clients.values().filter(|client| client.port == port);
+        let on_port = || self.clients.values().filter(|client| client.port == port);
+        let own_queue_pair = u32::from(!header.class().is_subnet());
         let (receiver, source_queue_pair) = if header.method().is_response() {
             let tag = (header.transaction_id() >> TAG_SHIFT) as u16;
-            (on_port.find(|client| client.tag == tag), packet.queue_pair)
+            (on_port().find(|client| client.tag == tag), packet.queue_pair)
         } else {
-            (on_port.find(|client| client.is_manager), u32::from(!header.class().is_subnet()))
+            (on_port().find(|client| client.is_manager), own_queue_pair)
         };
-        let Some(tag) = receiver.map(|client| client.tag) else { return };
-        let frame = Frame {
-            destination: packet.destination.0.into(),
-            source: packet.source.0.into(),
-            destination_queue_pair: u32::from(!header.class().is_subnet()).into(),
-            source_queue_pair: source_queue_pair.into(),
-
-            mad: packet.mad,
-            ..Frame::new_zeroed()
-        };
-        for bytes in Mishap::befall(mishap, frame.mad.as_bytes().to_vec()) {
-            let mut frame =
-                Frame { length: (bytes.len() as u64).into(), mad: frame.mad.clone(), ..frame };
-            frame.mad.as_mut_bytes()[..bytes.len()].copy_from_slice(&bytes);
-            self.schedule(now, delay, tag, frame);
+        let receiver = receiver.or_else(|| on_port().find(|client| client.is_driver));
+        let Some(&Client { tag, is_driver, .. }) = receiver else { return };
+        let whole = packet.mad.as_bytes();
+        for mut mad in Mishap::befall(mishap, whole.to_vec()) {
+            let envelope = Envelope {
+                destination: packet.destination.0.into(),
+                source: packet.source.0.into(),
+                destination_queue_pair: own_queue_pair.into(),
+                source_queue_pair: source_queue_pair.into(),
+                length: (mad.len() as u64).into(),
+                ..Envelope::new_zeroed()
+            };
+            if !is_driver {
+                // ibsim's frames have one size, whatever length they state.
+                mad.extend_from_slice(&whole[mad.len()..]);
+            }
+            self.schedule(now, delay, tag, envelope.around(&mad));
         }
     }
 
@@ -103,7 +147,7 @@ impl Server {
         }
     }
 
-    fn hand_over(&mut self, tag: u16, frame: Frame) {
+    pub(super) fn hand_over(&mut self, tag: u16, frame: Frame) {
         if let Some(client) = self.clients.values_mut().find(|client| client.tag == tag) {
             client.send(frame);
         }
