@@ -4,10 +4,6 @@
 
 #include "bridge.h"
 
-/* Speeds as the kernel numbers them. SDR, DDR and QDR are as in PortInfo. */
-#define FIRST_EXTENDED_SPEED 16
-#define XDR 256
-
 static void ask(const struct link *link, enum request request, void *answer)
 {
 	memset(answer, 0, CONTROL_BYTES);
@@ -30,11 +26,13 @@ void read_node(const struct link *link, struct device_state *state)
 	state->vendor_id = get_big_endian(info + 37, 3);
 }
 
+/* The kernel's bits are PortInfo's, with the extended speeds above the others. It knows no XDR,
+ * and such a port has NDR in this field. */
 static uint16_t speed(const uint8_t *port_info)
 {
-	uint8_t extended = port_info[62] >> 4, extended2 = port_info[56] >> 5 & 3;
+	uint8_t extended = port_info[62] >> 4;
 
-	return extended2 ? XDR : extended ? extended * FIRST_EXTENDED_SPEED : port_info[35] >> 4;
+	return extended ? extended << 4 : port_info[35] >> 4;
 }
 
 void read_port(const struct link *link, struct port_state *port)
