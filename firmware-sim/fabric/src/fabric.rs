@@ -57,6 +57,8 @@ pub struct Fabric {
     pub(crate) manages_itself: bool,
     /// The ports on which a real subnet manager runs.
     pub(crate) managers: Vec<End>,
+    /// The ports behind which a real kernel runs. It gets all that the agents leave, but SMPs.
+    pub(crate) kernels: Vec<End>,
     /// The nodes that may have a deadline, so that no others need be asked.
     waiting: BTreeSet<usize>,
     /// The nodes that have links to restart.
@@ -77,6 +79,7 @@ impl Fabric {
             random: fastrand::Rng::with_seed(scenario.seed),
             manages_itself: !scenario.cold,
             managers: Vec::new(),
+            kernels: Vec::new(),
             waiting: BTreeSet::new(),
             restarting: Vec::new(),
             emulated: Vec::new(),

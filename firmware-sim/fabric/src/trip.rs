@@ -138,6 +138,7 @@ impl Fabric {
         let header = &trip.packet.mad.header;
         let is_for_manager = header.class().is_subnet() || header.class() == Class::ADMINISTRATION;
         header.method().is_response()
+            || (!header.class().is_subnet() && self.kernels.contains(&trip.at))
             || (is_for_manager && self.managers.contains(&self.governing(trip.at)))
     }
 

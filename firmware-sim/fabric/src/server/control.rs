@@ -147,8 +147,12 @@ impl Server {
     }
 
     fn release(&mut self, slot: usize) {
-        if let Some(client) = self.clients.remove(&slot).filter(|client| client.is_manager) {
+        let Some(client) = self.clients.remove(&slot) else { return };
+        if client.is_manager {
             self.fabric.set_manager(client.port, false);
+        }
+        if client.is_driver {
+            self.fabric.kernels.retain(|&port| port != client.port);
         }
     }
 

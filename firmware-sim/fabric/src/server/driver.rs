@@ -32,10 +32,11 @@ impl Server {
                 .filter(|&number| hardware.has_port(number))
                 .ok_or_else(|| format!("{name} has no port {}", request.port))?;
         }
-        if self.clients.values().any(|client| client.is_driver && client.port == port) {
+        if self.fabric.kernels.contains(&port) {
             return Err(format!("{name} is attached already"));
         }
         request.id = self.admit(request.id, port, true)? as u32;
+        self.fabric.kernels.push(port);
         Ok(())
     }
 
