@@ -11,12 +11,16 @@ fail() {
     exit 125
 }
 
-# need PROGRAM:PACKAGE... names all that is missing at once. A path stands for a file.
-need() {
+# Names all that is missing at once.
+check_packages() {
     local pair missing=()
-    for pair; do
-        [[ ${pair%:*} = /* && -e ${pair%:*} ]] || command -v "${pair%:*}" > /dev/null || missing+=("${pair#*:}")
+    for pair in qemu-system-x86_64:qemu-system-x86 gcc:gcc make:make cpio:cpio xz:xz-utils; do
+        command -v "${pair%:*}" > /dev/null || missing+=("${pair#*:}")
     done
+    [ -e /usr/include/stdio.h ] || missing+=(libc6-dev)
+    [ -e /usr/lib/x86_64-linux-gnu/libelf.so.1 ] || missing+=(libelf1)
+    # ldd succeeds on the other package's busybox, which needs libraries.
+    { [ -x /bin/busybox ] && ! ldd /bin/busybox &> /dev/null; } || missing+=(busybox-static)
     [ ${#missing[@]} = 0 ] || fail "the guest needs Debian packages that are missing; run: apt-get install ${missing[*]}"
 }
 
