@@ -1,4 +1,4 @@
-//! madcap on a real Linux kernel, under QEMU. One boot runs all of `data/guest-init`.
+//! madcap on a real Linux kernel with software adapters, under QEMU. One boot runs all of `data/guest-init`.
 
 use std::collections::HashMap;
 use std::fs;
@@ -29,11 +29,11 @@ cd root && find . | cpio --quiet -o -H newc > ../initramfs
 
 fn boot() -> HashMap<String, Run> {
     let scratch = Scratch::default();
-    let guest = Path::new(WORKSPACE).join("target/guest");
-    run(&mut scratch.command(Path::new(WORKSPACE).join(".ci/guest-kernel"))).exits(0);
+    let built = run(&mut scratch.command(Path::new(WORKSPACE).join(".ci/guest-kernel"))).exits(0);
+    let guest = Path::new(built.stdout.trim_end());
     scratch.write("init", include_str!("../../data/guest-init"));
     crate::compile(&scratch, include_str!("../../c/responder.c"), "-libumad");
-    run(scratch.command("sh").args(["-c", PACK]).env("GUEST", &guest).env("MADCAP", binary()))
+    run(scratch.command("sh").args(["-c", PACK]).env("GUEST", guest).env("MADCAP", binary()))
         .exits(0);
     let machine = "600 qemu-system-x86_64 -M q35 -accel tcg -m 768 -nic none -display none -no-reboot -initrd initramfs
         -serial file:console -serial file:steps
