@@ -2,6 +2,7 @@
 
 mod corpus;
 mod exporter;
+mod guest;
 mod hostile;
 
 mod ibsim;
@@ -12,6 +13,7 @@ mod scratch;
 
 pub use corpus::{CORPUS_TOPOLOGIES, CorpusTopology, corpus};
 pub use exporter::{Exporter, get, http, metric};
+pub use guest::{Guest, guest_command};
 pub use hostile::{HOSTILE, hostile_fabric};
 pub use ibsim::Ibsim;
 pub use measure::Runs;
