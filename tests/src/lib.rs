@@ -1,5 +1,6 @@
 //! Running madcap and other programs from tests and benchmarks.
 
+mod capture;
 mod corpus;
 mod exporter;
 mod guest;
@@ -11,6 +12,7 @@ mod pci;
 mod run;
 mod scratch;
 
+pub use capture::{Request, requests};
 pub use corpus::{CORPUS_TOPOLOGIES, CorpusTopology, corpus};
 pub use exporter::{Exporter, get, http, metric};
 pub use guest::{Guest, guest_command};

@@ -81,7 +81,13 @@ impl Fabric {
             mishap: None,
         });
         self.restart_links(now);
-        delivery
+        // The planes of a port share one QP1, so a reply may come back by any of them.
+        let is_plane =
+            |port: End| port.node == from.node && self.port_guid(port) == self.port_guid(from);
+        delivery.map(|it| match it.packet.queue_pair != 0 && is_plane(it.port) {
+            true => Delivery { port: from, ..it },
+            false => it,
+        })
     }
 
     fn travel(&mut self, mut trip: Trip<'_>) -> Option<Delivery> {

@@ -53,6 +53,10 @@ impl Judge<'_> {
                 }
             };
             sample.gap().into_iter().for_each(|gap| self.lacks(Area::Counters, "port", gap));
+            for (counter, _) in sample.implausible() {
+                let why = format!("the 64-bit {counter} is implausible, just short of 2^64");
+                self.cannot_judge_some(Area::Counters, 1, "port", why);
+            }
             let before = earlier.and_then(|all| all.get(&at));
             if earlier.is_some() && before.is_none() {
                 self.cannot_judge_some(Area::Growth, 1, "port", "the earlier sample lacks it");
@@ -97,7 +101,15 @@ impl Judge<'_> {
                 }
                 _ => {}
             }
-            let total = || format!("{counter} {}", grouped(value));
+            // SMPs of this run that a full queue may have dropped are no fault of the fabric's.
+            let own = if counter == Counter::Vl15Dropped { sample.own_vl15_drops } else { 0 };
+            let new_own = own.saturating_sub(before.map_or(0, |it| it.own_vl15_drops));
+            let total = || match own {
+                0 => format!("{counter} {}", grouped(value)),
+                _ => {
+                    format!("{counter} {}, of which this run may have caused {own}", grouped(value))
+                }
+            };
             let least_growth =
                 before.and_then(|before| value.checked_sub(before.get(counter).ok()?));
             let verdict = match change {
@@ -108,10 +120,10 @@ impl Judge<'_> {
                 _ if sample.saturated().contains(counter) => {
                     Some((Code::CounterSaturated, format!("{} (saturated)", total())))
                 }
-                Some(Ok(Change::Grew { by, .. })) if by > limits.growth => {
+                Some(Ok(Change::Grew { by, .. })) if by.saturating_sub(new_own) > limits.growth => {
                     Some((Code::ErrorsRising, format!("{} (up by {})", total(), grouped(by))))
                 }
-                _ => (value > limits.total).then(|| {
+                _ => (value.saturating_sub(own) > limits.total).then(|| {
                     (
                         Code::ErrorsAboveThreshold,
                         format!("{} (limit {})", total(), grouped(limits.total)),

@@ -83,16 +83,8 @@ pub fn check(snapshot: &Snapshot, criteria: Criteria<'_>) -> Report {
         findings: Vec::new(),
         unjudged: BTreeMap::new(),
     };
-    let graph = graph::Graph::of(snapshot, judge.tiers);
-    judge.links();
-    judge.identity();
-    judge.counters(criteria.earlier);
-    let routing = judge.unicast(&graph);
-    judge.multicast(&graph);
-    judge.congestion();
-    judge.capabilities();
+    let routing = judge.fabric(criteria);
     judge.host(criteria.host);
-    judge.cabling(criteria.plan);
 
     judge.findings.sort_by(|a, b| {
         let place = |it: &Finding| {
@@ -133,6 +125,38 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
+    fn fabric(&mut self, criteria: Criteria<'_>) -> Option<Routing> {
+        if self.snapshot.is_cut_off() {
+            use Area::*;
+            let why = "the local port is down, which hides the fabric";
+            for area in [
+                Rates,
+                States,
+                Guids,
+                Lids,
+                Managers,
+                Counters,
+                Unicast,
+                CreditLoops,
+                Multicast,
+                Cabling,
+            ] {
+                self.cannot_judge(area, why);
+            }
+            return None;
+        }
+        let graph = graph::Graph::of(self.snapshot, self.tiers);
+        self.links();
+        self.identity();
+        self.counters(criteria.earlier);
+        let routing = self.unicast(&graph);
+        self.multicast(&graph);
+        self.congestion();
+        self.capabilities();
+        self.cabling(criteria.plan);
+        routing
+    }
+
     fn raise(&mut self, code: Code, sites: Vec<Site>, evidence: String) -> &mut Finding {
         self.findings.push_mut(Finding {
             code,

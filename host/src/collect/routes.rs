@@ -35,13 +35,27 @@ impl Survey<'_> {
         })
         .collect();
         let each = async |(at, port_count, info): (PortId, u8, Reading<SwitchAttribute>)| {
-            let sma = self.sma(at);
-            let (mut unicast, mut multicast) = (Err(Gap::NOT_REQUESTED), Err(Gap::NOT_REQUESTED));
-            if tables.unicast {
-                unicast = read_unicast(&sma, info, &tables.lids).await;
-            }
-            if let Some(extent) = tables.multicast {
-                multicast = read_multicast(&sma, info, port_count, extent, &tables.lids).await;
+            let read = async || {
+                let sma = self.sma(at);
+                let (mut unicast, mut multicast) =
+                    (Err(Gap::NOT_REQUESTED), Err(Gap::NOT_REQUESTED));
+                if tables.unicast {
+                    unicast = read_unicast(&sma, info, &tables.lids).await;
+                }
+                if let Some(extent) = tables.multicast {
+                    multicast = read_multicast(&sma, info, port_count, extent, &tables.lids).await;
+                }
+                (unicast, multicast)
+            };
+            let (mut unicast, mut multicast) = read().await;
+            let unknown = unicast
+                .iter()
+                .flat_map(|it| &it.unknown)
+                .chain(multicast.iter().flat_map(|it| &it.unknown));
+            if unknown.into_iter().any(|it| it.failure.is_silence())
+                && self.asks_for_more_time(at).await
+            {
+                (unicast, multicast) = read().await;
             }
             self.note(at, |node| {
                 if let Some(switch) = &mut node.switch {

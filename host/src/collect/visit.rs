@@ -1,5 +1,7 @@
 //! Reading one node's own attributes. Nothing is asked twice, so a visit can be repeated.
 
+use std::time::Duration;
+
 use futures_util::future::join;
 use futures_util::{StreamExt, stream};
 use madcap_core::policy::{Rate, Skip, Speed, link, omni_path};
@@ -100,6 +102,20 @@ impl Survey<'_> {
         if sma.has_seen_loss() {
             self.lossy.borrow_mut().insert(at);
         }
+    }
+
+    /// Finds out how long an agent that has timed out says it may take, where that is not known
+    /// yet. Says whether it is longer than was waited.
+    pub(super) async fn asks_for_more_time(&self, at: PortId) -> bool {
+        let is_unasked =
+            self.look(at, |node| node.port_attribute(at.port).err()) == Some(Gap::NOT_REQUESTED);
+        if !is_unasked || self.session.usual_patience() == Duration::MAX {
+            return false;
+        }
+        let Ok(info) = self.sma(at).port_info(at.port).await else { return false };
+        let is_longer = info.patience() > self.session.usual_patience();
+        self.note(at, |node| node.port_mut(at.port).info = Ok(info));
+        is_longer
     }
 
     pub(super) fn look<T>(&self, at: PortId, look: impl FnOnce(&Node) -> T) -> T {

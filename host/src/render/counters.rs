@@ -68,7 +68,7 @@ impl Samples<'_> {
 
     /// The values that a row would otherwise round or leave out.
     fn totals(self) -> String {
-        let counters = self.now.read().iter().filter(|it| !it.is_error() || self.earlier.is_some());
+        let counters = self.now.read().iter().filter(|it| !it.is_error());
         let values =
             counters.filter_map(|it| Some((it, self.now.get(it).ok().filter(|&it| it > 0)?)));
         values
@@ -179,7 +179,7 @@ impl CounterReport {
         match (ports.next(), ports.next()) {
             (Some((node, port)), None) if !self.only_errors => {
                 out.line(Tone::Heading, format!("{} port {}", labels.title(node), port.number))?;
-                match self.shown_samples(node, port, with_totals) {
+                match self.samples(node, port) {
                     Ok(samples) => in_full(out, samples),
                     Err(gap) => out.line(Tone::of(gap), gap),
                 }
@@ -187,19 +187,6 @@ impl CounterReport {
             _ => self.table(out, scene, labels, with_totals),
         }?;
         lanes(out, scene, labels)
-    }
-
-    /// Totals can be shown even where the first of two samples failed.
-    fn shown_samples<'a>(
-        &'a self,
-        node: &Node,
-        port: &'a Port,
-        with_totals: bool,
-    ) -> Reading<Samples<'a>> {
-        self.samples(node, port).or_else(|gap| match port.sample() {
-            Ok(now) if with_totals => Ok(Samples { now, earlier: None }),
-            _ => Err(gap),
-        })
     }
 
     fn table(
@@ -213,15 +200,14 @@ impl CounterReport {
         let mut unused = 0;
         for node in labels.in_order(scene.selection) {
             for port in scene.selection.ports(node) {
-                let samples = self.shown_samples(node, port, with_totals);
+                let samples = self.samples(node, port);
                 let is_blank = |it: Samples<'_>| {
                     it.gap().is_none()
                         && it.now.seen().iter().all(|counter| it.now.as_read(counter) == Ok(0))
                 };
-                let has_totals = with_totals && samples.is_ok_and(|it| !is_blank(it));
                 if port.state() == Some(PortState::DOWN) && samples.is_ok_and(is_blank) {
                     unused += usize::from(!self.only_errors);
-                } else if has_totals || self.is_listed(samples) {
+                } else if self.is_listed(samples) {
                     listed.push((node, port, samples));
                 }
             }

@@ -155,7 +155,9 @@ fn managers(snapshot: &Snapshot, labels: &Labels<'_>) -> Option<String> {
             Err(_) => format!("one on {} that did not give its state", labels.node(node.guid)),
         })
         .collect();
-    Some(if managers.is_empty() {
+    Some(if managers.is_empty() && snapshot.is_cut_off() {
+        "unknown, since the local port is down".into()
+    } else if managers.is_empty() {
         "none found".into()
     } else {
         some_of(managers.into_iter(), NAMED)

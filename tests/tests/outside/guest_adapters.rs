@@ -70,7 +70,11 @@ fn four_scans_at_once_each_get_their_own_replies(guest: &Guest) {
 
 /// `ibsim-run` garbles these.
 fn the_last_32_bytes_of_a_mad_arrive_intact(guest: &Guest) {
-    let last = [("VL15Dropped", 0x11_2233_4455_u64), ("PortXmitWait", 0x66_7788_99AA), ("QP1Dropped", 0xBB_CCDD_EEFF)];
+    let last = [
+        ("VL15Dropped", 0x11_2233_4455_u64),
+        ("PortXmitWait", 0x66_7788_99AA),
+        ("QP1Dropped", 0xBB_CCDD_EEFF),
+    ];
     for (name, value) in last {
         guest.output(&format!("simctl counter gpu01 1 {name} {value}"));
     }
@@ -94,11 +98,15 @@ fn the_last_32_bytes_of_a_mad_arrive_intact(guest: &Guest) {
     let stock = guest.sh(&format!("ibccquery SP {SPINE_1}")).exits(0);
     let ours = guest.sh(&format!("madcap cc {SPINE_1} --json")).exits(0).json();
     for port in 40..48 {
-        let shown = ["Threshold", "Packet_Size", "Cong_Parm_Marking_Rate"].map(|name| stock.fields(name)[port]);
+        let shown = ["Threshold", "Packet_Size", "Cong_Parm_Marking_Rate"]
+            .map(|name| stock.fields(name)[port]);
         let [threshold, size, rate] = wanted(port);
         assert_eq!(shown, [format!("{threshold:#04x}"), size.to_string(), rate.to_string()]);
         let read = &ours["agents"][0]["congestion"]["read"]["ports"][port]["setting"]["read"];
-        assert_eq!(json!([read["threshold"], read["packet_size"], read["marking_rate"]]), json!(wanted(port)));
+        assert_eq!(
+            json!([read["threshold"], read["packet_size"], read["marking_rate"]]),
+            json!(wanted(port))
+        );
     }
 }
 
@@ -106,7 +114,10 @@ fn sysfs_shows_the_port_and_its_counters(guest: &Guest) {
     guest.output("simctl counter admin 1 SymbolErrorCounter 321");
     let adapter = guest.sh("madcap adapter --json").exits(0).json();
     let port = &adapter["adapters"][0]["ports"][0];
-    assert_eq!(json!([port["state"]["read"], port["rate"]["read"], port["lid"]]), json!(["Active", "4x HDR", 1]));
+    assert_eq!(
+        json!([port["state"]["read"], port["rate"]["read"], port["lid"]]),
+        json!(["Active", "4x HDR", 1])
+    );
     assert_eq!(port["counters"]["read"]["values"]["SymbolErrorCounter"], 321);
     guest.sh("ibv_devinfo").exits(0).shows("PORT_ACTIVE");
 }
@@ -116,7 +127,10 @@ fn a_second_adapter_sends_from_port_2_and_answers_a_vendor_class(guest: &Guest) 
     let scan = guest.sh("madcap -C store -P 2 scan --json").exits(0).json();
     finds_all_of_demo(&scan);
     for (port, leaf) in [(1, "leaf-edr"), (2, "leaf-hdr")] {
-        guest.sh(&format!("madcap -C store -P {port} query NodeDescription 0,{port}")).exits(0).shows(leaf);
+        guest
+            .sh(&format!("madcap -C store -P {port} query NodeDescription 0,{port}"))
+            .exits(0)
+            .shows(leaf);
     }
     guest.output("ibping -S -C store -P 2 > /dev/null 2>&1 &");
     guest.wait_until("ibping -C sim0 -c 1 14 | grep 'Pong from'");
@@ -164,9 +178,15 @@ fn scan_across(guest: &Guest, event: &str) -> Run {
 fn the_local_cable_is_pulled_in_mid_run(guest: &Guest) {
     insert_only(guest, "plain");
     scan_across(guest, "down admin").exits(3);
-    assert_eq!([port_file(guest, "state"), port_file(guest, "phys_state")], ["1: DOWN", "2: Polling"]);
+    assert_eq!(
+        [port_file(guest, "state"), port_file(guest, "phys_state")],
+        ["1: DOWN", "2: Polling"]
+    );
     guest.output("simctl up admin");
-    assert_eq!([port_file(guest, "state"), port_file(guest, "phys_state")], ["4: ACTIVE", "5: LinkUp"]);
+    assert_eq!(
+        [port_file(guest, "state"), port_file(guest, "phys_state")],
+        ["4: ACTIVE", "5: LinkUp"]
+    );
 }
 
 fn the_adapter_is_removed_in_mid_run(guest: &Guest) {
@@ -178,7 +198,8 @@ fn the_adapter_is_removed_in_mid_run(guest: &Guest) {
 fn the_exporter_outlives_a_removal(guest: &Guest) {
     const SCRAPE: &str = "curl -s --noproxy '*' http://127.0.0.1:9683/metrics";
     let scrape_when = |line: &str| {
-        guest.wait_until(&format!("{SCRAPE} > /dev/shm/metrics; grep -q '{line}' /dev/shm/metrics"));
+        guest
+            .wait_until(&format!("{SCRAPE} > /dev/shm/metrics; grep -q '{line}' /dev/shm/metrics"));
         guest.output("cat /dev/shm/metrics")
     };
     guest.output("madcap exporter --interval 2 > /dev/null 2>&1 &");

@@ -9,7 +9,8 @@ use std::process::Stdio;
 use madcap_tests::{Background, Scratch, binary, compile, guest_command, run, wait_for};
 
 const RUN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/guest/run");
-const LAB: &str = "Switch 8 \"sw\"\n[1] \"alpha\"[1]\n[2] \"beta\"[2]\n\nHca 1 \"alpha\"\n\nHca 2 \"beta\"\n";
+const LAB: &str =
+    "Switch 8 \"sw\"\n[1] \"alpha\"[1]\n[2] \"beta\"[2]\n\nHca 1 \"alpha\"\n\nHca 2 \"beta\"\n";
 
 /// The command lines of the processes that have `scratch` for their temporary files.
 fn processes_of(scratch: &Scratch) -> Vec<String> {

@@ -61,7 +61,9 @@ const NOT_COMPARED: [&str; 2] = ["M_Key", "LinearFDBCap"];
 type Counters = BTreeMap<String, u64>;
 
 fn number(text: &str) -> Option<u64> {
-    text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16)).ok()
+    text.strip_prefix("0x")
+        .map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16))
+        .ok()
 }
 
 fn lid_of(scan: &Value, name: &str) -> u64 {
@@ -71,18 +73,23 @@ fn lid_of(scan: &Value, name: &str) -> u64 {
 
 #[track_caller]
 fn fields_agree(guest: &Guest, attribute: &str, their_name: &str, lid: u64, port: Option<u8>) {
-    let [ours, theirs] = port.map_or_else(Default::default, |port| [port.to_string(), format!("-m {port}")]);
+    let [ours, theirs] =
+        port.map_or_else(Default::default, |port| [port.to_string(), format!("-m {port}")]);
     let answer = guest.sh(&format!("madcap query {attribute} {lid} {ours} --json")).exits(0).json();
     let shown = guest.output(&format!("opasmaquery -g -o {their_name} -l {lid} {theirs}"));
     let lines = shown.lines().filter_map(|line| line.split_once(" : "));
-    let theirs: Vec<(&str, &str)> = lines.map(|(name, value)| (name.trim().trim_end_matches('.'), value)).collect();
+    let theirs: Vec<(&str, &str)> =
+        lines.map(|(name, value)| (name.trim().trim_end_matches('.'), value)).collect();
     let fields = answer["answers"][0]["fields"]["read"].as_object().unwrap();
     for (name, field) in fields.iter().filter(|field| !NOT_COMPARED.contains(&field.0.as_str())) {
         let is_it = |theirs: &str| match RENAMED.iter().find(|pair| pair.0 == name) {
             Some(pair) => theirs.starts_with(pair.1),
             None => theirs.replace('.', "") == *name || theirs.rsplit('.').next() == Some(name),
         };
-        let found = theirs.iter().find(|line| is_it(line.0)).unwrap_or_else(|| panic!("no {name} in {shown}"));
+        let found = theirs
+            .iter()
+            .find(|line| is_it(line.0))
+            .unwrap_or_else(|| panic!("no {name} in {shown}"));
         let ours = field["number"].as_u64().or_else(|| number(field["text"].as_str()?));
         let theirs = match found.1 {
             "FI" => 1,
@@ -97,20 +104,30 @@ fn fields_agree(guest: &Guest, attribute: &str, their_name: &str, lid: u64, port
 #[track_caller]
 fn tables_agree(guest: &Guest, lid: u64) -> [Vec<(u64, u64)>; 2] {
     let ours = |option: &str, key: &str| {
-        guest.sh(&format!("madcap routes {lid} {option} --json")).exits(0).json()["switches"][0][key].take()
+        guest.sh(&format!("madcap routes {lid} {option} --json")).exits(0).json()["switches"][0]
+            [key]
+            .take()
     };
     let route = |lid: &Value, port: &Value| (lid.as_u64().unwrap(), port.as_u64().unwrap());
-    let unicast: Vec<_> = items(&ours("", "unicast")).iter().map(|it| route(&it["lid"], &it["port"])).collect();
+    let unicast: Vec<_> =
+        items(&ours("", "unicast")).iter().map(|it| route(&it["lid"], &it["port"])).collect();
     let groups = ours("--multicast", "multicast");
     let multicast: Vec<_> = (items(&groups).iter())
         .flat_map(|group| items(&group["ports"]).iter().map(|port| route(&group["lid"], port)))
         .collect();
 
     let (mut their_unicast, mut their_multicast, mut first_port) = (Vec::new(), Vec::new(), 0);
-    for line in guest.output(&format!("opasmaquery -l {lid} -o linfdb; opasmaquery -l {lid} -o mcfdb")).lines() {
+    for line in guest
+        .output(&format!("opasmaquery -l {lid} -o linfdb; opasmaquery -l {lid} -o mcfdb"))
+        .lines()
+    {
         match line.split_whitespace().collect::<Vec<_>>()[..] {
-            ["LID", lid, "->", "Port", port] => their_unicast.push((number(lid).unwrap(), number(port).unwrap())),
-            ["Position", _, "(ports", range] => first_port = number(range.split('-').next().unwrap()).unwrap(),
+            ["LID", lid, "->", "Port", port] => {
+                their_unicast.push((number(lid).unwrap(), number(port).unwrap()))
+            }
+            ["Position", _, "(ports", range] => {
+                first_port = number(range.split('-').next().unwrap()).unwrap()
+            }
             ["LID", lid, "->", "PortMask", mask] => {
                 let bits = (0..64).filter(|bit| number(mask).unwrap() >> bit & 1 == 1);
                 their_multicast.extend(bits.map(|bit| (number(lid).unwrap(), first_port + bit)));
@@ -155,7 +172,11 @@ fn preset(port: usize) -> Counters {
         (count @ 25.., port) => count << 20 | port,
         (count, port) => count << 40 | count << 20 | port,
     };
-    COUNTERS.iter().enumerate().map(|(index, counter)| (counter.0.to_owned(), value(index))).collect()
+    COUNTERS
+        .iter()
+        .enumerate()
+        .map(|(index, counter)| (counter.0.to_owned(), value(index)))
+        .collect()
 }
 
 /// `opa-demo`'s cabling and a switch of 130 ports, with counters and with routes far into its tables.
@@ -164,19 +185,35 @@ fn wide_fabric() -> Scratch {
         "fabric = 'omni-path'\ntopology = 'wide.net'\n\
         nodes = [{ node = 'wide', linear_fdb_top = 4100, multicast_fdb_top = 0xC123 }]\n",
     );
-    let routes = [(63, "1"), (64, "2"), (1900, "129"), (4100, "4"), (0xF000_0007_u32, "1, 63"), (0xF000_0008, "64"), (0xF000_0123, "2, 127, 128, 130")];
+    let routes = [
+        (63, "1"),
+        (64, "2"),
+        (1900, "129"),
+        (4100, "4"),
+        (0xF000_0007_u32, "1, 63"),
+        (0xF000_0008, "64"),
+        (0xF000_0123, "2, 127, 128, 130"),
+    ];
     for (lid, ports) in routes {
         writeln!(scenario, "[[routes]]\nnode = 'wide'\nlid = {lid}\nports = [{ports}]").unwrap();
     }
     for port in 1..=30 {
-        let values: Vec<String> = preset(port).iter().map(|(name, value)| format!("{name} = {value}")).collect();
-        writeln!(scenario, "[[ports]]\nnode = 'edge-1'\nport = {port}\ncounters = {{ {} }}", values.join(", ")).unwrap();
+        let values: Vec<String> =
+            preset(port).iter().map(|(name, value)| format!("{name} = {value}")).collect();
+        writeln!(
+            scenario,
+            "[[ports]]\nnode = 'edge-1'\nport = {port}\ncounters = {{ {} }}",
+            values.join(", ")
+        )
+        .unwrap();
     }
     for (port, quality) in (1..).zip(QUALITIES) {
-        writeln!(scenario, "[[ports]]\nnode = 'edge-1'\nport = {port}\nlink_quality = '{quality}'").unwrap();
+        writeln!(scenario, "[[ports]]\nnode = 'edge-1'\nport = {port}\nlink_quality = '{quality}'")
+            .unwrap();
     }
     let scratch = Scratch::with_scenario(&scenario);
-    scratch.write("wide.net", format!("{DEMO_TOPOLOGY}\nSwitch 130 \"wide\"\n[130] \"core-1\"[24]\n"));
+    scratch
+        .write("wide.net", format!("{DEMO_TOPOLOGY}\nSwitch 130 \"wide\"\n[130] \"core-1\"[24]\n"));
     scratch
 }
 
@@ -186,8 +223,14 @@ fn each_counter_has_its_place_in_each_attribute(guest: &Guest, lid: u64) {
     for (port, quality) in (1..).zip(QUALITIES) {
         let shown = guest.output(&format!("opapmaquery -o getportstatus -l {lid} -m {port}"));
         assert_eq!(their_counters(&shown), preset(port));
-        assert!(shown.to_lowercase().contains(&format!("({})", quality.replace(' ', ""))), "{shown}");
-        assert_eq!(ours[port]["omni_path"]["link_quality"].as_str().unwrap().replace('_', " "), quality);
+        assert!(
+            shown.to_lowercase().contains(&format!("({})", quality.replace(' ', ""))),
+            "{shown}"
+        );
+        assert_eq!(
+            ours[port]["omni_path"]["link_quality"].as_str().unwrap().replace('_', " "),
+            quality
+        );
     }
 
     // Fourteen ports fill a reply of data counters almost to its 2,048 bytes.
@@ -201,13 +244,24 @@ fn each_counter_has_its_place_in_each_attribute(guest: &Guest, lid: u64) {
     assert_eq!(theirs, (1..=14).map(preset).collect::<Vec<_>>());
 
     let shown = guest.output(&format!("opapmaquery -o getportstatus -l {lid} -m 7 -w 1"));
-    let lane = our_counters(&our_ports(guest, &format!("{lid} 7 --vls"))[0]["omni_path"]["vls"][0]["counters"]);
-    assert!(lane.len() == 14 && lane.iter().all(|(name, value)| preset(7)[name] == *value), "{lane:?}");
+    let lane = our_counters(
+        &our_ports(guest, &format!("{lid} 7 --vls"))[0]["omni_path"]["vls"][0]["counters"],
+    );
+    assert!(
+        lane.len() == 14 && lane.iter().all(|(name, value)| preset(7)[name] == *value),
+        "{lane:?}"
+    );
     assert_eq!(their_counters(shown.split_once("VL Number").unwrap().1), lane);
 }
 
 fn each_of_their_clear_bits_clears_one_of_our_counters(guest: &Guest, lid: u64) {
-    let clear = |port: usize| format!("opapmaquery -o clearportstatus -l {lid} -n {:#x} -e {:#x}\n", 1 << port, 1_u32 << (32 - port));
+    let clear = |port: usize| {
+        format!(
+            "opapmaquery -o clearportstatus -l {lid} -n {:#x} -e {:#x}\n",
+            1 << port,
+            1_u32 << (32 - port)
+        )
+    };
     guest.output(&(1..=27).map(clear).collect::<String>());
     let ours = our_ports(guest, &lid.to_string());
     for (port, (name, _)) in (1..).zip(COUNTERS) {

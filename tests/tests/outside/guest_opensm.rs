@@ -27,7 +27,10 @@ fn saved(guest: &Guest, name: &str) -> Value {
 fn finds_nothing(check: &Value, pairs: u64) {
     assert_eq!(json!([check["complete"], check["findings"]]), json!([true, []]));
     let routing = &check["routing"];
-    assert_eq!(json!([routing["pairs"], routing["reachable"], routing["credit_loops"]]), json!([pairs, pairs, 0]));
+    assert_eq!(
+        json!([routing["pairs"], routing["reachable"], routing["credit_loops"]]),
+        json!([pairs, pairs, 0])
+    );
 }
 
 /// The administrator's table of nodes comes as one RMPP message.
@@ -36,7 +39,8 @@ fn saquery_lists_each_node(guest: &Guest, options: &str, scan: &Value) {
     let table = guest.output(&format!("saquery {options} -t 60000 NR"));
     let guids = table.lines().filter_map(|line| line.trim().strip_prefix("node_guid"));
     let mut listed: Vec<&str> = guids.map(|rest| rest.trim_start_matches('.')).collect();
-    let mut found: Vec<&str> = items(&scan["nodes"]).iter().map(|node| node["guid"].as_str().unwrap()).collect();
+    let mut found: Vec<&str> =
+        items(&scan["nodes"]).iter().map(|node| node["guid"].as_str().unwrap()).collect();
     listed.sort();
     found.sort();
     assert_eq!(listed, found);

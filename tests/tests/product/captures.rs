@@ -146,3 +146,42 @@ fn a_capture_of_the_first_format_still_replays() {
         .json();
     assert_eq!(replayed["stats"]["timeouts"], 1);
 }
+
+#[test]
+fn a_whole_scan_answers_for_one_node_as_its_snapshot_does() {
+    for rest in ["", "fabric = 'omni-path'", "faults = [{ node = 'host-7', silent = true }]"] {
+        let scratch = tree(rest);
+        scratch.sim("scan --routes --record run.pcap -o saved.json");
+        let switch = ["leaf-2", "38", "0,1,19,19"].map(|target| format!("routes {target}"));
+        let host = ["host-30", "30", "0x02000001000001e0"].into_iter().flat_map(|target| {
+            ["counters", "links", "query PortInfo"].map(|it| format!("{it} {target}"))
+        });
+        for command in host.chain(switch) {
+            let [saved, replayed] = ["saved.json", "run.pcap"].map(|file| {
+                let mut json =
+                    scratch.madcap(&format!("--from {file} {command} --json")).exits(0).json();
+                json.as_object_mut()
+                    .unwrap()
+                    .retain(|key, _| ["ports", "links", "answers", "switches"].contains(&&**key));
+                json
+            });
+            assert!(
+                saved.as_object().unwrap().len() == 1 && saved == replayed,
+                "{command}\n{saved}\n{replayed}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_capture_of_a_refused_key_ends_as_its_run_did() {
+    let scratch = tree("nodes = [{ node = '*', m_key = 5, m_key_protection = 3 }]");
+    for key in ["", "--m-key 6"] {
+        let live = scratch.sim(&format!("scan {key} --record run.pcap"));
+        let replayed = scratch.madcap("scan --from run.pcap");
+        assert!(
+            live.status != Some(0)
+                && (replayed.status, replayed.stderr) == (live.status, live.stderr)
+        );
+    }
+}

@@ -247,7 +247,7 @@ fn errors_are_read_during_discovery_unless_they_are_to_be_cleared() {
     for (flags, overlaps) in [("", true), ("-k", false)] {
         let sent = tree("").sim(&format!("ibqueryerrors --trace {flags}")).exits(0).sent();
         let first_counter = sent.iter().position(|mad| mad.attribute == "PortCounters").unwrap();
-        assert_eq!(sent[first_counter..].iter().any(|mad| mad.attribute == "NodeInfo"), overlaps);
+        assert_eq!(sent[first_counter..].iter().any(|mad| mad.route.is_some()), overlaps);
     }
 }
 

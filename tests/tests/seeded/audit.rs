@@ -57,7 +57,7 @@ struct Audit<'a> {
     saw_outage: bool,
 }
 
-fn index_of(guid: &Value) -> usize {
+pub fn index_of(guid: &Value) -> usize {
     (0..20)
         .find(|&node| *guid == format!("{:#018x}", World::guid(node)))
         .unwrap_or_else(|| panic!("there is no node {guid}"))

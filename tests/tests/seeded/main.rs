@@ -1,12 +1,15 @@
-//! Scans of irregular fabrics under faults, held against the truth that they were made from.
+//! Scans, targeted reads and writes on irregular fabrics under faults, held against the truth that they were made from.
 //!
 //! `MADCAP_SEEDS=0..100000 cargo test --release --test seeded` runs more of them, or one again.
 
 mod audit;
 mod faults;
+mod targeted;
+mod twin;
 mod world;
 
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -39,11 +42,11 @@ fn scan(scratch: &Scratch, seed: u64) -> i32 {
     scan.status.unwrap_or_default()
 }
 
-#[test]
-fn every_value_shown_was_true_and_every_gap_is_reported() {
-    let (scratch, mut statuses) = (Scratch::default(), BTreeMap::<i32, u64>::new());
+/// Runs `case` with each seed, and counts what it returns.
+fn tally<T: Ord + Debug>(case: fn(&Scratch, u64) -> T) -> BTreeMap<T, u64> {
+    let (scratch, mut tally) = (Scratch::default(), BTreeMap::new());
     for seed in seeds() {
-        let Ok(status) = catch_unwind(AssertUnwindSafe(|| scan(&scratch, seed))) else {
+        let Ok(kind) = catch_unwind(AssertUnwindSafe(|| case(&scratch, seed))) else {
             panic!(
                 "seed {seed} failed; MADCAP_SEEDS={seed}..{} runs it again\n{}\n{}",
                 seed + 1,
@@ -51,11 +54,23 @@ fn every_value_shown_was_true_and_every_gap_is_reported() {
                 scratch.read("scenario.toml")
             );
         };
-        *statuses.entry(status).or_default() += 1;
+        *tally.entry(kind).or_default() += 1;
     }
-    println!("scans by exit status: {statuses:?}");
+    println!("{tally:?}");
+    tally
+}
+
+#[test]
+fn every_value_shown_was_true_and_every_gap_is_reported() {
+    let statuses = tally(scan);
     assert!(
         seeds() != QUICK || statuses.values().filter(|&&scans| scans > 50).count() == 2,
         "the faults are too weak or too strong"
     );
+}
+
+#[test]
+fn only_the_named_device_is_read_or_changed_and_every_report_is_true() {
+    let endings = tally(targeted::run_one);
+    assert!(seeds() != QUICK || endings.len() == targeted::ENDINGS, "some ending never came up");
 }

@@ -5,6 +5,7 @@
 
 mod events;
 mod nodes;
+mod records;
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
@@ -23,6 +24,7 @@ use crate::error::Result;
 use crate::local::PortError;
 use events::{Event, Events, Question, with_id};
 use nodes::Nodes;
+use records::Records;
 
 /// What became of one attempt. Fates are handed out in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,7 +51,9 @@ pub struct Replay {
     /// For each question, the attempts that have not been replayed.
     fates: FxHashMap<Question, VecDeque<Fate>>,
     /// Made once the requests are no longer those of the recorded run.
-    nodes: Option<Nodes>,
+    index: Option<(Nodes, Records)>,
+    /// By transaction id, the replies that were put together from several.
+    composed: FxHashMap<u32, Vec<u8>>,
     under_way: BTreeMap<(Fate, u32), Question>,
     now: Duration,
     /// What is overdue after a wait is judged by the time at which the wait ended.
@@ -80,7 +84,8 @@ impl Replay {
             timeout,
             next: Some(0),
             fates,
-            nodes: None,
+            index: None,
+            composed: FxHashMap::default(),
             under_way: BTreeMap::new(),
             now: Duration::ZERO,
             has_just_waited: false.into(),
@@ -100,14 +105,20 @@ impl Replay {
         }
     }
 
-    fn take_fate(&mut self, question: &Question) -> Option<Fate> {
+    fn take_fate(&mut self, id: u32, question: &Question) -> Option<Fate> {
         if self.next.is_some() {
             return self.fates.get_mut(question)?.pop_front();
         }
-        let nodes = self
-            .nodes
-            .get_or_insert_with(|| Nodes::of(attempts(&self.events, self.timeout).into_iter()));
+        let (nodes, records) = self.index.get_or_insert_with(|| {
+            let all = attempts(&self.events, self.timeout).into_iter();
+            let unused = all.clone().filter(|it| self.fates[it.question].contains(&it.fate));
+            (Nodes::of(all), Records::of(unused))
+        });
         if let Some(fate) = nodes.fate(question) {
+            return Some(fate);
+        }
+        if let Some((fate, reply)) = records.take(question) {
+            self.composed.insert(id, reply);
             return Some(fate);
         }
         // Each reading of a counter is given once, with its own time, so that no rate is made up.
@@ -158,9 +169,9 @@ impl Replay {
             Fate::Answered(index) => {
                 if let (time, Event::Reply(_, reply)) = &self.events[index] {
                     let is_smp = header_of(reply).class().is_subnet();
-                    let reply = match &self.nodes {
-                        Some(nodes) if is_smp => nodes.reply_to(&question, reply),
-                        _ => reply.clone(),
+                    let reply = match &self.index {
+                        Some((nodes, _)) if is_smp => nodes.reply_to(&question, reply),
+                        _ => self.composed.remove(&id).unwrap_or_else(|| reply.clone()),
                     };
                     // The clock may go back, since a reading must bear the time that it was taken.
                     (self.now, self.arrived) = (*time, with_id(reply, id));
@@ -192,7 +203,7 @@ impl Transport for Replay {
             }
             _ => self.next = None,
         }
-        let fate = self.take_fate(&question).unwrap_or(Fate::NotRecorded);
+        let fate = self.take_fate(id, &question).unwrap_or(Fate::NotRecorded);
         self.under_way.insert((fate, id), question);
         self.fail_as_recorded()
     }
