@@ -156,7 +156,7 @@ fn set(global: &Global, args: &Set, block_size: Option<BlockSize>) -> Result<Exi
                 render::show_before(&changes, &scene, global.json)
             })
         })?;
-    let Written { reports, error } = more.expect("a file has been refused");
+    let Written { reports, error, .. } = more.expect("a file has been refused");
     let changes = CongestionChanges { edits: &reports, is_dry_run: args.dry_run };
     let mut gaps = Gaps::of(&snapshot, selection, &[]);
     changes.add_outcomes(&mut gaps);

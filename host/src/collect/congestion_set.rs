@@ -162,13 +162,14 @@ impl<'s> Survey<'s> {
                 Err(gap) => edits.push(Edited { at, outcome: Outcome::NotDone(gap), values: None }),
             }
         }
-        let Written { reports, error } = self.write(&batches, is_dry_run, || write_out(&edits))?;
+        let Written { reports, are_accepted, error } =
+            self.write(&batches, is_dry_run, || write_out(&edits))?;
         for ((index, compare), ReadBack(outcome, after)) in comparisons.into_iter().zip(reports) {
             let edited = &mut edits[index];
             edited.outcome = outcome;
             edited.values = after.map(|after| compare(&after)).or(edited.values.take());
         }
-        Ok(Written { reports: edits, error })
+        Ok(Written { reports: edits, are_accepted, error })
     }
 
     async fn plan_rewrites(

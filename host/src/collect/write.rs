@@ -74,6 +74,8 @@ pub struct Batch<C> {
 pub struct Written<Report> {
     /// One for each change, in order.
     pub reports: Vec<Report>,
+    /// Whether every change was answered as accepted, whatever reading back then showed.
+    pub are_accepted: bool,
     /// What ended the run early, unless it was a signal. Pass it on after the reports.
     pub error: Option<Error>,
 }
@@ -95,6 +97,7 @@ impl Survey<'_> {
         let entry = |change| Entry {
             change,
             permit: Permit { is_used: false.into() },
+            is_accepted: false.into(),
             report: OnceCell::new(),
         };
         let ledger: Vec<Vec<Entry<'_, C>>> =
@@ -115,11 +118,13 @@ impl Survey<'_> {
         };
         let all = stream::iter(batches.iter().zip(&ledger));
         let error = self.session.run(all.for_each_concurrent(NODES_AT_ONCE, each)).err();
-        Ok(Written { reports: ledger.into_iter().flatten().map(Entry::finish).collect(), error })
+        let are_accepted = ledger.iter().flatten().all(|entry| entry.is_accepted.get());
+        let reports = ledger.into_iter().flatten().map(Entry::finish).collect();
+        Ok(Written { reports, are_accepted, error })
     }
 
     async fn carry_out<C: Change>(&self, entry: &Entry<'_, C>, may_go_on: Reading<()>) {
-        let Entry { change, permit, report } = entry;
+        let Entry { change, permit, is_accepted, report } = entry;
         let made = match may_go_on {
             Err(gap) => change.report(Outcome::NotDone(gap)),
             Ok(()) if interrupt::is_deferred() => return,
@@ -127,7 +132,10 @@ impl Survey<'_> {
                 let at = self.session.now();
                 match change.send(permit).await {
                     Err(gap) if !permit.is_used.get() => change.report(Outcome::NotDone(gap)),
-                    answer => change.read_back(Sent { answer, at }).await,
+                    answer => {
+                        is_accepted.set(answer.is_ok());
+                        change.read_back(Sent { answer, at }).await
+                    }
                 }
             }
         };
@@ -139,12 +147,13 @@ impl Survey<'_> {
 struct Entry<'a, C: Change> {
     change: &'a C,
     permit: Permit,
+    is_accepted: Cell<bool>,
     report: OnceCell<C::Report>,
 }
 
 impl<C: Change> Entry<'_, C> {
     fn finish(self) -> C::Report {
-        let Self { change, permit, report } = self;
+        let Self { change, permit, report, .. } = self;
         let stopped = Failure { attribute: change.attribute(), cause: Cause::Stopped }.into();
         report.into_inner().unwrap_or_else(|| match permit.is_used.get() {
             true => change.report(Outcome::Unknown(stopped)),

@@ -58,7 +58,12 @@ pub fn conclude<Report: Into<snapshot::Outcome>>(
     for (name, report) in names.iter().zip(written.reports) {
         let outcome = report.into();
         reporter.tell(name, outcome, outcome);
-        is_done &= outcome == snapshot::Outcome::Done;
+        // The stock tools go by the answer to the Set, so only proof to the contrary fails a script.
+        is_done &= match outcome {
+            snapshot::Outcome::Done => true,
+            snapshot::Outcome::NotDone(_) => false,
+            snapshot::Outcome::Unknown(_) => written.are_accepted,
+        };
     }
     written.error.map_or(Ok(()), Err).or_fail(failure)?;
     is_done.then_some(()).ok_or(Stop::Failed(failure.into()))

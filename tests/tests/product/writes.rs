@@ -243,3 +243,20 @@ fn a_reset_by_a_front_end_prints_nothing_and_is_read_back() {
         assert_eq!(run.stdout, "");
     }
 }
+
+#[test]
+fn an_accepted_reset_that_cannot_be_proved_warns_and_keeps_the_stock_status() {
+    let fabric = tree(
+        "ports = [{ node = 'host-2', per_second = { PortRcvErrors = 1e6 } }]\n\
+        faults = [{ node = 'host-2', attribute = 'PortCounters', delay = '1ms', chance = 0.5 }]",
+    );
+    let runs = (0..12).map(|seed| {
+        fabric.write("seeded.toml", format!("seed = {seed}\n{}", fabric.read("scenario.toml")));
+        fabric.madcap("--sim seeded.toml perfquery -R 2 1")
+    });
+    let unknown = Vec::from_iter(runs.filter(|run| run.stderr.contains("may be rising fast")));
+    assert!(
+        !unknown.is_empty()
+            && unknown.iter().all(|run| run.status == Some(0) && run.stdout.is_empty())
+    );
+}

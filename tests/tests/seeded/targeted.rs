@@ -229,8 +229,8 @@ impl Case {
 
     fn audit_stock(&self, run: &Run) -> Vec<(Port, Ending, bool)> {
         let ending = match run.status {
-            Some(0) => Ending::Done,
             _ if run.stderr.contains(": unknown:") => Ending::Unknown,
+            Some(0) => Ending::Done,
             _ if run.stderr.contains(": not done:") => Ending::NotDone,
             _ => return Vec::new(),
         };
