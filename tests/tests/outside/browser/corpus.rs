@@ -6,7 +6,7 @@ use madcap_tests::{Scratch, corpus, items};
 
 use super::Browser;
 
-const SOURCES: [&str; 2] = ["--from", "--sim"];
+const SOURCES: [&str; 3] = ["--from", "--sim", "--real-devices --sim"];
 
 /// `SWITCH` and `HOST` stand for the GUID of one of each.
 const COMMANDS: [&str; 17] = [

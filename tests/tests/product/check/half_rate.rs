@@ -77,20 +77,9 @@ fn between_switches_there_is_no_card_to_name() {
 #[test]
 #[cfg_attr(not(corpus), ignore = "did not run: needs MADCAP_CORPUS")]
 fn the_edr_links_of_a_real_hdr_cluster_are_warnings() {
-    let scratch = Scratch::default();
-    let text = std::fs::read_to_string(corpus("topology/hdr-edr-2021.txt")).unwrap();
-    scratch.write("fabric.txt", text);
-    let saved = scratch.madcap("--from fabric.txt links --json").json();
-    let mut scenario =
-        "topology = 'fabric.txt'\n[[ports]]\nnode = '*'\nsupported = '4xHDR'\n".to_owned();
-    for link in items(&saved["links"]).iter().filter(|it| it["rate"]["read"] == "4x EDR") {
-        scenario += &format!(
-            "[[ports]]\nnode = {}\nport = {}\nrate = '4xEDR'\n",
-            link["b"]["guid"], link["b"]["port"]
-        );
-    }
-    scratch.write("scenario.toml", scenario);
-    let report = scratch.sim("check --no-routes --json").exits(1).json();
+    let file = corpus("topology/hdr-edr-2021.txt");
+    let report =
+        madcap(&format!("--sim {} --real-devices check --json", file.display())).exits(1).json();
     let findings = items(&report["findings"]);
     assert!(findings.iter().all(|it| it["code"] == "link_degraded" && it["severity"] == "warning"));
     assert_eq!(findings.iter().map(|it| 1 + items(&it["also_at"]).len()).sum::<usize>(), 320);
