@@ -121,6 +121,7 @@ impl<'a> Graph<'a> {
                 for exit in &vertex.exits {
                     if let Exit::Switch(next) = exit
                         && may_go(&vertex.tier, &self.vertex(next.switch).tier)
+                        && !self.vertex(next.switch).is_empty_leaf
                         && !mem::replace(&mut is_reached[next.switch as usize], true)
                     {
                         reached.push(next.switch);

@@ -75,6 +75,21 @@ fn a_switch_needs_such_a_route_to_a_host_only_if_the_manager_runs_there() {
 }
 
 #[test]
+fn a_leaf_without_hosts_may_be_left_out_as_a_root_is() {
+    let hosts =
+        "Ca 1 \"a\"\n[1] \"one\"[1] # lid 1 lmc 0\nCa 1 \"b\"\n[1] \"two\"[1] # lid 2 lmc 0\n";
+    let leaf = |(name, lid): (&str, u8)| {
+        format!("Switch 4 \"{name}\" # base port 0 lid {lid} lmc 0\n[2] \"spine\"[{lid}]\n")
+    };
+    let leaves = [("one", 3), ("two", 4), ("empty", 5)].map(leaf).concat();
+    for (node, lid, found) in [("one", 5, 0), ("empty", 2, 0), ("one", 4, 1)] {
+        let routes = format!("routes = [{{ node = '{node}', lid = {lid}, ports = [] }}]");
+        let scratch = net(format!("{hosts}{leaves}Switch 8 \"spine\"\n"), &routes);
+        assert_eq!(codes(&report(&scratch, "")).len(), found, "{node} {lid}");
+    }
+}
+
+#[test]
 fn a_table_that_was_not_read_leaves_them_not_judged() {
     fabric("faults = [{ node = 'spine1', attribute = 'LinearForwardingTable', silent = true }]")
         .sim("check")
