@@ -100,7 +100,8 @@ impl Judge<'_> {
             .snapshot
             .ports()
             .find_map(|it| it.1.peer.err().filter(|gap| gap.failure().is_some()));
-        for (node, port) in Selection::FABRIC.agents(self.snapshot) {
+        let agents = Selection::FABRIC.agents(self.snapshot);
+        for (node, port) in agents.filter(|it| it.0.is_first_plane(it.1)) {
             let site = || vec![self.labels.spot(node.id(port.number))];
             match (port.attribute().map(|info| info.has_manager()), port.subnet_manager.get()) {
                 (Ok(false), _) => {}

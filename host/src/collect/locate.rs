@@ -11,6 +11,7 @@ use super::agent::{Path, Sma};
 use super::by_lid::Lost;
 use super::own_port::Outage;
 use super::{NODES_AT_ONCE, PortDetail, Survey, Wants};
+use crate::capture::Addition;
 use crate::error::{Error, Result};
 use crate::snapshot::{AnyLid, Cause, Gaps, PortId, Reading, Selection, Snapshot, Target};
 
@@ -33,6 +34,10 @@ impl Survey<'_> {
         let mut reached = Vec::new();
         for (path, guid) in self.ways_to(target, wants).await? {
             reached.push(self.reach_by(target, path, guid).await?);
+        }
+
+        if let (Target::Lid(_), &[at]) = (target, &reached[..]) {
+            reached.extend(self.other_planes(at).await?);
         }
 
         let node = reached.first().map(|at| at.guid);
@@ -60,6 +65,25 @@ impl Survey<'_> {
             self.snapshot.borrow_mut().blame_local_port();
         }
         Ok(selection)
+    }
+
+    /// The planes of an XDR port share its LID, and an SMP comes in by only one of them.
+    async fn other_planes(&self, at: PortId) -> Result<Vec<PortId>> {
+        let guid = self.way_to(at).1;
+        // Nothing says that ports are planes. Others seldom bear the node's GUID, or ignore a LID.
+        let may_be_plane = self.look(at, |node| !node.is_switch() && node.port_count > 1)
+            && (guid == Some(at.guid) || self.needs_routes_to_lids.get());
+        if !may_be_plane || self.session.may_ask(Addition::LidCheck).is_err() {
+            return Ok(Vec::new());
+        }
+        let (search, target, mut planes) = (self.scratch(), Target::Guid(at.guid), Vec::new());
+        for other in search.search(&target).await.unwrap_or_default() {
+            let (path, its_guid) = search.way_to(other);
+            if other != at && its_guid == guid {
+                planes.push(self.reach_by(&target, path, guid).await?);
+            }
+        }
+        Ok(planes)
     }
 
     /// A path to each of the target's ports, with that port's GUID where it is known.

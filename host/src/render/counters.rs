@@ -196,6 +196,9 @@ impl CounterReport {
         labels: &Labels<'_>,
         with_totals: bool,
     ) -> io::Result<()> {
+        if scene.ports().all(|it| it.1.sample().is_err_and(|gap| gap == Gap::NOT_IN_FILE)) {
+            return out.line(Tone::Skipped, "The file has no counters.");
+        }
         let mut listed = Vec::new();
         let mut unused = 0;
         for node in labels.in_order(scene.selection) {

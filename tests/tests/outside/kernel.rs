@@ -168,7 +168,7 @@ outside_tests! {
         for kernel in ["FAKE_NEW_KERNEL", "FAKE_OLD_KERNEL"] {
             host.madcap_with(kernel, "scan --routes").exits(3).shows("on mlx5_0 port 1").shows("19 adapters").shows("4 unanswered");
         }
-        assert_eq!(host.seen(|_, mad| (mad.timeout_ms, mad.retries)), [(20_000, 0)]);
+        assert_eq!(host.seen(|_, mad| (mad.timeout_ms, mad.retries)), [(80_000, 0)]);
     }
 
     fn the_management_p_key_is_used_wherever_it_is() {

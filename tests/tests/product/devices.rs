@@ -105,7 +105,9 @@ fn each_plane_has_its_own_counters() {
     let downed =
         |port: &serde_json::Value| port["counters"]["read"]["values"]["LinkDownedCounter"].as_u64();
     assert_eq!(Vec::from_iter(items(&ports).iter().map(downed)), [Some(4), Some(0)]);
-    assert!(!codes(&fabric.sim("check --json").json()).contains(&"duplicate_lid"));
+    assert_eq!(fabric.sim("counters 2 --json").exits(0).json()["ports"], ports);
+    let found = fabric.sim("check --json").json();
+    assert!(codes(&found).iter().all(|code| code.starts_with("errors")), "{:?}", codes(&found));
 }
 
 #[test]

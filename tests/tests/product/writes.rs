@@ -246,17 +246,19 @@ fn a_reset_by_a_front_end_prints_nothing_and_is_read_back() {
 
 #[test]
 fn an_accepted_reset_that_cannot_be_proved_warns_and_keeps_the_stock_status() {
-    let fabric = tree(
-        "ports = [{ node = 'host-2', per_second = { PortRcvErrors = 1e6 } }]\n\
-        faults = [{ node = 'host-2', attribute = 'PortCounters', delay = '1ms', chance = 0.5 }]",
-    );
-    let runs = (0..12).map(|seed| {
-        fabric.write("seeded.toml", format!("seed = {seed}\n{}", fabric.read("scenario.toml")));
-        fabric.madcap("--sim seeded.toml perfquery -R 2 1")
+    let runs = (0..40).map(|seed| {
+        let fault = "{ node = 'host-2', attribute = 'PortCounters', loss = 0.8 }";
+        tree(&format!("seed = {seed}\nfaults = [{fault}]")).sim("perfquery -R 2 1 --trace")
     });
-    let unknown = Vec::from_iter(runs.filter(|run| run.stderr.contains("may be rising fast")));
-    assert!(
-        !unknown.is_empty()
-            && unknown.iter().all(|run| run.status == Some(0) && run.stdout.is_empty())
-    );
+    let mut seen = BTreeSet::new();
+    for run in runs.filter(|run| run.stderr.contains("port 1: unknown")) {
+        let id =
+            |line: &str| line.split(' ').find(|word| word.starts_with("id=")).map(str::to_owned);
+        let sets = Vec::from_iter(run.stderr.lines().filter(|it| it.starts_with("> Set")).map(id));
+        let is_accepted =
+            run.stderr.lines().any(|it| it.starts_with('<') && sets.contains(&id(it)));
+        assert_eq!(run.status, Some(if is_accepted { 0 } else { 255 }));
+        seen.insert(is_accepted);
+    }
+    assert_eq!(seen.len(), 2);
 }
