@@ -74,6 +74,7 @@ struct Transaction<M> {
     patience: Duration,
     /// When the first attempt was sent, and how many requests were then in flight with it.
     first_sent: Option<(Duration, u8)>,
+    retries: u8,
     timeouts: u8,
     busy_replies: u8,
     redirects: u8,
@@ -158,6 +159,22 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
         request: M,
         patience: Duration,
     ) -> Result<(), M> {
+        self.start(address, request, patience, self.config.retries)
+    }
+
+    /// The same, for a request that is not repeated after a timeout: one that may count as a key
+    /// violation, say.
+    pub fn submit_once(&mut self, address: Address, request: M) -> Result<(), M> {
+        self.start(address, request, Duration::ZERO, 0)
+    }
+
+    fn start(
+        &mut self,
+        address: Address,
+        request: M,
+        patience: Duration,
+        retries: u8,
+    ) -> Result<(), M> {
         if !self.accepts(address, &request) {
             return Err(request);
         }
@@ -170,6 +187,7 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
             earlier: heapless::Vec::new(),
             patience,
             first_sent: None,
+            retries,
             timeouts: 0,
             busy_replies: 0,
             redirects: 0,
@@ -189,7 +207,7 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
         let window = if is_subnet { &self.subnet } else { &self.general };
         let (first_sent, _) = *transaction.first_sent.get_or_insert((now, in_flight));
         let mut deadline = now.saturating_add(self.config.timeout);
-        if transaction.timeouts >= self.config.retries {
+        if transaction.timeouts >= transaction.retries {
             deadline = deadline.max(first_sent.saturating_add(transaction.patience));
         }
         self.last_id = self.last_id.wrapping_add(1);
@@ -341,7 +359,7 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
             let _ = transaction.earlier.push(id);
         }
         self.stats.timeouts = self.stats.timeouts.saturating_add(1);
-        let retries_left = transaction.timeouts < self.config.retries;
+        let retries_left = transaction.timeouts < transaction.retries;
         transaction.timeouts = transaction.timeouts.saturating_add(1);
         transaction.state = State::Waiting { until: Duration::ZERO };
         if retries_left { None } else { self.complete(index, Err(Error::Timeout)) }

@@ -2,7 +2,6 @@
 //! tests. Software adapters have Ethernet ports, and so neither LIDs nor SMPs.
 
 use std::net::Ipv6Addr;
-use std::time::Duration;
 
 use clap::Args;
 use madcap_core::requester::{Address, Config};
@@ -10,7 +9,7 @@ use madcap_core::wire::{AttributeId, Class, Lid, Mad, Method};
 use zerocopy::IntoBytes;
 
 use super::Exit;
-use crate::collect::{Manner, Session};
+use crate::collect::{Effort, Manner, Session};
 use crate::error::{Error, Result};
 use crate::local::{self, Host};
 use crate::source::Global;
@@ -41,7 +40,7 @@ pub fn probe(global: &Global, args: &Probe) -> Result<Exit> {
     let exchange = session.run(session.exchange(
         Address::new(Class::PERFORMANCE, Lid(0)),
         request.as_bytes().to_vec(),
-        Duration::ZERO,
+        Effort::USUAL,
     ))?;
     let reply = exchange.reply.map_err(|error| {
         Error::Unreachable(format!("{error}, after {} sent", session.stats().mads_sent))

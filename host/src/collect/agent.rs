@@ -52,6 +52,12 @@ impl<'s> Sma<'s> {
         Self { contact, path, key }
     }
 
+    /// The same, with no request repeated.
+    pub fn asked_once(mut self) -> Self {
+        self.contact.asks_once = true;
+        self
+    }
+
     /// Waits as long for each answer as the device says that it may take.
     pub fn allow(&self, patience: Duration) {
         self.contact.patience.set(patience);

@@ -24,6 +24,9 @@ use crate::snapshot::{
 /// More than any counter gains in a second. At 800 Gb/s, the data counters gain a fifth of it.
 const FASTEST_PER_SECOND: f64 = 1.25e11;
 
+/// Where narrow counters stop.
+const LIMITS: [u64; 5] = [0x3, 0xF, 0xFF, 0xFFFF, 0xFFFF_FFFF];
+
 /// One counter's value before it is cleared.
 #[derive(Clone, Copy)]
 pub struct Count {
@@ -35,9 +38,9 @@ pub struct Count {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Evidence {
     Cleared,
+    Kept,
     /// It has grown, from its old value or from 0.
     Unclear,
-    Kept,
 }
 
 impl Count {
@@ -45,6 +48,9 @@ impl Count {
         let most = now.saturating_sub(sent.at).as_secs_f64() * FASTEST_PER_SECOND;
         if self.value == 0 || after < self.value {
             Evidence::Cleared
+        } else if LIMITS.contains(&after) && sent.answer.is_ok() {
+            // A narrow counter can fill again at once.
+            Evidence::Unclear
         } else if after == self.value || after as f64 > most {
             Evidence::Kept
         } else if sent.answer.is_ok() && !self.is_error {
@@ -137,7 +143,8 @@ impl<'s> Clear<'s> {
         let (mut cleared, mut worst, mut unread) = (CounterSet::EMPTY, Evidence::Cleared, None);
         for counter in self.selected.iter() {
             let count = Count {
-                value: before.as_read(counter).unwrap_or_default(),
+                // Only a value below those of both widths shows that both were cleared.
+                value: before.lowest(counter),
                 is_error: counter.is_error(),
             };
             // With one width missing, the other does not show that both are clear.
@@ -145,7 +152,14 @@ impl<'s> Clear<'s> {
             let doubt = after.failure().filter(|_| is_half).map_or(Ok(()), |it| Err(it.into()));
             match doubt.and(after.as_read(counter)) {
                 Ok(value) => {
-                    let evidence = count.judge(value, sent, self.pma.session().now());
+                    let evidence = match count.judge(value, sent, self.pma.session().now()) {
+                        Evidence::Unclear
+                            if value > count.value && before.as_read(counter) == Ok(value) =>
+                        {
+                            Evidence::Kept
+                        }
+                        evidence => evidence,
+                    };
                     if evidence == Evidence::Cleared {
                         cleared = cleared | CounterSet::of(&[counter]);
                     }
@@ -154,9 +168,12 @@ impl<'s> Clear<'s> {
                 Err(gap) => unread = Some(gap),
             }
         }
-        let outcome = match (before.failure(), worst, unread) {
-            (Some(failure), ..) if self.selected != self.wanted => Outcome::NotDone(failure.into()),
-            (_, Evidence::Cleared, Some(gap)) => Outcome::Unknown(gap),
+        // "Not done" says which counters are left, so it needs certainty about each.
+        let outcome = match (unread, before.failure()) {
+            (Some(gap), _) => Outcome::Unknown(gap),
+            (_, Some(failure)) if self.selected != self.wanted && worst != Evidence::Unclear => {
+                Outcome::NotDone(failure.into())
+            }
             _ => worst.outcome(sent, self.attribute()),
         };
         Cleared { outcome, cleared, left: self.wanted.without(cleared) }
@@ -291,16 +308,15 @@ impl Change for Reset<'_> {
     }
 
     async fn read_back(&self, sent: Sent) -> Outcome {
+        if let Some(refused) = sent.refused() {
+            return refused;
+        }
         if self.pma.session().may_ask(Addition::ReadBack).is_err() {
             return sent.taken_at_its_word();
         }
-        let after = match (self.pma.send(self.get.clone()).await, sent.answer) {
-            (Ok(reply), _) => (self.counts)(&reply),
-            // It has no such attribute or port, and has said so to both.
-            (Err(gap), Err(answer)) if gap == answer && gap.is_refusal() => {
-                return Outcome::NotDone(gap);
-            }
-            (Err(gap), _) => return Outcome::Unknown(gap),
+        let after = match self.pma.send(self.get.clone()).await {
+            Ok(reply) => (self.counts)(&reply),
+            Err(gap) => return Outcome::Unknown(gap),
         };
         let now = self.pma.session().now();
         match &self.before {

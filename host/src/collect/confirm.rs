@@ -51,9 +51,20 @@ impl Survey<'_> {
         }
         let ask = async |path: Path, key: Key| Sma::new(self.session, path, key).node_info().await;
         let failed = |cause| Gap::from(Failure::of_smp(AttributeId::NODE_INFO, cause));
-        let found = match witness.ask_at_lid(to.lid, ask).await.map_err(|it| it.gap) {
+        let is_presumed = matches!(to.owner, Owner::Presumed(_));
+        let found = if is_presumed && !self.keys.differ_by_port() {
+            // The user may lack the M_Key. Each try would then count as a violation, and the local
+            // port would refuse to start a directed route.
+            Sma::new(self.session, Path::Lid(to.lid), self.keys.of(None))
+                .asked_once()
+                .node_info()
+                .await
+        } else {
+            witness.ask_at_lid(to.lid, ask).await.map_err(|it| it.gap)
+        };
+        let found = match found {
             Ok(found) => found,
-            Err(_) if matches!(to.owner, Owner::Presumed(_)) => return Ok(()),
+            Err(_) if is_presumed => return Ok(()),
             Err(Gap::Failed(failure)) if failure.is_silence() => {
                 return Err(failed(Cause::LidUnconfirmed));
             }

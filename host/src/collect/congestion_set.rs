@@ -290,7 +290,7 @@ async fn rewrite<'s, A: Attribute + Copy + PartialEq + 'static>(
     let holds = move |after: &A| {
         let mut expected = *after;
         apply(&mut expected);
-        expected == *after
+        (expected == *after).into()
     };
     Ok(Rewrite {
         setting: Setting::new(Rc::clone(cca), modifier, &wanted, holds),

@@ -7,8 +7,8 @@ use madcap_core::requester::Address;
 use madcap_core::wire::{Class, DirectedRoute, Mad, Method, omni_path};
 use zerocopy::FromBytes;
 
-use super::Session;
 use super::write::Permit;
+use super::{Effort, Session};
 use crate::snapshot::{Cause, Failure, Reading};
 use crate::transport::header_of;
 
@@ -23,6 +23,7 @@ pub struct Contact<'s> {
     pub route: Option<DirectedRoute>,
     /// The time that the device says it may take.
     pub patience: Cell<Duration>,
+    pub asks_once: bool,
     pub has_seen_loss: Cell<bool>,
     timeouts_in_a_row: Cell<u8>,
 }
@@ -34,6 +35,7 @@ impl<'s> Contact<'s> {
             address: address.into(),
             route: None,
             patience: Cell::default(),
+            asks_once: false,
             has_seen_loss: false.into(),
             timeouts_in_a_row: 0.into(),
         }
@@ -79,7 +81,8 @@ impl<'s> Contact<'s> {
         // An agent that has fallen silent has lost its claim to a longer wait.
         let patience =
             if self.timeouts_in_a_row.get() == 0 { self.patience.get() } else { Duration::ZERO };
-        let exchange = self.session.exchange(self.address.get(), mad, patience).await;
+        let effort = if self.asks_once { Effort::Once } else { Effort::Full(patience) };
+        let exchange = self.session.exchange(self.address.get(), mad, effort).await;
         let is_timeout = matches!(exchange.reply, Err(Cause::Timeout));
         if is_timeout {
             self.timeouts_in_a_row.update(|count| count.saturating_add(1));

@@ -3,16 +3,14 @@
 //! With its cable out, every request times out. The nodes would get the blame, one slow timeout
 //! after another.
 
-use std::time::Duration;
-
 use madcap_core::requester::Address;
 use madcap_core::wire::{
     AttributeId, DirectedRoute, Key, Mad, Method, PortInfo, PortNumber, PortState, omni_path,
 };
 use zerocopy::FromBytes;
 
-use super::Session;
 use super::agent::omni_path_get;
+use super::{Effort, Session};
 use crate::capture::Addition;
 use crate::snapshot::{Either, PortAttribute, Technology};
 
@@ -45,7 +43,7 @@ impl Session {
             }
         };
         let reply =
-            self.enqueue(Address::DIRECTED, request, Duration::ZERO, true).await.reply.ok()?;
+            self.enqueue(Address::DIRECTED, request, Effort::USUAL, true).await.reply.ok()?;
         let info: PortAttribute = match omni_path::Mad::from_bytes(&reply) {
             Ok(reply) => Either::OmniPath(Box::new(reply.data().ok()?)),
             Err(_) => Either::InfiniBand(Mad::read_from_prefix(&reply).ok()?.0.data::<PortInfo>()),

@@ -58,8 +58,20 @@ pub(super) struct LostSmps {
     pub unmended: u64,
 }
 
+/// How hard to try for an answer.
+#[derive(Clone, Copy)]
+pub enum Effort {
+    /// Every retry, and a wait of at least this long.
+    Full(Duration),
+    Once,
+}
+
+impl Effort {
+    pub const USUAL: Self = Self::Full(Duration::ZERO);
+}
+
 struct Request {
-    patience: Duration,
+    effort: Effort,
     /// How many replies had come over the link when it was last sent.
     heard_before: Cell<u64>,
     address: Address,
@@ -180,15 +192,18 @@ impl Session {
         }
     }
 
-    /// Sends `mad`, and waits for the end of its transaction: at least for `patience`.
-    pub async fn exchange(&self, address: Address, mad: Vec<u8>, patience: Duration) -> Exchange {
+    /// Sends `mad`, and waits for the end of its transaction.
+    pub async fn exchange(&self, address: Address, mad: Vec<u8>, effort: Effort) -> Exchange {
         let header = header_of(&mad);
         let is_stopped = || self.0.borrow().outage.is_some_and(|it| stops(it, header.as_bytes()));
         if is_stopped() {
             return Exchange::stopped(address);
         }
-        let mut exchange = self.enqueue(address, mad, patience, false).await;
-        if exchange.reply == Err(Cause::Timeout) && !is_for_own_port(header.as_bytes()) {
+        let mut exchange = self.enqueue(address, mad, effort, false).await;
+        if exchange.reply == Err(Cause::Timeout)
+            && matches!(effort, Effort::Full(_))
+            && !is_for_own_port(header.as_bytes())
+        {
             let key = self.0.borrow().own_key.filter(|_| exchange.was_quiet && !is_stopped());
             if let Some(key) = key
                 // Boxed, since every request in flight would otherwise have room for it.
@@ -207,15 +222,18 @@ impl Session {
         &self,
         address: Address,
         mad: Vec<u8>,
-        patience: Duration,
+        effort: Effort,
         is_urgent: bool,
     ) -> Exchange {
         let (waiter, outcome) = oneshot::channel();
         {
             let mut engine = self.0.borrow_mut();
-            let patience = if engine.manner.is_patient { patience } else { Duration::ZERO };
+            let effort = match effort {
+                Effort::Full(_) if !engine.manner.is_patient => Effort::USUAL,
+                effort => effort,
+            };
             let backlog = &mut engine.backlogs[usize::from(!header_of(&mad).class().is_subnet())];
-            let request = Request { patience, heard_before: 0.into(), address, mad, waiter };
+            let request = Request { effort, heard_before: 0.into(), address, mad, waiter };
             if is_urgent { backlog.push_front(request) } else { backlog.push_back(request) }
         }
         outcome.await.expect("the engine ends every transaction that it keeps running for")
@@ -260,7 +278,10 @@ impl Engine {
         let reports_before = self.requester.stats().sent / MADS_PER_REPORT;
         while let Some((address, request)) = self.requester.poll_transmit(now) {
             request.heard_before.set(self.heard);
-            let lifetime = self.manner.config.reply_lifetime(request.patience);
+            let lifetime = match request.effort {
+                Effort::Full(patience) => self.manner.config.reply_lifetime(patience),
+                Effort::Once => self.manner.config.timeout,
+            };
             self.transport.send(address, &request.mad, lifetime)?;
         }
         let sent = self.requester.stats().sent;
@@ -320,9 +341,11 @@ impl Engine {
             {
                 if !self.requester.accepts(next.address, next) {
                     index += 1;
-                } else if let Some(Err(refused)) = backlog.remove(index).map(|it| {
-                    let patience = it.patience;
-                    self.requester.submit_with_patience(it.address, it, patience)
+                } else if let Some(Err(refused)) = backlog.remove(index).map(|it| match it.effort {
+                    Effort::Full(patience) => {
+                        self.requester.submit_with_patience(it.address, it, patience)
+                    }
+                    Effort::Once => self.requester.submit_once(it.address, it),
                 }) {
                     backlog.insert(index, refused);
                     break;

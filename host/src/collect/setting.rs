@@ -10,11 +10,25 @@ use super::write::{Change, Permit, Sent};
 use crate::capture::Addition;
 use crate::snapshot::{Cause, Outcome, Reading};
 
+/// Whether a reply to a Get has what a Set asked for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Holds {
+    Yes,
+    No,
+    /// No, but some devices would look like this after taking the values.
+    NotYet,
+}
+
+impl From<bool> for Holds {
+    fn from(holds: bool) -> Self {
+        if holds { Self::Yes } else { Self::No }
+    }
+}
+
 pub struct Setting<'s> {
     cca: Rc<Cca<'s>>,
     set: Mad,
-    /// Whether a reply to a Get has what the Set asks for.
-    holds: Box<dyn Fn(&Mad) -> bool>,
+    holds: Box<dyn Fn(&Mad) -> Holds>,
 }
 
 impl<'s> Setting<'s> {
@@ -22,7 +36,7 @@ impl<'s> Setting<'s> {
         cca: Rc<Cca<'s>>,
         modifier: u32,
         value: &A,
-        holds: impl Fn(&A) -> bool + 'static,
+        holds: impl Fn(&A) -> Holds + 'static,
     ) -> Self {
         let mut set = Mad::request(Class::CONGESTION, Method::SET, A::ID, modifier);
         set.set_data(value);
@@ -73,6 +87,9 @@ impl Change for Setting<'_> {
     }
 
     async fn read_back(&self, sent: Sent) -> Self::Report {
+        if let Some(refused) = sent.refused() {
+            return ReadBack(refused, None);
+        }
         let is_older_capture = self.cca.session().may_ask(Addition::ReadBack).is_err();
         let after = match self.read().await {
             Ok(after) => after,
@@ -80,14 +97,13 @@ impl Change for Setting<'_> {
             Err(gap) if is_older_capture && gap.cause() == Some(Cause::NotRecorded) => {
                 return ReadBack(sent.taken_at_its_word(), None);
             }
-            // It has no such attribute or block, and has said so to both.
-            Err(gap) if sent.answer == Err(gap) && gap.is_refusal() => {
-                return ReadBack(Outcome::NotDone(gap), None);
-            }
             Err(gap) => return ReadBack(Outcome::Unknown(gap), None),
         };
-        let outcome = if (self.holds)(&after) {
+        let holds = (self.holds)(&after);
+        let outcome = if holds == Holds::Yes {
             Outcome::Done
+        } else if holds == Holds::NotYet && sent.answer.is_ok() {
+            Outcome::Unknown(failure(self.attribute().1, Cause::NotKept))
         } else if sent.answer.is_err_and(|gap| gap.is_silence()) && self.has_key().await {
             Outcome::NotDone(failure(self.attribute().1, Cause::PerhapsProtected))
         } else {

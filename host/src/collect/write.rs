@@ -38,6 +38,11 @@ pub struct Sent {
 }
 
 impl Sent {
+    /// The outcome of a single Set that the device turned down.
+    pub(super) fn refused(self) -> Option<Outcome> {
+        self.answer.err().filter(|gap| gap.is_refusal()).map(Outcome::NotDone)
+    }
+
     /// For a replay that has no reading back.
     pub(super) fn taken_at_its_word(self) -> Outcome {
         self.answer.map_or_else(Outcome::Unknown, |()| Outcome::Done)

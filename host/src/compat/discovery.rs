@@ -6,7 +6,7 @@ use std::ops::Deref;
 use madcap_core::wire::Guid;
 
 use super::options::{Addressing, Call};
-use super::remote::{Asked, World};
+use super::remote::{Asked, Destination, World};
 use super::warn;
 use crate::collect::{Survey, Wants};
 use crate::error::Result;
@@ -58,7 +58,7 @@ impl World<'_> {
     }
 
     /// Finds one node.
-    pub fn examine(&self, target: &Target, wants: Wants) -> Asked<Guid> {
+    fn examine(&self, target: &Target, wants: Wants) -> Asked<Guid> {
         let selection = match self {
             Self::Live(survey) => self
                 .wait(survey.examine(target, None, wants))?
@@ -67,6 +67,18 @@ impl World<'_> {
         };
         report_failures(&self.known(), selection);
         selection.node.ok_or(format!("nothing has {target}"))
+    }
+
+    /// The same for a destination. If that was named by GUID, no other node will do.
+    pub fn examine_at(&self, to: Destination, wants: Wants) -> Asked<Guid> {
+        let (found, known) = (self.examine(&to.target(), wants)?, self.known());
+        let ports = &known.node(found).ports;
+        match to.guid() {
+            Some(meant) if meant != found && ports.iter().all(|port| port.guid != Some(meant)) => {
+                Err(format!("the LID of {meant} leads to another node, {found}"))
+            }
+            _ => Ok(found),
+        }
     }
 
     /// The node that `-D ROUTE`, `-G GUID` or `-S GUID` names, if one of them was given.
@@ -79,8 +91,7 @@ impl World<'_> {
             .value("Direct")
             .map(|route| (Addressing::Route, route))
             .or(guid.map(|it| (Addressing::Guid, it)))?;
-        let found =
-            self.resolve(call, addressing, text).and_then(|to| self.examine(&to.target(), WANTS));
+        let found = self.resolve(call, addressing, text).and_then(|to| self.examine_at(to, WANTS));
         Some(found.map_err(|cause| format!("Failed to find {text}: {cause}")))
     }
 }

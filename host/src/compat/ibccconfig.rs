@@ -6,8 +6,7 @@ use std::rc::Rc;
 use madcap_core::policy::congestion::BlockSize;
 use madcap_core::wire::{
     AdapterCongestionSetting, Attribute, CongestionKeyInfo, ControlTableBlock, InjectionDelay, Key,
-    NodeInfo, PortNumber, PortSet, ServiceLevelCongestion, SwitchCongestionSetting,
-    SwitchControlMap,
+    PortNumber, PortSet, ServiceLevelCongestion, SwitchCongestionSetting, SwitchControlMap,
 };
 
 use super::ibccquery::{Agent, FLAGS};
@@ -16,8 +15,7 @@ use super::options::{Call, number};
 use super::remote::World;
 use super::write::conclude;
 use super::{OrFail, Outcome, Stop, Tool};
-use crate::capture::Addition;
-use crate::collect::{Edit, PortDetail, Setting, SwitchEdit, Wants};
+use crate::collect::{Edit, Holds, PortDetail, Setting, SwitchEdit, Wants};
 use crate::snapshot::Selection;
 
 pub const TOOL: Tool = Tool {
@@ -99,7 +97,7 @@ fn write<A: Attribute>(
     agent: &Agent<'_>,
     modifier: u32,
     value: &A,
-    holds: impl Fn(&A) -> bool + 'static,
+    holds: impl Fn(&A) -> Holds + 'static,
     what: &str,
 ) -> Outcome<()> {
     let failure = format!("{what} config failed");
@@ -125,7 +123,7 @@ fn key_info(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
     let kept = move |it: &CongestionKeyInfo| {
         (has_keys.then(|| it.cc_key()), it.is_protected(), it.lease_period())
     };
-    write(agent, 0, &info, move |now| kept(now) == kept(&info), "congestion key info")
+    write(agent, 0, &info, move |now| (kept(now) == kept(&info)).into(), "congestion key info")
 }
 
 fn switch_setting(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
@@ -142,26 +140,16 @@ fn switch_setting(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
         delay(return_delay).map(|it| u16::from(it.shift()) << 14 | it.multiplier())?,
     );
     setting.set_marking_rate(value(rate, 16)?);
-    let has_masks = [setting.victim_mask(), setting.credit_mask()] != [PortSet::default(); 2];
-    let may_ask =
-        agent.world.survey().is_ok_and(|it| it.session().may_ask(Addition::ReadBack).is_ok());
-    let node = (has_masks && may_ask && agent.found.is_ok())
-        .then(|| agent.world.get::<NodeInfo>(agent.to, 0));
-    let last_port = node.and_then(Result::ok).map(|node| node.port_count());
-    let holds = move |now: &SwitchCongestionSetting| has_switch_values(now, &setting, last_port);
+    let holds = move |now: &SwitchCongestionSetting| has_switch_values(now, &setting).into();
     write(agent, 0, &setting, holds, "switch congestion setting")
 }
 
 /// Whether `now` has the values that the control map of `wanted` names.
-fn has_switch_values(
-    now: &SwitchCongestionSetting,
-    wanted: &SwitchCongestionSetting,
-    last_port: Option<u8>,
-) -> bool {
-    // A switch need not keep the bits of ports that it lacks.
+fn has_switch_values(now: &SwitchCongestionSetting, wanted: &SwitchCongestionSetting) -> bool {
+    // A switch need not keep the bits of ports that it lacks, which lie past the last that it kept.
     let has_mask = |now: PortSet, wanted: PortSet| {
-        let existing = |port: &PortNumber| last_port.is_none_or(|last| port.0 <= last);
-        now.iter().filter(existing).eq(wanted.iter().filter(existing))
+        let last = now.iter().last().unwrap_or(PortNumber(1));
+        now.iter().eq(wanted.iter().filter(|&port| port <= last))
     };
     let marking = |it: &SwitchCongestionSetting| (it.threshold(), it.packet_size());
     let starvation = |it: &SwitchCongestionSetting| (it.starvation_threshold(), it.return_delay());
@@ -206,7 +194,7 @@ fn port_setting(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
     let (world, wants) =
         (agent.world, Wants { switch_info: true, ports: PortDetail::Governing, ..Wants::NAME });
     let selection = Selection {
-        node: Some(world.examine(&agent.to.target(), wants).or_fail(FAILURE)?),
+        node: Some(world.examine_at(agent.to, wants).or_fail(FAILURE)?),
         port: Some(port),
     };
     let edit =
@@ -232,7 +220,9 @@ fn adapter_setting(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
         .for_each(|level| setting.set(level, entry));
     let holds = move |now: &AdapterCongestionSetting| {
         let mut named = now.entries().enumerate().filter(|it| levels >> it.0 & 1 != 0);
-        now.port_control() == setting.port_control() && named.all(|it| it.1 == entry)
+        let is_same = now.port_control() == setting.port_control() && named.all(|it| it.1 == entry);
+        // qib shows the new values only once a control table has been written too.
+        if is_same { Holds::Yes } else { Holds::NotYet }
     };
     write(agent, 0, &setting, holds, "ca congestion setting")
 }
@@ -253,10 +243,17 @@ fn control_table(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
         block.set(place, delay(text)?);
     }
     let given = entries.len();
-    // A limit of 0 says that more blocks are to come, and leaves the table's own alone.
     let holds = move |now: &ControlTableBlock| {
-        (limit == 0 || now.limit() == limit)
-            && now.entries().take(given).eq(block.entries().take(given))
+        let has_entries = now.entries().take(given).eq(block.entries().take(given));
+        // With entries, a limit of 0 is the stock tool's way to give none. qib always shows the
+        // block's last index.
+        let has_limit = now.limit() == limit || (limit == 0 && given > 0);
+        let is_last_index =
+            (usize::from(now.limit()) + 1) == (usize::from(index) + 1) * ControlTableBlock::LEN;
+        match (has_entries, has_limit) {
+            (true, false) if is_last_index => Holds::NotYet,
+            _ => (has_entries && has_limit).into(),
+        }
     };
     write(agent, index.into(), &block, holds, "congestion control table")
 }

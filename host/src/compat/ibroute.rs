@@ -66,7 +66,7 @@ fn ibroute(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     let to = world.destination(call, text, "destination port")?;
     let wants = Wants { switch_info: true, ..Wants::NAME };
     let switch =
-        world.examine(&to.target(), wants).or_fail("dump tables: node info failed: valid addr?")?;
+        world.examine_at(to, wants).or_fail("dump tables: node info failed: valid addr?")?;
     let info = world
         .known()
         .node(switch)

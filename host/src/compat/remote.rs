@@ -55,6 +55,11 @@ impl Destination {
         Addressee { lid: self.lid(), owner: self.owner }
     }
 
+    /// The GUID that the user gave, if that is how it was named.
+    pub fn guid(self) -> Option<Guid> {
+        if let Owner::Guid(guid) | Owner::Presumed(guid) = self.owner { Some(guid) } else { None }
+    }
+
     pub fn lid(self) -> Lid {
         if let Path::Lid(lid) = self.path { lid } else { Lid(0) }
     }
@@ -128,11 +133,12 @@ impl<'a> World<'a> {
                 });
                 match path.transpose()? {
                     Some(Ok(path)) => {
-                        return Ok(Destination {
+                        let to = Destination {
                             service_level: path.service_level(),
                             owner: Owner::Presumed(guid),
                             ..Destination::new(Path::Lid(path.destination_lid()))
-                        });
+                        };
+                        return self.confirmed(guid, to);
                     }
                     Some(Err(Some(failure))) if matches!(failure.cause, Cause::Status { status } if !Status(status).is_unsupported()) =>
                     {
@@ -146,7 +152,10 @@ impl<'a> World<'a> {
             }
         };
         let path = Path::Lid(lid.ok_or(format!("{guid} has no LID"))?);
-        let to = Destination { owner: Owner::Guid(guid), ..Destination::new(path) };
+        self.confirmed(guid, Destination { owner: Owner::Guid(guid), ..Destination::new(path) })
+    }
+
+    fn confirmed(&self, guid: Guid, to: Destination) -> Asked<Destination> {
         if let Self::Live(survey) = self {
             self.wait(survey.confirm(to.addressee()))?.map_err(|gap| format!("{guid} {gap}"))?;
         }

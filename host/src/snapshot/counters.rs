@@ -25,6 +25,8 @@ pub struct Counters {
     failed: Option<Partial>,
     /// The 64-bit values that cannot be true. Such a counter has its narrow value, or none.
     implausible: Vec<(Counter, u64)>,
+    /// Of a counter whose two widths differ and are not 0, the lower value. It is not saved.
+    outranked: Vec<(Counter, u64)>,
     /// The most of VL15Dropped that may be the SMPs of this very run.
     pub own_vl15_drops: u64,
     /// When the sample was taken, on the transport's clock.
@@ -93,6 +95,11 @@ impl Counters {
 
     /// Takes those of them that have no value yet, or a lower one.
     pub fn take_larger<A: CounterFields>(&mut self, attribute: &A, valid: CounterSet) {
+        for counter in valid.iter() {
+            let both = attribute.counter(counter).zip(self.get(counter).ok());
+            let lower = both.filter(|(a, b)| a != b).map(|(a, b)| a.min(b)).filter(|&it| it > 0);
+            self.outranked.extend(lower.map(|value| (counter, value)));
+        }
         let is_larger = |&counter: &Counter| attribute.counter(counter) > self.get(counter).ok();
         self.take(attribute, valid.iter().filter(is_larger).collect());
     }
@@ -132,6 +139,13 @@ impl Counters {
     pub fn as_read(&self, counter: Counter) -> Reading<u64> {
         let implausible = self.implausible.iter().find(|it| it.0 == counter);
         implausible.map_or_else(|| self.get(counter), |it| Ok(it.1))
+    }
+
+    /// The lowest value other than 0 that the device gave for a counter, if it gave one.
+    pub fn lowest(&self, counter: Counter) -> u64 {
+        let others = self.outranked.iter().chain(&self.implausible).filter(|it| it.0 == counter);
+        let values = others.map(|it| it.1).chain(self.get(counter));
+        values.filter(|&value| value > 0).min().unwrap_or(0)
     }
 
     /// Takes over the error counters of an earlier sample, which are known not to have moved.

@@ -47,6 +47,11 @@ impl fmt::Display for Outcome {
                 write!(f, "not done: {}", failure.cause)
             }
             Self::NotDone(Gap::Failed(failure)) => write!(f, "not done: {failure}"),
+            Self::Unknown(Gap::Failed(failure))
+                if matches!(failure.cause, Cause::NotKept | Cause::NoLower) =>
+            {
+                write!(f, "unknown: the Set may have been applied, but {failure}")
+            }
             Self::Unknown(gap) => {
                 write!(f, "unknown: the Set may have been applied, but reading back {gap}")
             }

@@ -250,7 +250,7 @@ pub enum Cause {
         guid: PackedGuid,
     },
     LidUnconfirmed,
-    /// After a Set that clears it, a counter is above its old value.
+    /// After a Set that clears it, a counter has grown or is full again.
     NoLower,
     /// The run was interrupted, or its port or its capture failed.
     Stopped,
@@ -320,7 +320,7 @@ impl fmt::Display for Cause {
                 "no answer at its LID, so madcap cannot confirm that the LID leads to this node",
             ),
             Self::NoLower => {
-                f.write_str("a counter is above its old value, and may be rising fast")
+                f.write_str("a counter reads no lower than before, and may be rising fast")
             }
             Self::Stopped => f.write_str("the run was stopped first"),
         }

@@ -149,7 +149,7 @@ fn profiles_have_the_registers_of_their_devices() {
     let fabric = tree(
         "nodes = [{ node = 'host-2', profile = 'connectx-7' }, { node = 'leaf-1', profile = 'quantum-2' }]",
     );
-    for (port, mask, time) in [("2 1", "0xa751e848", "16"), ("37 0", "0xe750e848", "19")] {
+    for (port, mask, time) in [("2 1", "0xa751e848", "16"), ("37 0", "0xe750d848", "19")] {
         let info = fabric.sim(&format!("smpquery pi {port}")).exits(0);
         assert_eq!([info.fields("CapMask"), info.fields("RespTimeVal")], [[mask], [time]]);
     }

@@ -262,3 +262,35 @@ fn an_accepted_reset_that_cannot_be_proved_warns_and_keeps_the_stock_status() {
     }
     assert_eq!(seen.len(), 2);
 }
+
+#[test]
+fn each_width_of_a_counter_must_be_seen_to_fall() {
+    // The wide counter is cleared, and the narrow one stays at 500.
+    let fabric = tree(
+        "nodes = [{ node = 'host-7', advertise = ['IsAdditionalPortCountersExtendedSupported'] }]
+        ports = [{ node = 'host-7', counters = { SymbolErrorCounter = 70000 } }]
+        faults = [{ node = 'host-7', attribute = 'PortCounters', reply = '0001 0000 01f4' }]",
+    );
+    fabric.sim("counters 7 --clear").exits(3).shows("SymbolErrorCounter was not cleared");
+}
+
+#[test]
+fn a_narrow_counter_that_fills_again_at_once_is_not_called_uncleared() {
+    let fabric = tree(
+        "latency = '500us'
+        ports = [{ node = 'host-7', per_second = { LocalLinkIntegrityErrors = 100000 } }]",
+    );
+    fabric.sim("counters 7 --clear").exits(3).shows("Unknown: 1 port").never("Not done");
+    fabric.sim("perfquery -R 7 1").exits(0).says("may be rising fast");
+}
+
+#[test]
+fn a_refused_set_fails_even_where_the_values_are_already_right() {
+    for (attribute, command) in
+        [("CongestionControlTable", "ibccconfig CT 7 0 0"), ("PortCounters", "perfquery -R 7 1")]
+    {
+        let fault =
+            format!("faults = [{{ node = 'host-7', attribute = '{attribute}', status = 0x1c }}]");
+        tree(&fault).sim(command).exits(255).says("not done");
+    }
+}

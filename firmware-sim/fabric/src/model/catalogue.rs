@@ -41,7 +41,7 @@ const QUANTUM_2: Model = Model {
     device_id: 0xD2F2,
     supported: four_lanes(Speed::Ndr),
     trains_at: &[],
-    masks: (CapabilityMask(0xE550_E848), CapabilityMask2(0x043B)),
+    masks: (CapabilityMask(0xE550_D848), CapabilityMask2(0x043B)),
     registers: quantum,
     quirks: &[Quirk::BlankBasePort0],
 };
@@ -88,7 +88,7 @@ pub const MODELS: &[Model] = &[
         name: "quantum",
         device_id: 0xD2F0,
         supported: four_lanes(Speed::Hdr),
-        masks: (CapabilityMask(0xE550_E848), CapabilityMask2(0x003B)),
+        masks: (CapabilityMask(0xE550_D848), CapabilityMask2(0x003B)),
         quirks: &[],
         ..QUANTUM_2
     },
@@ -97,7 +97,7 @@ pub const MODELS: &[Model] = &[
         name: "quantum-3",
         device_id: 0xD2F4,
         supported: four_lanes(Speed::Xdr),
-        masks: (CapabilityMask(0xE550_E848), CapabilityMask2(0x1C3B)),
+        masks: (CapabilityMask(0xE550_D848), CapabilityMask2(0x1C3B)),
         quirks: &[Quirk::BlankBasePort0, Quirk::NoSmpsByLid],
         ..QUANTUM_2
     },

@@ -230,6 +230,10 @@ impl View for CongestionReport {
         logs(out, &agents)?;
         note_assumption(out, scene)?;
         let asked = scene.selection.agents(scene.snapshot).count();
+        if !scene.snapshot.has_congestion() {
+            return out
+                .line(Tone::Plain, "No congestion settings were read; `scan --cc` saves them.");
+        }
         out.line(
             Tone::Plain,
             format!(
