@@ -62,22 +62,22 @@ static struct adapter *find(const char *name)
 
 static const char *connect_ports(struct adapter *adapter, const char *node)
 {
-	static const char *const REFUSED = "the simulator does not attach there; it has printed why";
+	const char *problem;
 	struct link first;
 
 	if (strlen(node) > MAX_NODE_NAME)
 		return "the node's name is too long; give its GUID";
-	if (!link_open(&first, node, 0))
-		return REFUSED;
+	if ((problem = link_open(&first, node, 0)))
+		return problem;
 	read_node(&first, &adapter->state);
 	link_close(&first);
 	if (adapter->state.port_count > MAX_PORTS)
 		return "an adapter in the guest has at most 8 ports";
 	for (int index = 0; index < adapter->state.port_count; index++) {
-		if (!link_open(&adapter->links[index], node, index + 1)) {
+		if ((problem = link_open(&adapter->links[index], node, index + 1))) {
 			while (index--)
 				link_close(&adapter->links[index]);
-			return REFUSED;
+			return problem;
 		}
 	}
 	return NULL;

@@ -77,8 +77,8 @@ extern struct input simulator_output;
 void simulator_start(char **command);
 void simulator_tell(const char *line);
 char *simulator_line(void);
-/* Port 0 is the node's first with a cable. The simulator says why it refuses. */
-bool link_open(struct link *link, const char *node, unsigned port);
+/* Port 0 is the node's first with a cable. Returns NULL, or else why the simulator refuses. */
+const char *link_open(struct link *link, const char *node, unsigned port);
 void link_close(struct link *link);
 bool link_ask(const struct link *link, enum request request, uint8_t data[CONTROL_BYTES]);
 

@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -20,6 +21,8 @@ struct control {
 struct input simulator_output;
 static int simulator_input;
 static char socket_name[32];
+/* The text that came with the last refusal. */
+static char refusal[512];
 
 void simulator_start(char **command)
 {
@@ -96,6 +99,7 @@ static int own_socket(const char *role, uint32_t id)
 bool link_ask(const struct link *link, enum request request, uint8_t data[CONTROL_BYTES])
 {
 	struct control control = { 0xdeadbeef, link->slot, request, CONTROL_BYTES, { 0 } };
+	struct iovec answer[] = { { &control, sizeof(control) }, { refusal, sizeof(refusal) - 1 } };
 	ssize_t length;
 
 	memcpy(control.data, data, CONTROL_BYTES);
@@ -103,16 +107,18 @@ bool link_ask(const struct link *link, enum request request, uint8_t data[CONTRO
 	if (length > 0) {
 		/* With a timeout set, Ctrl-Z and fg interrupt this. */
 		do
-			length = recv(link->control, &control, sizeof(control), 0);
+			length = readv(link->control, answer, 2);
 		while (length < 0 && errno == EINTR);
 	}
-	if (length != sizeof(control))
+	if (length < (ssize_t)sizeof(control))
 		fail("the simulator does not answer: %s", strerror(errno));
+	if (control.request != request)
+		refusal[length - sizeof(control)] = '\0';
 	memcpy(data, control.data, CONTROL_BYTES);
 	return control.request == request;
 }
 
-bool link_open(struct link *link, const char *node, unsigned port)
+const char *link_open(struct link *link, const char *node, unsigned port)
 {
 	static uint32_t last_id;
 	struct {
@@ -127,11 +133,11 @@ bool link_open(struct link *link, const char *node, unsigned port)
 	if (!link_ask(link, ASK_CONNECT_DRIVER, (uint8_t *)&request)) {
 		close(link->control);
 		close(link->data);
-		return false;
+		return *refusal ? refusal : "this madcap is too old to serve a guest; build it again";
 	}
 	link->slot = request.id;
 	name_socket(link->data, false, "out", link->slot);
-	return true;
+	return NULL;
 }
 
 void link_close(struct link *link)

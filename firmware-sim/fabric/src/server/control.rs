@@ -19,11 +19,16 @@ impl Server {
         if length != size_of::<Control>() || control.magic != MAGIC {
             return;
         }
+        let mut told = String::new();
         if let Err(cause) = self.answer(&mut control) {
+            // ibsim's protocol has no room for a cause.
+            match control.kind {
+                ask::CONNECT_DRIVER => told = cause,
+                _ => self.notes.push(format!("refused a client: {cause}")),
+            }
             control.kind = ask::REFUSED;
-            self.notes.push(format!("refused a client: {cause}"));
         }
-        let _ = self.control.send_to_addr(control.as_bytes(), &sender);
+        let _ = self.control.send_to_addr(&[control.as_bytes(), told.as_bytes()].concat(), &sender);
     }
 
     fn answer(&mut self, control: &mut Control) -> Result<(), String> {

@@ -53,6 +53,7 @@ pub struct Connect {
     pub unused: [u8; 20],
 }
 
+/// If this is refused, the cause follows the [`Control`] as text.
 #[derive(FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 pub struct ConnectDriver {
