@@ -82,9 +82,6 @@ fn the_last_32_bytes_of_a_mad_arrive_intact(guest: &Guest) {
     let ours = guest.sh("madcap counters 2 --json").exits(0).json();
     for (name, value) in last {
         assert_eq!(ours["ports"][0]["counters"]["read"]["values"][name], value);
-    }
-    // libibmad shows VL15Dropped in the place of QP1Dropped.
-    for (name, value) in &last[..2] {
         assert_eq!(stock.fields(name), [value.to_string()]);
     }
 
@@ -145,7 +142,7 @@ fn a_virtual_function_registers_and_then_refuses_its_first_smp(guest: &Guest) {
     insert_only(guest, "virtual-function");
     guest.sh("smpquery -D nodedesc 0").says("send failed; Invalid argument");
     guest.sh(&format!("perfquery {LEAF_HDR} 3")).exits(0);
-    guest.sh("madcap scan").exits(2);
+    guest.sh("madcap scan").exits(2).says("is a virtual function").never("M_Key");
 }
 
 fn a_port_without_qp0_is_refused(guest: &Guest) {
@@ -177,7 +174,7 @@ fn scan_across(guest: &Guest, event: &str) -> Run {
 
 fn the_local_cable_is_pulled_in_mid_run(guest: &Guest) {
     insert_only(guest, "plain");
-    scan_across(guest, "down admin").exits(3);
+    scan_across(guest, "down admin").exits(3).shows("the local port");
     assert_eq!(
         [port_file(guest, "state"), port_file(guest, "phys_state")],
         ["1: DOWN", "2: Polling"]
@@ -190,7 +187,7 @@ fn the_local_cable_is_pulled_in_mid_run(guest: &Guest) {
 }
 
 fn the_adapter_is_removed_in_mid_run(guest: &Guest) {
-    scan_across(guest, "remove").exits(2);
+    scan_across(guest, "remove").exits(2).says("sim0 port 1, went away");
     guest.sh("madcap scan").exits(2).says("no RDMA device");
     guest.output("simctl insert");
 }
@@ -229,6 +226,7 @@ outside_tests! {
         the_adapter_is_removed_in_mid_run(&guest);
         the_exporter_outlives_a_removal(&guest);
         guest.sh("simctl down nobody").exits(2).says("no node of the topology matches");
+        guest.sh("simctl insert leaf-hdr").exits(2).says("is a switch");
         guest.sh("dmesg").exits(0).shows("madcap_adapter").never("Call Trace");
     }
 }
