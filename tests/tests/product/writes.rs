@@ -243,3 +243,22 @@ fn a_reset_by_a_front_end_prints_nothing_and_is_read_back() {
         assert_eq!(run.stdout, "");
     }
 }
+
+#[test]
+fn an_accepted_reset_that_cannot_be_proved_warns_and_keeps_the_stock_status() {
+    let runs = (0..40).map(|seed| {
+        let fault = "{ node = 'host-2', attribute = 'PortCounters', loss = 0.8 }";
+        tree(&format!("seed = {seed}\nfaults = [{fault}]")).sim("perfquery -R 2 1 --trace")
+    });
+    let mut seen = BTreeSet::new();
+    for run in runs.filter(|run| run.stderr.contains("port 1: unknown")) {
+        let id =
+            |line: &str| line.split(' ').find(|word| word.starts_with("id=")).map(str::to_owned);
+        let sets = Vec::from_iter(run.stderr.lines().filter(|it| it.starts_with("> Set")).map(id));
+        let is_accepted =
+            run.stderr.lines().any(|it| it.starts_with('<') && sets.contains(&id(it)));
+        assert_eq!(run.status, Some(if is_accepted { 0 } else { 255 }));
+        seen.insert(is_accepted);
+    }
+    assert_eq!(seen.len(), 2);
+}
