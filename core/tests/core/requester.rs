@@ -104,6 +104,15 @@ fn a_reply_to_any_attempt_counts_until_the_agent_s_time_is_up() {
 }
 
 #[test]
+fn a_request_that_is_submitted_once_is_not_repeated() {
+    let mut requester = Subject::new(Config::default());
+    let (address, mad) = request(Class::SUBNET, 1);
+    requester.submit_once(address, mad).unwrap();
+    assert_eq!(transmit(&mut requester, Duration::ZERO).len(), 1);
+    assert_eq!(requester.poll_expired(TIMEOUT).unwrap().result, Err(Error::Timeout));
+}
+
+#[test]
 fn only_a_loss_that_a_retry_mends_keeps_the_window_down() {
     let grown = |requester: &mut Subject, now| {
         let rounds = (0..20).map(|_| {

@@ -15,7 +15,8 @@ use super::links::concern;
 use super::out::{Column, Out, Tone, cell};
 use super::{Labels, Scene, View};
 use crate::snapshot::{
-    AgentTally, Document, Kind, PortAttribute, Snapshot, SourceKind, Technology,
+    AgentTally, Cause, Document, Gaps, Kind, PortAttribute, Selection, Snapshot, SourceKind,
+    Technology, Topic,
 };
 use crate::text::{count, grouped, safe, some_of};
 
@@ -172,7 +173,13 @@ fn agents(snapshot: &Snapshot) -> Option<String> {
     let mut parts: Vec<String> = avoided.collect();
     parts.extend((refused > 0).then(|| format!("{} without one", grouped(refused))));
     (!parts.is_empty() || unresponsive > 0).then(|| {
-        parts.push(format!("{} unresponsive", grouped(unresponsive)));
+        let gaps = Gaps::of(snapshot, Selection::FABRIC, &[Topic::Counters]);
+        parts.push(match gaps.failed().any(|it| it.why.cause == Cause::LocalPortDown) {
+            true if unresponsive > 0 => {
+                format!("{} not reached, since the local port went down", grouped(unresponsive))
+            }
+            _ => format!("{} unresponsive", grouped(unresponsive)),
+        });
         format!("{} answered, {}", count(answered, "node"), parts.join(", "))
     })
 }

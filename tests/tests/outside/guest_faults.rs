@@ -39,6 +39,19 @@ outside_tests! {
         assert_eq!(links(&scan), links(&guest.scratch.sim("scan --json").json()));
     }
 
+    fn a_reset_by_guid_needs_no_m_key_as_with_the_stock_tool() {
+        let scratch = Scratch::with_scenario("topology = 'fat-tree:4'\nports = [{ node = 'host-3', counters = { PortRcvErrors = 17 } }]");
+        scratch.write("osm.conf", format!("m_key {KEY}\nm_key_protection_level 2\nm_key_lease_period 0\n"));
+        let guest = Guest::boot(scratch, "--cold scenario.toml");
+        guest.start_opensm("-F osm.conf");
+        let errors = || guest.sh("perfquery -G 0x0200000100000031 1").exits(0).fields("PortRcvErrors")[0].to_owned();
+        assert_eq!(errors(), "17");
+        guest.sh("madcap perfquery -R -G 0x0200000100000031 1").exits(0).never("ibwarn");
+        assert_eq!(errors(), "0");
+        let port = guest.sh(&format!("smpquery -y {KEY} -D portinfo 0,1,3")).exits(0);
+        assert_eq!(port.fields("MkeyViolations"), ["2"]);
+    }
+
     fn an_m_key_guards_the_local_port_and_the_rest() {
         let scenario = format!("topology = 'fat-tree:8'\nnodes = [{{ node = '*', m_key = '{KEY}', m_key_protection = 2 }}]");
         let guest = Guest::boot(Scratch::with_scenario(&scenario), "scenario.toml");
