@@ -112,11 +112,8 @@ pub fn run_one(scratch: &Scratch, seed: u64) -> Ending {
     let command = match (job, is_switch) {
         (Job::Read, _) => format!("counters {target} --json"),
         (Job::Clear, _) => format!("counters {target} --clear --json"),
-        (Job::Set, _) => {
-            format!(
-                "cc set {target} --threshold {NEW_VALUE} --sl 0 --ccti-timer {NEW_VALUE} --json"
-            )
-        }
+        (Job::Set, true) => format!("cc set {target} --threshold {NEW_VALUE} --json"),
+        (Job::Set, false) => format!("cc set {target} --sl 0 --ccti-timer {NEW_VALUE} --json"),
         (Job::StockRead, _) => format!("perfquery -G {target} {}", aim.1),
         (Job::StockClear, _) => format!("perfquery -R -G {target} {}", aim.1),
         (Job::StockSet, true) => format!("ibccconfig -G SS {target} 4 0 0 {NEW_VALUE} 0 0 0:0 0"),
@@ -209,7 +206,7 @@ impl Case {
     }
 
     fn audit_settings(&self, report: &Value) -> Vec<(Port, Ending, bool)> {
-        // Of the two kinds of values, each node takes one and skips the other.
+        // A LID may lead to a node of the other kind, which skips the values.
         let writes =
             items(&report["writes"]).iter().filter(|it| it["changes"].get("skipped").is_none());
         writes.map(|entry| self.audit_setting(place(entry), ending(entry))).collect()
