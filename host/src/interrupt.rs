@@ -12,6 +12,8 @@ use crate::text::tell;
 enum State {
     /// A signal ends the program at once.
     Immediate,
+    /// The same, for a write that has sent no Set yet.
+    BeforeWrite,
     Deferring,
     Deferred(Signal),
 }
@@ -35,7 +37,11 @@ pub fn watch() -> nix::Result<()> {
             let mut state = state();
             if *state != State::Deferring {
                 let _no_more_saving = abandon_saving();
-                tell("interrupted");
+                tell(match *state {
+                    State::BeforeWrite => "interrupted; nothing was changed",
+                    State::Deferred(_) => "interrupted again; some Sets may have been applied",
+                    _ => "interrupted",
+                });
                 return end_by(signal);
             }
             *state = State::Deferred(signal);
@@ -47,10 +53,14 @@ pub fn watch() -> nix::Result<()> {
     Ok(())
 }
 
+pub fn expect_write() {
+    *state() = State::BeforeWrite;
+}
+
 /// From now on, the first signal only asks the program to stop.
 pub fn defer() {
     let mut state = state();
-    if *state == State::Immediate {
+    if !matches!(*state, State::Deferred(_)) {
         *state = State::Deferring;
     }
 }

@@ -151,7 +151,7 @@ pub struct Counters {
     pub aim: Aim,
     #[command(flatten)]
     pub agents: Agents,
-    /// List only ports that have errors, or could not be read
+    /// List only ports that have errors, worst first, or could not be read. Not with --clear
     #[arg(long, conflicts_with = "clear")]
     pub errors: bool,
     /// Read the counters of each virtual lane too; Omni-Path only

@@ -9,7 +9,7 @@ use super::args::{self, Aim};
 use super::settle::sweep_settled;
 use crate::collect::{CongestionDetail, PortDetail, Sweep, Tables, Wants};
 use crate::error::{Error, Result};
-use crate::render::{self, Caps, Links, Overview, Query, Routes, Scene, View};
+use crate::render::{self, Caps, Links, Overview, Query, Routes, Scene, View, WriteView};
 use crate::save;
 use crate::snapshot::{
     Answer, AnyLid, Document, Envelope, Gap, Gaps, Selection, Snapshot, Technology, Topic,
@@ -195,4 +195,18 @@ pub fn show(
 ) -> Result<Exit> {
     let written = render::show(view, &Scene { snapshot, selection, gaps }, global.json);
     Exit::after(written, gaps.is_complete())
+}
+
+/// Shows the end of a write, which `error` may have cut short.
+pub fn conclude(
+    global: &Global,
+    view: &impl WriteView,
+    scene: &Scene<'_>,
+    error: Option<Error>,
+) -> Result<Exit> {
+    let shown = render::show_after(view, scene, global.json);
+    error.map_or(Ok(()), Err).and_then(|()| Exit::after(shown, scene.gaps.is_complete())).map_err(
+        // The status of bad input would tell a script that nothing has changed.
+        |error| if view.may_have_changed() { Error::Unreachable(error.to_string()) } else { error },
+    )
 }

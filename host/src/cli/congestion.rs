@@ -8,7 +8,7 @@ use madcap_core::wire::{PortNumber, PortSet};
 
 use super::Exit;
 use super::args::{Aim, block_size};
-use super::commands::{reading, show};
+use super::commands::{conclude, reading, show};
 use crate::collect::{AdapterEdit, CongestionDetail, Edit, PortDetail, SwitchEdit, Wants, Written};
 use crate::error::{Error, Result};
 use crate::number;
@@ -161,9 +161,7 @@ fn set(global: &Global, args: &Set, block_size: Option<BlockSize>) -> Result<Exi
     let mut gaps = Gaps::of(&snapshot, selection, &[]);
     changes.add_outcomes(&mut gaps);
     let scene = Scene { snapshot: &snapshot, selection, gaps: &gaps };
-    let shown = render::show_after(&changes, &scene, global.json);
-    error.map_or(Ok(()), Err)?;
-    match Exit::after(shown, gaps.is_complete())? {
+    match conclude(global, &changes, &scene, error)? {
         Exit::Complete if changes.written().next().is_none() => {
             Err(Error::Usage("nothing was changed, since every port was skipped".into()))
         }

@@ -1,14 +1,13 @@
 //! `madcap counters`.
 
-use rustc_hash::FxHashMap;
-
-use super::commands::{reading, show};
+use super::commands::{conclude, reading, show};
 use super::{Exit, args};
 use crate::collect::{CounterDetail, PortDetail, Survey, Wants};
 use crate::error::{Error, Result};
 use crate::render::{self, Clearing, CounterReport, Scene, WriteView};
 use crate::snapshot::{Gaps, Selection, Snapshot, Technology, Topic};
 use crate::source::{Gathered, Global, Plan, gather};
+use crate::text::tell;
 
 pub fn counters(global: &Global, args: &args::Counters) -> Result<Exit> {
     if args.clear && args.aim.target.is_none() && !args.all_nodes {
@@ -49,6 +48,11 @@ fn sample(
     args: &args::Counters,
 ) -> Result<CounterReport> {
     let session = survey.session();
+    if !session.port().is_active {
+        tell(
+            "this host's port is not Active, so no counter can be read; it needs a link and a subnet manager",
+        );
+    }
     let mut report = CounterReport { earlier: None, only_errors: args.errors };
     session.run(survey.read_performance_agents(selection, args.agents.scope()))?;
     let detail = if args.vls { CounterDetail::Lanes } else { CounterDetail::Ports };
@@ -73,11 +77,15 @@ fn sample(
 fn clear(global: &Global, plan: Plan<'_>, args: &args::Counters) -> Result<Exit> {
     let Gathered { snapshot, selection, more } = gather(global, plan, |survey, selection| {
         let report = sample(survey, selection, args)?;
-        let mut clearing =
-            Clearing { report, is_dry_run: args.dry_run, ports: FxHashMap::default() };
+        let no_gaps = Gaps::default();
+        let mut clearing = Clearing::new(
+            report,
+            &Scene { snapshot: &survey.snapshot(), selection, gaps: &no_gaps },
+            args.dry_run,
+        );
         let batches = survey.plan_clearing(selection);
         let written = survey.write(&batches, args.dry_run, || {
-            let scene = Scene { snapshot: &survey.snapshot(), selection, gaps: &Gaps::default() };
+            let scene = Scene { snapshot: &survey.snapshot(), selection, gaps: &no_gaps };
             render::show_before(&clearing, &scene, global.json)
         })?;
         clearing.ports.extend(written.reports.into_iter().flatten());
@@ -87,9 +95,7 @@ fn clear(global: &Global, plan: Plan<'_>, args: &args::Counters) -> Result<Exit>
     let mut gaps = gaps(&clearing.report, &snapshot, selection);
     clearing.add_outcomes(&mut gaps);
     let scene = Scene { snapshot: &snapshot, selection, gaps: &gaps };
-    let shown = render::show_after(&clearing, &scene, global.json);
-    error.map_or(Ok(()), Err)?;
-    match Exit::after(shown, gaps.is_complete())? {
+    match conclude(global, &clearing, &scene, error)? {
         Exit::Complete if clearing.ports.is_empty() => {
             Err(Error::Usage("nothing was cleared, since every port was skipped".into()))
         }

@@ -136,7 +136,12 @@ impl Survey<'_> {
             Ok(()) => {
                 let at = self.session.now();
                 match change.send(permit).await {
-                    Err(gap) if !permit.is_used.get() => change.report(Outcome::NotDone(gap)),
+                    // A Set that a capture lacks went nowhere.
+                    Err(gap)
+                        if !permit.is_used.get() || gap.cause() == Some(Cause::NotRecorded) =>
+                    {
+                        change.report(Outcome::NotDone(gap))
+                    }
                     answer => {
                         is_accepted.set(answer.is_ok());
                         change.read_back(Sent { answer, at }).await

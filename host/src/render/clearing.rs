@@ -2,7 +2,7 @@
 
 use std::io;
 
-use madcap_core::wire::{AttributeId, Class};
+use madcap_core::wire::{AttributeId, Class, CounterSet};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -18,9 +18,26 @@ pub struct Clearing {
     pub is_dry_run: bool,
     /// Empty until the Sets have been sent.
     pub ports: FxHashMap<PortId, Cleared>,
+    /// The selected ports whose counters were not read, and so are left alone.
+    unread: FxHashMap<PortId, Gap>,
 }
 
 impl Clearing {
+    pub fn new(report: CounterReport, scene: &Scene<'_>, is_dry_run: bool) -> Self {
+        let unread = scene
+            .ports()
+            .filter_map(|(node, port)| Some((node.id(port.number), port.sample().err()?)));
+        Self { report, is_dry_run, ports: FxHashMap::default(), unread: unread.collect() }
+    }
+
+    fn of(&self, at: PortId) -> Cleared {
+        let gap = self.unread.get(&at).copied().unwrap_or(Gap::NOT_REQUESTED);
+        self.ports
+            .get(&at)
+            .copied()
+            .unwrap_or(Cleared::alike(Outcome::NotDone(gap), CounterSet::EMPTY))
+    }
+
     /// How many ports were cleared, or would be.
     pub fn done(&self) -> usize {
         self.ports
@@ -48,14 +65,7 @@ impl View for Clearing {
             outcome: OutcomeForm,
         }
         let more = move |at: PortId| {
-            let unread = || {
-                let gap = scene.snapshot.port(at).and_then(|port| port.sample().err());
-                Cleared::alike(
-                    Outcome::NotDone(gap.unwrap_or(Gap::NOT_REQUESTED)),
-                    Default::default(),
-                )
-            };
-            let cleared = self.ports.get(&at).copied().unwrap_or_else(unread);
+            let cleared = self.of(at);
             More {
                 cleared: cleared.outcome == Outcome::Done,
                 outcome: OutcomeForm::new(cleared.outcome, cleared),
@@ -87,9 +97,13 @@ impl WriteView for Clearing {
     }
 
     fn outcomes(&self) -> impl Iterator<Item = (PortId, Outcome, String)> {
-        let mut ports: Vec<_> = self.ports.iter().collect();
-        ports.sort_unstable_by_key(|it| it.0);
-        ports.into_iter().map(|(&at, cleared)| (at, cleared.outcome, cleared.to_string()))
+        let mut ports: Vec<_> = self.ports.keys().chain(self.unread.keys()).copied().collect();
+        ports.sort_unstable();
+        ports.into_iter().map(|at| (at, self.of(at).outcome, self.of(at).to_string()))
+    }
+
+    fn was_unread(&self, at: PortId) -> bool {
+        self.unread.contains_key(&at)
     }
 
     fn summary(&self) -> String {

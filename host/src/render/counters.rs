@@ -16,7 +16,7 @@ use crate::snapshot::stored::{Stored, Tagged};
 use crate::snapshot::{
     Change, Counters, Gap, Gaps, Mention, Node, Port, PortId, Reading, Snapshot, Topic,
 };
-use crate::text::{bytes, count, grouped};
+use crate::text::{bytes, count, grouped, ranges};
 
 pub struct CounterReport {
     /// With `--interval`, the first of the two samples.
@@ -218,15 +218,26 @@ impl CounterReport {
         if self.only_errors {
             listed.sort_by_cached_key(|it| Reverse(it.2.ok().map(Samples::badness)));
         }
-        let rows = listed.into_iter().map(|(node, port, samples)| {
+        // One cause for all the ports of a switch takes one row.
+        let alike =
+            listed.chunk_by(|a, b| a.0.guid == b.0.guid && a.2.is_err() && a.2.err() == b.2.err());
+        let rows = alike.map(|alike| {
+            let ((node, _, samples), ports) =
+                (alike[0], Vec::from_iter(alike.iter().map(|it| it.1.number)));
             let totals =
                 with_totals.then(|| cell(samples.map(Samples::totals).unwrap_or_default()));
-            let place = [cell(labels.node(node.guid)), cell(port.number)];
+            let place = [cell(labels.node(node.guid)), cell(ranges(&ports))];
             place.into_iter().chain(row(samples)).chain(totals).collect()
         });
         let rows: Vec<Vec<Cell>> = rows.collect();
         if rows.is_empty() && self.only_errors {
-            return out.line(Tone::Plain, "No port that was read shows errors.");
+            return out.line(
+                Tone::Plain,
+                match scene.ports().any(|it| it.1.counters.is_ok()) {
+                    true => "No port that was read shows errors.",
+                    false => "No port could be read.",
+                },
+            );
         }
         let errors = if self.earlier.is_some() { "New errors" } else { "Errors" };
         let columns = [

@@ -6,10 +6,10 @@ use std::io::{self, IsTerminal, Write};
 use madcap_core::wire::{AttributeId, Class};
 use serde::Serialize;
 
-use super::out::{Column, Out, Tone, cell};
+use super::out::{Out, Tone};
 use super::{Labels, Scene, View, gaps};
 use crate::snapshot::{Cause, Envelope, Failure, Gap, Gaps, Outcome, PortId, Topic};
-use crate::text::{count, ranges, tell};
+use crate::text::{count, grouped, ranges, tell};
 
 /// A view whose `text` has the old values, and can be written before any Set.
 pub trait WriteView: View {
@@ -27,8 +27,18 @@ pub trait WriteView: View {
     /// One sentence on what was done.
     fn summary(&self) -> String;
 
+    /// Whether the gaps have this port's failure already, as that of a reading.
+    fn was_unread(&self, _at: PortId) -> bool {
+        false
+    }
+
+    /// Whether any Set was applied, or may have been.
+    fn may_have_changed(&self) -> bool {
+        self.outcomes().any(|it| matches!(it.1, Outcome::Done | Outcome::Unknown(_)))
+    }
+
     fn add_outcomes(&self, gaps: &mut Gaps) {
-        for (at, outcome, _) in self.outcomes() {
+        for (at, outcome, _) in self.outcomes().filter(|it| !self.was_unread(it.0)) {
             let gap = match outcome {
                 Outcome::Done | Outcome::DRY_RUN => continue,
                 // The agent now declines what it answered before.
@@ -56,9 +66,8 @@ pub fn show_before(view: &impl WriteView, scene: &Scene<'_>, as_json: bool) -> i
 /// Writes the rest. What the user must know also goes to standard error if it may not be seen.
 pub fn show_after<V: WriteView>(view: &V, scene: &Scene<'_>, as_json: bool) -> io::Result<()> {
     let labels = Labels::new(scene.snapshot);
-    let was_stopped =
-        view.outcomes().any(|it| it.1.gap().and_then(Gap::cause) == Some(Cause::Stopped));
-    let (mut out, summary) = (Out::new(), summary(view));
+    let was_stopped = view.outcomes().any(|it| is_stopped(it.1));
+    let (mut out, summary) = (Out::new(), summary(view, scene.gaps, was_stopped));
     let mut write = || {
         if as_json {
             out.end_json(&Envelope::new(scene.snapshot, scene.gaps, view.json(scene)))?;
@@ -68,7 +77,7 @@ pub fn show_after<V: WriteView>(view: &V, scene: &Scene<'_>, as_json: bool) -> i
             for (outcome, text, places) in groups(view, &labels, was_stopped) {
                 writeln!(out)?;
                 out.line(outcome.gap().map_or(Tone::Heading, |_| Tone::Failed), text)?;
-                out.table(&[Column::Short(""), Column::Text("")], [vec![cell(""), cell(places)]])?;
+                writeln!(out, "{places}")?;
             }
             writeln!(out)?;
             out.line(Tone::Plain, &summary)?;
@@ -78,27 +87,44 @@ pub fn show_after<V: WriteView>(view: &V, scene: &Scene<'_>, as_json: bool) -> i
     let written = write();
     if written.is_err() {
         let groups =
-            groups(view, &labels, true).map(|(_, text, places)| format!("\n{text}\n  {places}"));
-        tell(&(summary + &groups.collect::<String>()));
+            groups(view, &labels, true).map(|(_, text, places)| format!("{text}\n{places}\n"));
+        tell(&format!(
+            "the output is closed or full, so its end follows here\n{}{summary}",
+            groups.collect::<String>()
+        ));
     } else if was_stopped && !io::stdout().is_terminal() {
-        tell(&format!("{summary} The output lists the ports."));
+        tell(&summary);
     }
     written
 }
 
-fn summary(view: &impl WriteView) -> String {
+fn is_stopped(outcome: Outcome) -> bool {
+    outcome.gap().and_then(Gap::cause) == Some(Cause::Stopped)
+}
+
+fn is_left_undone(outcome: Outcome) -> bool {
+    matches!(outcome, Outcome::NotDone(_)) && !outcome.is_moot() && outcome != Outcome::DRY_RUN
+}
+
+fn summary<V: WriteView>(view: &V, gaps: &Gaps, was_stopped: bool) -> String {
     let mut summary = view.summary();
-    let not_done = view.outcomes().filter(|it| matches!(it.1, Outcome::NotDone(Gap::Failed(_))));
+    let not_done = view.outcomes().filter(|it| is_left_undone(it.1));
     let unknown = view.outcomes().filter(|it| matches!(it.1, Outcome::Unknown(_)));
     for (title, ports) in [("Not done", not_done.count()), ("Unknown", unknown.count())] {
         if ports > 0 {
             summary += &format!(" {title}: {}.", count(ports, "port"));
         }
     }
+    if gaps.failed().any(|it| matches!(it.topic, Topic::Neighbour | Topic::PortInfo)) {
+        summary += "\nIncomplete: part of the fabric did not answer, so there may be more ports.";
+    }
+    if was_stopped {
+        summary += "\nKeep this run's output before you run it again: it has the only copy of the old values.";
+    }
     summary
 }
 
-/// Each outcome that needs a look, with every port that has it. Skips are listed elsewhere.
+/// Each outcome that needs a look, with every port that has it.
 fn groups(
     view: &impl WriteView,
     labels: &Labels<'_>,
@@ -108,24 +134,41 @@ fn groups(
     for (at, outcome, text) in view.outcomes() {
         let is_listed = match outcome {
             Outcome::Done => with_done,
-            Outcome::NotDone(Gap::Skipped(_)) => false,
-            _ => true,
+            Outcome::NotDone(_) => is_left_undone(outcome),
+            Outcome::Unknown(_) => true,
         };
         if is_listed {
             groups.entry(text).or_insert((outcome, Vec::new())).1.push(at);
         }
     }
-    groups.into_iter().map(|(mut text, (outcome, mut places))| {
-        places.sort_unstable();
-        let of_node = |places: &[PortId]| {
-            let ports: Vec<_> = places.iter().map(|at| at.port).collect();
-            let noun = if ports.len() == 1 { "port" } else { "ports" };
-            format!("{} {noun} {}", labels.node(places[0].guid), ranges(&ports))
-        };
-        let mut nodes: Vec<String> =
-            places.chunk_by(|a, b| a.guid == b.guid).map(of_node).collect();
-        nodes.sort_by(|a, b| natord::compare(a, b));
+    groups.into_iter().map(|(mut text, (outcome, places))| {
         text[..1].make_ascii_uppercase();
-        (outcome, text, nodes.join("; "))
+        // All that were sent a Set are listed, which says enough about the thousands that were not.
+        let places = match is_left_undone(outcome) && is_stopped(outcome) {
+            true => format!("  every other port: {}", grouped(places.len())),
+            false => list(labels, places),
+        };
+        (outcome, text, places)
     })
+}
+
+/// As many nodes to a line as fit, each with its ports.
+fn list(labels: &Labels<'_>, mut places: Vec<PortId>) -> String {
+    const WIDTH: usize = 78;
+    places.sort_unstable();
+    let of_node = |places: &[PortId]| {
+        let ports: Vec<_> = places.iter().map(|at| at.port).collect();
+        let noun = if ports.len() == 1 { "port" } else { "ports" };
+        format!("{} {noun} {}", labels.node(places[0].guid), ranges(&ports))
+    };
+    let mut nodes: Vec<String> = places.chunk_by(|a, b| a.guid == b.guid).map(of_node).collect();
+    nodes.sort_by(|a, b| natord::compare(a, b));
+    let mut lines: Vec<String> = Vec::new();
+    for node in nodes {
+        match lines.last_mut().filter(|line| line.len() + node.len() < WIDTH) {
+            Some(line) => *line += &format!("; {node}"),
+            None => lines.push(format!("  {node}")),
+        }
+    }
+    lines.join("\n")
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use madcap_core::policy::Skip;
 use madcap_core::wire::{Counter, CounterSet};
 use serde::Serialize;
 
@@ -26,6 +27,20 @@ impl Outcome {
             Self::Done => None,
             Self::NotDone(gap) | Self::Unknown(gap) => Some(gap),
         }
+    }
+
+    /// Whether the port has nothing that the write applies to, or the user left it out.
+    pub fn is_moot(self) -> bool {
+        let Self::NotDone(Gap::Skipped(reason)) = self else { return false };
+        use {Reason::*, Skip::*};
+        !matches!(
+            reason,
+            SharedLid
+                | NoActivePath
+                | Garbled
+                | DryRun
+                | Policy(NoLid | PortNotActive | ExtendedLid)
+        )
     }
 
     /// Stays the same from release to release.
@@ -62,13 +77,17 @@ impl fmt::Display for Outcome {
 /// The keys that the JSON of any write has for each port.
 #[derive(Serialize)]
 pub struct OutcomeForm {
-    result: &'static str,
+    /// `None` where there was nothing to do.
+    result: Option<&'static str>,
     result_text: String,
 }
 
 impl OutcomeForm {
     pub fn new(outcome: Outcome, text: impl ToString) -> Self {
-        Self { result: outcome.name(), result_text: text.to_string() }
+        match outcome.gap().filter(|_| outcome.is_moot()) {
+            Some(gap) => Self { result: None, result_text: gap.to_string() },
+            None => Self { result: Some(outcome.name()), result_text: text.to_string() },
+        }
     }
 }
 

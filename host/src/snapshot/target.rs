@@ -181,8 +181,10 @@ impl Target {
                 "{self} is on ports {ports} of one node; give its GUID, {guid}, and then a port"
             ));
         }
-        let mut message =
-            format!("{self} matches {} nodes; choose one by its GUID:", matches.len());
+        let mut message = format!(
+            "{self} matches {} nodes; choose one by its GUID, or by its whole name in quotes:",
+            matches.len()
+        );
         for node in matches.iter().take(LISTED).flat_map(|it| it.nodes(snapshot)) {
             message +=
                 &format!("\n  {}  {:?}", node.guid, node.name().unwrap_or_default().as_bstr());

@@ -16,10 +16,10 @@ use crate::capture::{Addition, Capture, Opening, Revision, Writer};
 use crate::collect::{Keys, Manner, Session, Survey, Sweep, Wants};
 use crate::error::{Error, Result};
 use crate::local::{self, Host, Wish};
-use crate::number;
 use crate::snapshot::{self, NameMap, Selection, Snapshot, Source, SourceKind, Target, Technology};
 use crate::text::tell;
 use crate::transport::{Recorder, Replay, Simulator, Traced, Transport, Umad};
+use crate::{interrupt, number};
 pub use options::{Global, port, time};
 
 /// Work that ends sooner than this shows no progress line.
@@ -103,9 +103,15 @@ pub fn gather<T>(
         plan.check_applies(Technology::OmniPath)?;
     }
     let selection = match plan.target {
-        Some(target) => survey.session().run(survey.examine(target, plan.port, plan.wants))??,
-        None => survey.session().run(survey.walk(plan.wants))?.map(|()| Selection::FABRIC)?,
+        Some(target) => survey.session().run(survey.examine(target, plan.port, plan.wants))?,
+        None => survey.session().run(survey.walk(plan.wants))?.map(|()| Selection::FABRIC),
     };
+    let selection = selection.map_err(|error| match error {
+        Error::Unreachable(why) if plan.writes => {
+            Error::Unreachable(why + "\nNothing was changed.")
+        }
+        error => error,
+    })?;
     plan.check_applies(survey.session().technology())?;
     if let (Some(target), Some(guid), true) =
         (plan.target, selection.node, survey.may_have_namesake())
@@ -180,6 +186,9 @@ pub fn open(
         return Ok(Opened::File(snapshot));
     }
 
+    if writes {
+        interrupt::expect_write();
+    }
     let mut manner = Manner::default();
     let Connection { mut transport, source, had_keys } = connect(global, writes, &mut manner)?;
     // A capture has no keys to check, but silence is explained as it was.

@@ -156,7 +156,7 @@ fn a_capture_that_fails_among_the_sets_still_leaves_a_report() {
     let blocks = fs::metadata(fabric.path().join("run.pcap")).unwrap().len() * 4 / 5 / 512;
     let script = format!("ulimit -f {blocks}; exec \"$0\" --sim scenario.toml {COMMAND}");
     let run = run(fabric.command("sh").args(["-c", &script]).arg(binary()));
-    let run = run.exits(2).says("cannot write the capture");
+    let run = run.exits(3).says("cannot write the capture");
     let report = run.json();
     let count = |result| results(&report["ports"]).iter().filter(|&&it| it == result).count();
     let sent = places_set(run.stderr).len();
@@ -293,4 +293,22 @@ fn a_refused_set_fails_even_where_the_values_are_already_right() {
             format!("faults = [{{ node = 'host-7', attribute = '{attribute}', status = 0x1c }}]");
         tree(&fault).sim(command).exits(255).says("not done");
     }
+}
+
+#[test]
+fn the_last_line_counts_every_port_that_was_left_and_no_other() {
+    let fabric = tree(&format!(
+        "{SHARED_LID}\nnodes = [{{ node = 'leaf-1', enhanced_port0 = false }}]
+        faults = [{{ node = 'leaf-2', class = 'performance', silent = true }}]"
+    ));
+    let report = fabric.sim("counters --clear --all-nodes --json").exits(3).json();
+    let count =
+        |result: Value| items(&report["ports"]).iter().filter(|it| it["result"] == result).count();
+    assert_eq!([count("not_done".into()), count(Value::Null)], [37 + 2, 1]);
+    let run = fabric.sim("counters --clear --all-nodes").shows("Not done: 39 ports.");
+    run.shows("host-3 port 1; host-4 port 1").shows("leaf-2 0-36 ? ? failed");
+    tree("faults = [{ node = 'host-7', silent = true }]")
+        .sim("cc set --all-nodes --threshold 5")
+        .exits(3)
+        .shows("Incomplete: part of the fabric did not answer");
 }

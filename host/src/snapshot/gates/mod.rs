@@ -13,7 +13,7 @@ use madcap_core::wire::{
     PerformanceMask2, PortNumber, SwitchInfo,
 };
 
-use super::{Gap, Node, Port, Reading, Reason, Selection, Technology, decided};
+use super::{Cause, Gap, Node, Port, Reading, Reason, Selection, Technology, decided};
 
 #[derive(Clone)]
 pub struct Gate {
@@ -241,6 +241,9 @@ fn congestion_gates(node: &Node, port: &Port) -> Vec<(&'static str, Ruling)> {
         Ok(congestion) => congestion.agent,
         Err(Gap::NOT_REQUESTED) => {
             return vec![(NAME, Err(port.attribute().err().unwrap_or(Gap::NOT_REQUESTED)))];
+        }
+        Err(gap) if gap.cause() == Some(Cause::NotRecorded) => {
+            return vec![(NAME, Err(Gap::NOT_IN_FILE))];
         }
         // No bit advertises this class, so silence is how many devices say that they lack it.
         Err(Gap::Failed(failure)) if failure.attribute.1 == AttributeId::CLASS_PORT_INFO => {
