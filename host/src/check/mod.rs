@@ -86,13 +86,19 @@ pub fn check(snapshot: &Snapshot, criteria: Criteria<'_>) -> Report {
     let routing = judge.fabric(criteria);
     judge.host(criteria.host);
 
+    // Totals and saturated counters tell of the same, so the kind with the worst port goes first.
+    let totals = [Code::ErrorsAboveThreshold, Code::CounterSaturated];
+    let worst = totals
+        .map(|code| judge.findings.iter().filter(|it| it.code == code).map(|it| it.weight).max());
+    let rank = |it: &Finding| match totals.iter().position(|&code| code == it.code) {
+        Some(index) => (it.severity, totals[0], Reverse(worst[index]), it.code, Reverse(it.weight)),
+        None => (it.severity, it.code, Reverse(None), it.code, Reverse(it.weight)),
+    };
     judge.findings.sort_by(|a, b| {
         let place = |it: &Finding| {
             it.sites.first().and_then(|site| site.first()).map(Spot::to_string).unwrap_or_default()
         };
-        (a.severity, a.code, Reverse(a.weight))
-            .cmp(&(b.severity, b.code, Reverse(b.weight)))
-            .then_with(|| natord::compare(&place(a), &place(b)))
+        rank(a).cmp(&rank(b)).then_with(|| natord::compare(&place(a), &place(b)))
     });
     let unjudged = judge.unjudged.into_iter().map(|((area, why, noun), count)| Unjudged {
         area,

@@ -81,3 +81,14 @@ fn the_entry_that_cuts_off_most_pairs_comes_first() {
     );
     assert_eq!(places(&report(&fabric, "")), ["leaf-3", "leaf-1"]);
 }
+
+#[test]
+fn a_saturated_counter_goes_before_totals_that_are_lower() {
+    for (symbol_errors, first) in [(65535, "counter_saturated"), (0, "errors_above_threshold")] {
+        let fabric = crate::tree(&format!(
+            "ports = [{{ node = 'host-2', counters = {{ PortRcvErrors = 3000 }} }},
+                {{ node = 'host-9', counters = {{ SymbolErrorCounter = {symbol_errors}, LinkDownedCounter = 255 }} }}]"
+        ));
+        assert_eq!(fabric.sim("check --json").json()["findings"][0]["code"], first);
+    }
+}
