@@ -19,6 +19,12 @@ pub struct Endpoint {
     pub switches: Vec<u32>,
 }
 
+impl Endpoint {
+    pub fn is_in_a_switch(&self) -> bool {
+        matches!(self.kind, Kind::Switch | Kind::Aggregation)
+    }
+}
+
 /// The endpoints of one kind that are cabled to the same switches, and so fare alike.
 pub struct Senders {
     pub kind: Kind,

@@ -62,7 +62,7 @@ impl<'a> Losses<'a> {
         let mut worst = vec![Fate::Delivered; self.senders.len()];
         for lid in AnyLid::each(endpoint.lids.clone()) {
             let to = Destination { lid, endpoint };
-            self.tracer.restart();
+            self.tracer.restart(lid);
             let fates: Vec<Fate> = self.senders.iter().map(|from| self.follow(from, to)).collect();
             let met_by_senders = self.tracer.faults.len();
             for from in 0..self.graph.switches.len() as u32 {
@@ -115,7 +115,7 @@ impl<'a> Losses<'a> {
             for &switch in &from.switches {
                 let Fate::Lost(fault) = self.tracer.follow(switch, to, false) else { continue };
                 let is_left_out = self.tracer.faults[fault].is_no_entry()
-                    && is_in_a_switch(to.endpoint)
+                    && to.endpoint.is_in_a_switch()
                     && !self.expects_route(switch, to.endpoint);
                 losers[fault].extend((!is_left_out).then_some(index));
             }
@@ -135,8 +135,7 @@ impl<'a> Losses<'a> {
         let (losers, endpoint) = (self.losers(to, fates), to.endpoint);
         let is_adapter = endpoint.kind == Kind::Adapter;
         let is_wrong = |&index: &usize| match self.tracer.faults[index] {
-            // Engines keep to short routes only for data.
-            Fault::Detour(_) => is_adapter || (!is_in_a_switch(endpoint) && index < met_by_senders),
+            Fault::Detour(_) => is_adapter || index < met_by_senders,
             Fault::NoEntry { switch } if losers[index].is_empty() => {
                 self.needs_own_route(switch, endpoint)
             }
@@ -175,8 +174,4 @@ impl<'a> Losses<'a> {
             port.into_iter().for_each(|port| *damage.ports.entry(port).or_default() += here);
         }
     }
-}
-
-fn is_in_a_switch(endpoint: &Endpoint) -> bool {
-    matches!(endpoint.kind, Kind::Switch | Kind::Aggregation)
 }

@@ -6,7 +6,7 @@
 use madcap_core::wire::{PortNumber, PortSet};
 
 use super::endpoints::Endpoint;
-use super::graph::{Channel, Exit, Graph, Turns};
+use super::graph::{Channel, Exit, Graph, Turns, Vertex};
 use crate::snapshot::AnyLid;
 
 /// An entry that does not do what it should.
@@ -47,6 +47,12 @@ enum Visit {
     Done(Fate, Option<Channel>),
 }
 
+#[derive(Clone, Copy)]
+enum Entry {
+    Known(Option<PortNumber>),
+    Unknown,
+}
+
 pub struct Tracer<'a> {
     graph: &'a Graph<'a>,
     /// Of the current LID.
@@ -57,6 +63,8 @@ pub struct Tracer<'a> {
     pub loads: Vec<Vec<u32>>,
     /// The same turns as a quick test, by switch and port.
     turned: Vec<Vec<PortSet>>,
+    /// By switch, its entry for the current LID.
+    entries: Vec<Entry>,
     visits: Vec<Visit>,
     path: Vec<Channel>,
     /// To the switches of some destination. Only a fault needs them.
@@ -81,20 +89,40 @@ impl<'a> Tracer<'a> {
                 .iter()
                 .map(|it| vec![PortSet::default(); it.exits.len()])
                 .collect(),
+            entries: Vec::new(),
             visits: vec![Visit::Not; graph.switches.len()],
             path: Vec::new(),
             distances: None,
         }
     }
 
-    /// Forgets the last LID.
-    pub fn restart(&mut self) {
+    /// Goes on to another LID.
+    pub fn restart(&mut self, lid: AnyLid) {
+        // In one pass, the processor fetches from many tables at once. Along a path, it would wait for each.
+        let entry = |vertex: &Vertex<'_>| {
+            let table = vertex.tables.unicast.as_ref().map_err(|&gap| gap);
+            match table.and_then(|table| table.route(lid, vertex.node.port_count)) {
+                Ok(port) => Entry::Known(port),
+                Err(gap) if gap.says_table_is_empty() => Entry::Known(None),
+                Err(_) => Entry::Unknown,
+            }
+        };
+        self.entries.clear();
+        self.entries.extend(self.graph.switches.iter().map(entry));
         self.visits.fill(Visit::Not);
         self.faults.clear();
     }
 
     /// Follows the way from a switch. Those that `carry` adapters' traffic must come first.
+    #[inline]
     pub fn follow(&mut self, from: u32, to: Destination<'_>, carries: bool) -> Fate {
+        match self.visits[from as usize] {
+            Visit::Done(fate, _) => fate,
+            _ => self.explore(from, to, carries),
+        }
+    }
+
+    fn explore(&mut self, from: u32, to: Destination<'_>, carries: bool) -> Fate {
         let mut switch = from;
         let (fate, mut onward) = loop {
             match self.visits[switch as usize] {
@@ -119,7 +147,9 @@ impl<'a> Tracer<'a> {
             if carries && !is_loop {
                 self.record(channel, onward, to.lid);
             }
+            // Engines keep to short routes only for data.
             if fate == Fate::Delivered
+                && !to.endpoint.is_in_a_switch()
                 && onward.is_some_and(|next| self.is_detour(channel, next, to))
             {
                 self.faults.push(Fault::Detour(channel));
@@ -131,13 +161,7 @@ impl<'a> Tracer<'a> {
 
     /// The way to the next switch, or how the packet's journey ends here.
     fn step(&mut self, switch: u32, to: Destination<'_>) -> Result<(Channel, u32), Fate> {
-        let vertex = self.graph.vertex(switch);
-        let table = vertex.tables.unicast.as_ref().map_err(|&gap| gap);
-        let port = match table.and_then(|table| table.route(to.lid, vertex.node.port_count)) {
-            Ok(port) => port,
-            Err(gap) if gap.says_table_is_empty() => None,
-            Err(_) => return Err(Fate::Unknown),
-        };
+        let Entry::Known(port) = self.entries[switch as usize] else { return Err(Fate::Unknown) };
         let channel = Channel { switch, port: port.unwrap_or(PortNumber::NO_ROUTE) };
         let fault = match port.map(|_| self.graph.exit(channel)) {
             Some(Exit::Switch(next)) => return Ok((channel, next.switch)),

@@ -8,7 +8,7 @@ use clap::Args;
 use super::Exit;
 use super::args::Agents;
 use super::commands::{extent, show};
-use super::settle::sweep_settled;
+use super::settle::sweep_and_judge;
 use crate::check::{self, Criteria, Policy, Report, ThisHost};
 use crate::collect::{CounterDetail, Sweep};
 use crate::error::{Error, Result};
@@ -93,28 +93,33 @@ pub fn judge(global: &Global, args: &Check) -> Result<Judged> {
     let since = args.since.as_deref().map(|path| source::saved(global, path)).transpose()?;
     let tables = (!args.no_routes).then(|| extent(args.all_multicast));
     let sweep = Sweep { scope: args.agents.scope(), tables, congestion: args.cc, block_size: None };
+    let host = this_host(global);
+    let judge = |snapshot: &Snapshot, first: Option<Samples>| {
+        let earlier = first.or_else(|| Some(samples_for(snapshot, since.as_ref()?)));
+        let (earlier, plan, host) = (earlier.as_ref(), plan.as_ref(), host.as_ref());
+        check::check(snapshot, Criteria { policy: &policy, earlier, plan, host })
+    };
     let Gathered { snapshot, more, .. } = gather(global, Plan::for_sweep(sweep), |survey, all| {
         let (session, started) = (survey.session(), survey.session().now());
-        sweep_settled(survey, sweep)?;
-        let Some(interval) = args.interval else { return Ok(None) };
+        let report = sweep_and_judge(survey, sweep, |snapshot| judge(snapshot, None))?;
+        let Some(interval) = args.interval else { return Ok((report, None)) };
         let first = survey.snapshot().samples();
         session.wait_until(started + interval)?;
         session.run(survey.read_counters(all, CounterDetail::Ports))?;
-        Ok(Some(first))
+        Ok((None, Some(first)))
     })?;
-    let earlier: Option<Samples> = more.flatten().or_else(|| {
-        let (old, matching) = since.as_ref().map(|old| (old, Matching::by_guid(old, &snapshot)))?;
-        Some(
-            old.samples()
-                .into_iter()
-                .filter_map(|(at, sample)| Some((matching.port(at)?, sample)))
-                .collect(),
-        )
-    });
-    let criteria =
-        Criteria { policy: &policy, earlier: earlier.as_ref(), plan: plan.as_ref(), host: None };
-    let report = check::check(&snapshot, Criteria { host: this_host(global).as_ref(), ..criteria });
+    let (report, first) = more.unwrap_or_default();
+    let report = report.unwrap_or_else(|| judge(&snapshot, first));
     Ok(Judged { gaps: sweep.gaps(&snapshot), snapshot, report })
+}
+
+/// The samples of `old`, under the ports that they have in `snapshot`.
+fn samples_for(snapshot: &Snapshot, old: &Snapshot) -> Samples {
+    let matching = Matching::by_guid(old, snapshot);
+    old.samples()
+        .into_iter()
+        .filter_map(|(at, sample)| Some((matching.port(at)?, sample)))
+        .collect()
 }
 
 pub fn check(global: &Global, args: &Check) -> Result<Exit> {

@@ -2,7 +2,7 @@
 //!
 //! Tables that are read while the subnet manager rewrites them show faults that never were.
 
-use crate::check::{self, Area, Criteria, Policy};
+use crate::check::{self, Area, Criteria, Policy, Report};
 use crate::collect::{READINGS, Survey, Suspects, Sweep, Wants};
 use crate::error::Result;
 use crate::snapshot::Snapshot;
@@ -13,6 +13,16 @@ const FAULTS_TO_READ_AGAIN: usize = 8;
 /// Sweeps a fabric that has been walked. If its routes look wrong and it has changed meanwhile,
 /// all is read again.
 pub fn sweep_settled(survey: &Survey<'_>, sweep: Sweep) -> Result<()> {
+    let criteria = Criteria { policy: &Policy::default(), earlier: None, plan: None, host: None };
+    sweep_and_judge(survey, sweep, |snapshot| check::check(snapshot, criteria)).map(drop)
+}
+
+/// The same with the caller's `judge`. Returns its report, if there is one of what was read last.
+pub fn sweep_and_judge(
+    survey: &Survey<'_>,
+    sweep: Sweep,
+    judge: impl Fn(&Snapshot) -> Report,
+) -> Result<Option<Report>> {
     let session = survey.session();
     for reading in 1..=READINGS {
         if reading > 1 {
@@ -20,22 +30,25 @@ pub fn sweep_settled(survey: &Survey<'_>, sweep: Sweep) -> Result<()> {
             session.run(survey.walk(Wants::EVERYTHING))??;
         }
         session.run(survey.sweep(sweep))?;
-        let suspects = sweep.tables.and_then(|_| suspects(&survey.snapshot()));
-        let Some(suspects) = suspects else { return Ok(()) };
-        if !session.run(survey.has_changed(&suspects))? {
-            return Ok(());
+        if sweep.tables.is_none() {
+            return Ok(None);
+        }
+        survey.sort();
+        let report = judge(&survey.snapshot());
+        match suspects(&report) {
+            Some(suspects) if session.run(survey.has_changed(&suspects))? => {}
+            _ => return Ok(Some(report)),
         }
     }
     survey.mark_changed_routes();
-    Ok(())
+    Ok(None)
 }
 
 /// `None` if the routes look right.
-fn suspects(snapshot: &Snapshot) -> Option<Suspects> {
-    let criteria = Criteria { policy: &Policy::default(), earlier: None, plan: None, host: None };
-    let mut faults = check::check(snapshot, criteria).findings;
-    faults
-        .retain(|it| matches!(it.code.area(), Area::Unicast | Area::CreditLoops | Area::Multicast));
+fn suspects(report: &Report) -> Option<Suspects> {
+    let areas = [Area::Unicast, Area::CreditLoops, Area::Multicast];
+    let faults =
+        Vec::from_iter(report.findings.iter().filter(|it| areas.contains(&it.code.area())));
     let mut suspects = Suspects::default();
     for fault in faults.iter().take(FAULTS_TO_READ_AGAIN) {
         match fault.lids.first() {

@@ -81,7 +81,7 @@ impl<'s> Survey<'s> {
     }
 
     /// Puts the nodes in their final order.
-    pub(super) fn sort(&self) {
+    pub fn sort(&self) {
         self.snapshot.borrow_mut().sort();
     }
 
