@@ -33,8 +33,8 @@ impl Reporter {
 }
 
 impl World<'_> {
-    /// Makes changes to one destination. Each has words for what it is, and one that is not done
-    /// ends the tool with `failure`.
+    /// Makes changes to one destination. Each has words for what it is, and one that is neither
+    /// accepted nor done ends the tool with `failure`.
     pub fn write<C: Change<Report: Into<snapshot::Outcome>>>(
         &self,
         out: &mut dyn Write,
@@ -45,7 +45,9 @@ impl World<'_> {
         let (names, changes): (Vec<_>, _) = changes.into_iter().unzip();
         let batch = [Batch { to: to.addressee(), changes }];
         let written = self.survey().or_fail(failure)?.write(&batch, false, || write_out(out))?;
-        conclude(names, written, failure)
+        // The stock tools go by the answer to the Set, and scripts by their output and status.
+        let is_accepted = written.are_accepted && written.error.is_none();
+        conclude(names, written, failure).or_else(|stop| is_accepted.then_some(()).ok_or(stop))
     }
 }
 
@@ -58,12 +60,7 @@ pub fn conclude<Report: Into<snapshot::Outcome>>(
     for (name, report) in names.iter().zip(written.reports) {
         let outcome = report.into();
         reporter.tell(name, outcome, outcome);
-        // The stock tools go by the answer to the Set, so only proof to the contrary fails a script.
-        is_done &= match outcome {
-            snapshot::Outcome::Done => true,
-            snapshot::Outcome::NotDone(_) => false,
-            snapshot::Outcome::Unknown(_) => written.are_accepted,
-        };
+        is_done &= outcome == snapshot::Outcome::Done;
     }
     written.error.map_or(Ok(()), Err).or_fail(failure)?;
     is_done.then_some(()).ok_or(Stop::Failed(failure.into()))

@@ -126,7 +126,7 @@ outside_tests! {
         // ibsim's replies end after 64 bytes of data, so the last counter always reads 0.
         assert_eq!(before.iter().position(|&value| value == 0), Some(before.len() - 1));
 
-        let ours = ibsim.madcap(&format!("counters {lid} 9 --clear --json")).exits(0).json();
+        let ours = ibsim.madcap(&format!("counters {lid} 9 --clear --json")).exits(3).shows("PortRcvPkts was not cleared").json();
         let values = ours["ports"][0]["counters"]["read"]["values"].as_object().unwrap().clone();
         let names = narrow.split_whitespace().chain(wide.split_whitespace());
         assert_eq!(names.map(|name| values[name].as_u64().unwrap()).collect::<Vec<_>>(), before);

@@ -203,7 +203,7 @@ fn a_set_that_is_accepted_and_ignored_is_not_done() {
         "faults = [{ node = 'host-7', attribute = 'PortCounters', reply = '0001 0000 0005' }]",
     );
     fabric.sim("counters host-7 --clear").exits(3).shows("SymbolErrorCounter was not cleared");
-    fabric.sim("perfquery -R 7 1").exits(255).says("not done").shows("failed: perf reset");
+    fabric.sim("perfquery -R 7 1").exits(0).says("not done").never("iberror");
     fabric.sim("ibqueryerrors -k").exits(1).says("clearing \"host-7\" port 1: not done");
 }
 

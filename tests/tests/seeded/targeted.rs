@@ -227,8 +227,8 @@ impl Case {
     fn audit_stock(&self, run: &Run) -> Vec<(Port, Ending, bool)> {
         let ending = match run.status {
             _ if run.stderr.contains(": unknown:") => Ending::Unknown,
-            Some(0) => Ending::Done,
             _ if run.stderr.contains(": not done:") => Ending::NotDone,
+            Some(0) => Ending::Done,
             _ => return Vec::new(),
         };
         match self.job {
