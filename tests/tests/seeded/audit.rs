@@ -35,8 +35,10 @@ pub fn audit(world: &World, faults: &Faults, run: &Run) {
     items(&scan["nodes"]).iter().for_each(|node| audit.node(node));
     assert!(!audit.has_failure || scan["complete"] == false, "a failure is not reported");
     assert_eq!(scan["complete"] == true, run.status == Some(0));
+    // A local port without a cable hides the whole fabric.
+    let expected = if world.cables.contains_key(&world.local()) { 0 } else { 3 };
     assert!(
-        !faults.are_harmless || run.status == Some(0),
+        !faults.are_harmless || run.status == Some(expected),
         "harmless faults left gaps: {}",
         scan["failed"]
     );
