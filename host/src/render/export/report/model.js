@@ -1,14 +1,33 @@
 'use strict';
 
+/** @typedef {'error' | 'warning'} Tone */
+/** @typedef {{x: number, y: number, width: number, height: number, room?: number}} Place */
+
+/**
+ * @typedef {object} FabricPort
+ * @property {number} number
+ * @property {?number} lid
+ * @property {FabricNode} [peer]
+ * @property {?number} peerPort
+ * @property {string[]} cells
+ * @property {Tone} [tone] That of its gravest finding.
+ */
+
 /**
  * @typedef {object} FabricNode
  * @property {string} name
  * @property {string} guid
  * @property {'switch' | 'adapter' | 'router' | 'aggregation'} kind
  * @property {?number} tier Null unless it is a switch.
- * @property {{number: number, lid: ?number, peer?: FabricNode, peerPort: ?number, cells: string[]}[]} ports
+ * @property {FabricPort[]} ports
+ * @property {{severity: Tone, title: string, evidence: string}[]} findings
+ * @property {Tone} [tone] That of its gravest finding.
  * @property {FabricNode} [leaf] The switch that it is drawn under, unless it is one.
- * @property {{x: number, y: number, width: number, height: number}} [at] Its place, once it has one.
+ * @property {FabricNode[]} [hosts] Those that are drawn under it, if it is a switch.
+ * @property {number} [order] What its row is sorted by.
+ * @property {Place} [at] Its place, once it has one.
+ * @property {Place} [fold] The one block that stands for its hosts, if they are folded.
+ * @property {Element} [box] What is drawn for it.
  */
 
 const data = JSON.parse(document.getElementById('data').textContent);
@@ -16,7 +35,8 @@ const data = JSON.parse(document.getElementById('data').textContent);
 const nodes = data.nodes;
 const byGuid = new Map(nodes.map(node => [node.guid, node]));
 
-for (const node of nodes) {
+// In the page's data, each port is still a list.
+for (const node of data.nodes) {
   node.findings = [];
   node.ports = node.ports.map(([number, lid, peer, peerPort, cells]) =>
     ({ number, lid, peer: nodes[peer], peerPort, cells: cells.map(index => data.texts[index]) }));

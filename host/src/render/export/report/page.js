@@ -72,7 +72,7 @@ function select(node) {
   const lids = [...new Set(node.ports.map(port => port.lid).filter(lid => lid !== null))].join(', ');
   const facts = [['Kind', node.kind], ['GUID', node.guid], ['LID', lids], ['Model', node.model]].filter(fact => fact[1]);
   const heading = element('tr', '', ...['Port', 'Peer', 'State', 'Rate', 'Errors'].map(title => element('th', '', title)));
-  const ports = [...node.ports].sort((a, b) => !a.peer - !b.peer);
+  const ports = [...node.ports].sort((a, b) => Number(!a.peer) - Number(!b.peer));
   document.getElementById('details').replaceChildren(
     element('h2', '', node.name),
     element('dl', '', ...pairs(facts)),
@@ -83,7 +83,7 @@ function select(node) {
   highlight(node);
 }
 
-const input = document.getElementById('search');
+const input = /** @type {HTMLInputElement} */ (document.getElementById('search'));
 const matches = document.getElementById('matches');
 input.addEventListener('input', () => {
   const LISTED = 30;

@@ -71,8 +71,8 @@ function arrange() {
       height = Math.max(height, host.at.y + host.at.height);
     });
   }
-  picture.setAttribute('width', width);
-  picture.setAttribute('height', height + 8);
+  picture.setAttribute('width', `${width}`);
+  picture.setAttribute('height', `${height + 8}`);
 }
 
 function drawCables() {
@@ -87,7 +87,7 @@ function drawCables() {
   const opacity = Math.max(0.04, Math.min(0.5, 6 / Math.sqrt(paths.plain.size || 1)));
   for (const [tone, lines] of Object.entries(paths)) {
     const made = shape('path', { d: [...lines].join(''), class: tone });
-    if (tone === 'plain') made.setAttribute('stroke-opacity', opacity);
+    if (tone === 'plain') made.setAttribute('stroke-opacity', `${opacity}`);
   }
   return shape('path', { class: 'chosen' });
 }
@@ -105,13 +105,13 @@ function drawNodes() {
       const tone = ['error', 'warning'].find(tone => node.hosts.some(host => host.tone === tone));
       const adapters = node.hosts.filter(host => host.kind === 'adapter').length;
       const fold = box(node, x, node.fold.y, width, node.fold.height, tone, `${adapters} hosts on ${node.name}`);
-      fold.setAttribute('fill-opacity', tone ? 1 : 0.45);
+      fold.setAttribute('fill-opacity', tone ? '1' : '0.45');
       for (const host of node.hosts) host.box = fold;
     }
   }
 }
 
-/** @type {SVGPathElement} */
+/** @type {Element} */
 let chosenCables;
 
 /** @returns {void} */
