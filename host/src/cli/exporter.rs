@@ -130,13 +130,9 @@ impl Sweeper<'_> {
                     (survey, started)
                 }
             };
-            let awaits_manager = self.publish(&survey.snapshot(), started, is_discovery)?;
+            let may_mend = self.publish(&survey.snapshot(), started, is_discovery)?;
             // What was silent may be back by the next sweep, and a manager may have mended the rest.
-            let is_passing = |cause| matches!(cause, Cause::LocalPortDown | Cause::Changed);
-            let is_whole =
-                !self.sweep.gaps(&survey.snapshot()).failed().any(|it| is_passing(it.why.cause));
-            let is_settled =
-                session.stats().timeouts == timeouts && is_whole && !has_changed && !awaits_manager;
+            let is_settled = session.stats().timeouts == timeouts && !has_changed && !may_mend;
             known = is_settled.then_some((survey, discovered));
             thread::sleep(self.interval.saturating_sub(started.elapsed()));
         }
@@ -151,7 +147,7 @@ impl Sweeper<'_> {
         })
     }
 
-    /// Says whether there is a finding that a subnet manager may mend at any moment.
+    /// Says whether something is wrong that may mend at any moment, by itself or by a subnet manager.
     fn publish(
         &mut self,
         snapshot: &Snapshot,
@@ -177,9 +173,11 @@ impl Sweeper<'_> {
         self.samples = Some(snapshot.samples());
         self.board.publish(metrics, started.elapsed(), is_discovery);
         let managed = [Area::States, Area::Lids, Area::Managers, Area::Unicast, Area::Multicast];
-        Ok(report
-            .findings
-            .iter()
-            .any(|it| it.severity == Severity::Error && managed.contains(&it.code.area())))
+        Ok(gaps.has_cause(Cause::LocalPortDown)
+            || gaps.has_cause(Cause::Changed)
+            || report
+                .findings
+                .iter()
+                .any(|it| it.severity == Severity::Error && managed.contains(&it.code.area())))
     }
 }

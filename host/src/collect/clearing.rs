@@ -10,8 +10,7 @@ use madcap_core::wire::{
 };
 
 use super::Survey;
-use super::agent::{Path, Pma, performance_request};
-use super::confirm::{Addressee, Owner};
+use super::agent::{Pma, performance_request};
 use super::counters::sample;
 use super::omni_path_counters::read_back;
 use super::write::{Batch, Change, Permit, Sent};
@@ -255,15 +254,6 @@ impl<'s> Survey<'s> {
             Some(Batch { to: self.addressee(at).ok()?, changes })
         };
         self.agents(selection).into_iter().filter_map(batch).collect()
-    }
-
-    pub(super) fn addressee(&self, at: PortId) -> Reading<Addressee> {
-        let lid = self.own_lid(at)?;
-        let owner = match self.way_to(at) {
-            (path, Some(guid)) if path == Path::Lid(lid) => Owner::Presumed(guid),
-            _ => Owner::Port(at),
-        };
-        Ok(Addressee { lid, owner })
     }
 }
 

@@ -31,6 +31,15 @@ pub enum Owner {
 }
 
 impl Survey<'_> {
+    pub(super) fn addressee(&self, at: PortId) -> Reading<Addressee> {
+        let lid = self.own_lid(at)?;
+        let owner = match self.way_to(at) {
+            (path, Some(guid)) if path == Path::Lid(lid) => Owner::Presumed(guid),
+            _ => Owner::Port(at),
+        };
+        Ok(Addressee { lid, owner })
+    }
+
     pub async fn confirm(&self, addressee: Addressee) -> Reading<()> {
         self.confirm_by(self, addressee).await
     }

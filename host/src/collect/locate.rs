@@ -133,6 +133,7 @@ impl Survey<'_> {
         };
         self.walk_until(wants, is_certain).await?;
         let snapshot = self.snapshot();
+        let gaps = || Gaps::of(&snapshot, Selection::FABRIC, &[]);
         match target.select(&snapshot)? {
             Some(selection) => {
                 let nodes = selection.nodes(&snapshot).iter();
@@ -140,10 +141,10 @@ impl Survey<'_> {
                     nodes.flat_map(|node| node.governing_ports().map(|port| node.id(port.number)));
                 Ok(ports.filter(|at| selection.port.is_none_or(|port| port == at.port)).collect())
             }
-            None if Gaps::of(&snapshot, Selection::FABRIC, &[]).is_complete() => {
+            None if gaps().is_complete() => {
                 Err(Error::Usage(format!("no node of the fabric has {target}")))
             }
-            None if has_lost_own_port(&snapshot) => Err(Error::Unreachable(format!(
+            None if gaps().has_cause(Cause::LocalPortDown) => Err(Error::Unreachable(format!(
                 "{target} cannot be looked for: {}",
                 Cause::LocalPortDown
             ))),
@@ -219,11 +220,6 @@ impl Survey<'_> {
 
 fn lost_on_the_way(target: &Target, lost: Lost) -> Error {
     Error::Unreachable(format!("the way to {target} {lost}"))
-}
-
-fn has_lost_own_port(snapshot: &Snapshot) -> bool {
-    let gaps = Gaps::of(snapshot, Selection::FABRIC, &[]);
-    gaps.failed().any(|group| group.why.cause == Cause::LocalPortDown)
 }
 
 impl Survey<'_> {

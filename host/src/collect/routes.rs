@@ -48,13 +48,11 @@ impl Survey<'_> {
                 (unicast, multicast)
             };
             let (mut unicast, mut multicast) = read().await;
-            let unknown = unicast
+            let mut unknown = unicast
                 .iter()
                 .flat_map(|it| &it.unknown)
                 .chain(multicast.iter().flat_map(|it| &it.unknown));
-            if unknown.into_iter().any(|it| it.failure.is_silence())
-                && self.asks_for_more_time(at).await
-            {
+            if unknown.any(|it| it.failure.is_silence()) && self.asks_for_more_time(at).await {
                 (unicast, multicast) = read().await;
             }
             self.note(at, |node| {

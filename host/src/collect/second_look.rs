@@ -45,8 +45,8 @@ impl Survey<'_> {
     }
 
     /// Takes away the state of each port that was down though its link was crossed.
-    pub(super) fn mark_changed_links(&self) {
-        for at in self.changed_links().into_iter().flatten() {
+    pub(super) fn mark_changed_links(&self, links: Vec<[PortId; 2]>) {
+        for at in links.into_iter().flatten() {
             if self.session.may_ask(Addition::SecondLook).is_err() {
                 self.note_not_asked(at, Topic::SecondLook);
                 continue;

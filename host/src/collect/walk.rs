@@ -16,10 +16,10 @@ const REVISITS: usize = 3;
 impl Survey<'_> {
     /// Finds every node and link. If a link changes meanwhile, it starts again.
     pub async fn walk(&self, wants: Wants) -> Result<()> {
-        let mut before = Vec::new();
+        let mut changed = Vec::new();
         for reading in 1..=READINGS {
             self.walk_telling(wants, drop).await?;
-            let changed = self.changed_links();
+            let before = std::mem::replace(&mut changed, self.changed_links());
             if changed.is_empty()
                 || changed == before
                 || reading == READINGS
@@ -27,10 +27,9 @@ impl Survey<'_> {
             {
                 break;
             }
-            before = changed;
             self.forget();
         }
-        self.mark_changed_links();
+        self.mark_changed_links(changed);
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::Labels;
 use super::out::{Column, Out, Tone, cell};
 use crate::snapshot::{Gaps, Group, Topic};
-use crate::text::{count, ranges, some_of};
+use crate::text::{count, some_of};
 
 /// How many nodes one failure names. The JSON has them all.
 const NAMED: usize = 6;
@@ -33,11 +33,7 @@ pub fn failures(gaps: &Gaps, labels: &Labels<'_>) -> impl Iterator<Item = (Strin
     gaps.failed().map(|group| {
         let by_node = group.places.chunk_by(|a, b| a.guid == b.guid).map(|places| {
             let ports: Vec<_> = places.iter().filter_map(|place| place.port).collect();
-            match (labels.node(places[0].guid), ports.len()) {
-                (name, 0) => name.to_owned(),
-                (name, 1) => format!("{name} port {}", ports[0]),
-                (name, _) => format!("{name} ports {}", ranges(&ports)),
-            }
+            labels.ports(places[0].guid, &ports)
         });
         let places = some_of(by_node.collect::<Vec<_>>().into_iter(), NAMED);
         (subject(&group), format!("{}: {places}", group.why))

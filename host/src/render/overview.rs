@@ -173,13 +173,12 @@ fn agents(snapshot: &Snapshot) -> Option<String> {
     let mut parts: Vec<String> = avoided.collect();
     parts.extend((refused > 0).then(|| format!("{} without one", grouped(refused))));
     (!parts.is_empty() || unresponsive > 0).then(|| {
-        let gaps = Gaps::of(snapshot, Selection::FABRIC, &[Topic::Counters]);
-        parts.push(match gaps.failed().any(|it| it.why.cause == Cause::LocalPortDown) {
-            true if unresponsive > 0 => {
-                format!("{} not reached, since the local port went down", grouped(unresponsive))
-            }
-            _ => format!("{} unresponsive", grouped(unresponsive)),
-        });
+        let gaps = || Gaps::of(snapshot, Selection::FABRIC, &[Topic::Counters]);
+        let state = match unresponsive > 0 && gaps().has_cause(Cause::LocalPortDown) {
+            true => "not reached, since the local port went down",
+            false => "unresponsive",
+        };
+        parts.push(format!("{} {state}", grouped(unresponsive)));
         format!("{} answered, {}", count(answered, "node"), parts.join(", "))
     })
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::out::{Out, Tone};
 use super::{Labels, Scene, View, gaps};
 use crate::snapshot::{Cause, Envelope, Failure, Gap, Gaps, Outcome, PortId, Topic};
-use crate::text::{count, grouped, ranges, tell};
+use crate::text::{count, grouped, tell};
 
 /// A view whose `text` has the old values, and can be written before any Set.
 pub trait WriteView: View {
@@ -158,8 +158,7 @@ fn list(labels: &Labels<'_>, mut places: Vec<PortId>) -> String {
     places.sort_unstable();
     let of_node = |places: &[PortId]| {
         let ports: Vec<_> = places.iter().map(|at| at.port).collect();
-        let noun = if ports.len() == 1 { "port" } else { "ports" };
-        format!("{} {noun} {}", labels.node(places[0].guid), ranges(&ports))
+        labels.ports(places[0].guid, &ports)
     };
     let mut nodes: Vec<String> = places.chunk_by(|a, b| a.guid == b.guid).map(of_node).collect();
     nodes.sort_by(|a, b| natord::compare(a, b));

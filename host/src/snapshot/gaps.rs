@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use madcap_core::wire::{Guid, PortNumber};
 use serde::Serialize;
 
-use super::{Congestion, Failure, Gap, Node, Port, Reading, Reason, Selection, Snapshot, stored};
+use super::{
+    Cause, Congestion, Failure, Gap, Node, Port, Reading, Reason, Selection, Snapshot, stored,
+};
 
 /// What a gap leaves unknown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -164,6 +166,10 @@ impl Gaps {
     /// Whether everything that was asked for was answered. A skip does not count against that.
     pub fn is_complete(&self) -> bool {
         self.failed.is_empty()
+    }
+
+    pub fn has_cause(&self, cause: Cause) -> bool {
+        self.failed.keys().any(|(_, failure)| failure.cause == cause)
     }
 
     pub fn skipped(&self) -> impl Iterator<Item = Group<'_, Reason>> {

@@ -4,7 +4,7 @@ use madcap_core::wire::{Guid, PortNumber};
 use rustc_hash::FxHashMap;
 
 use super::{Node, PortId, Selection, Snapshot, stored};
-use crate::text::safe;
+use crate::text::{ranges, safe};
 use serde::Serialize;
 use std::fmt;
 
@@ -52,6 +52,15 @@ impl<'a> Labels<'a> {
 
     pub fn node(&self, guid: Guid) -> &str {
         &self.by_guid[&guid]
+    }
+
+    /// A node with some of its ports, which are in order, or with none.
+    pub fn ports(&self, guid: Guid, ports: &[PortNumber]) -> String {
+        match (self.node(guid), ports) {
+            (name, []) => name.to_owned(),
+            (_, &[port]) => self.port(guid, port),
+            (name, _) => format!("{name} ports {}", ranges(ports)),
+        }
     }
 
     pub fn port(&self, guid: Guid, port: PortNumber) -> String {
