@@ -22,7 +22,9 @@ pub fn firmware() -> &'static Path {
 fn build(options: &str) -> PathBuf {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
-    cargo.args(["build", "--quiet", "--message-format", "json"]).args(options.split_whitespace());
+    cargo
+        .args(["build", "--locked", "--quiet", "--message-format", "json"])
+        .args(options.split_whitespace());
     let built = run(&mut cargo).exits(0);
     let messages = built.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     let mut executables =

@@ -34,6 +34,7 @@ mod query;
 mod routes;
 mod saved_routes;
 mod scan;
+mod screens;
 mod snapshots;
 mod targets;
 mod writes;
