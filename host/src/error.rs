@@ -1,32 +1,160 @@
 //! What stops a command.
 
 use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
 
+use madcap_collect::Unreachable;
+use madcap_core::wire::{Guid, PortNumber};
 use madcap_fabric::ScenarioError;
+use madcap_local::PortError;
+use madcap_local::pci::Address;
+use madcap_model::{AnyLid, Cause, Target, TargetError, Technology};
 use madcap_topology::FileError;
-
-use crate::local::PortError;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The command line asks for something that cannot be done.
-    #[error("{0}")]
-    Usage(String),
+    #[error(transparent)]
+    Usage(#[from] Usage),
+    #[error(transparent)]
+    NotFound(#[from] NotFound),
+    #[error(transparent)]
+    Target(#[from] TargetError),
     #[error(transparent)]
     File(#[from] FileError),
     #[error(transparent)]
     Scenario(#[from] ScenarioError),
+    #[cfg(feature = "qemu")]
+    #[error("--firmware: {0}")]
+    Firmware(#[from] madcap_fabric::FirmwareError),
     #[error(transparent)]
     Port(#[from] PortError),
-    /// Something did not answer, and there is nothing to show without it.
+    /// The RDMA libraries cannot be used.
     #[error("{0}")]
-    Unreachable(String),
+    Verbs(String),
+    #[error("cannot listen on {address}: {error}")]
+    Listen { address: SocketAddr, error: io::Error },
+    #[error(transparent)]
+    Survey(#[from] madcap_collect::Error),
+    #[error("{cause}, after {sent} sent")]
+    NoReply { cause: Cause, sent: u64 },
+    #[error("{0}\nNothing was changed.")]
+    BeforeWrite(Unreachable),
+    #[error(
+        "part of the fabric did not answer, so another node may have {target} too. Nothing was \
+         changed.\nTo change the node that was found, name it by its GUID: {guid}"
+    )]
+    PossibleNamesake { target: Target, guid: Guid },
+    /// With the write's verb, such as "cleared".
+    #[error("nothing was {0}, since every port was skipped")]
+    NothingToWrite(&'static str),
+    /// Any of the others, once a Set may have been applied.
+    #[error(transparent)]
+    AfterWrite(Box<Self>),
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
+}
+
+impl Error {
+    /// Whether the fabric is the cause, or may have changed. All else counts as bad input.
+    pub fn is_incomplete(&self) -> bool {
+        matches!(
+            self,
+            Self::Survey(madcap_collect::Error::Unreachable(_))
+                | Self::NoReply { .. }
+                | Self::BeforeWrite(_)
+                | Self::PossibleNamesake { .. }
+                | Self::AfterWrite(_)
+        )
+    }
+}
+
+/// The command line names something that is not there.
+#[derive(Debug, thiserror::Error)]
+pub enum NotFound {
+    #[error("no node in the file has {0}")]
+    NodeInFile(Target),
+    #[error("the node with {0} is not a switch, so it has no forwarding table")]
+    ForwardingTable(Target),
+    #[error("no adapter of this host has a port {0}; `madcap adapter` lists the ports")]
+    LocalPort(PortNumber),
+    #[error("there is no port to test")]
+    PortToTest,
+    #[error("{0} has no PCI device")]
+    PciDevice(String),
+    #[error("there is no PCI function {0}")]
+    PciFunction(Address),
+    #[error("no PCI function was found")]
+    AnyPciFunction,
+}
+
+/// The command line asks for something that cannot be done. A `&str` names an option or command.
+#[derive(Debug, thiserror::Error)]
+pub enum Usage {
+    #[error("choose one source: a port (-C, -P), --sim or --from")]
+    SeveralSources,
+    #[error("this command takes one --from")]
+    SeveralFiles,
+    #[error("{0} names its own input, so it takes no -C, -P, --sim or --from")]
+    TakesNoSource(&'static str),
+    #[error("{0} needs a fabric, and --from reads a file")]
+    NeedsFabric(&'static str),
+    #[error("--interval needs a fabric, and --from reads a file; --since compares two files")]
+    IntervalInFile,
+    #[error("--show-keys needs a fabric: keys are never saved in a file")]
+    KeysInFile,
+    #[error("selftest needs an adapter, and --from reads files")]
+    NeedsAdapter,
+    #[error("--real-devices is for a simulated fabric; add --sim")]
+    NeedsSimulator,
+    #[error("a snapshot cannot be simulated; read it with --from")]
+    SimulatedSnapshot,
+    #[error("of the simulations, only `--sim demo` has a host with adapters")]
+    NoSimulatedHost,
+    #[cfg(not(feature = "qemu"))]
+    #[error("--firmware needs a madcap that was built with its `qemu` feature")]
+    BuiltWithoutQemu,
+    #[error("{what} does not apply to {found}; it is for {needed} only")]
+    OtherFabric { what: String, found: Technology, needed: Technology },
+
+    #[error("--record saves the MADs that madcap itself sends, and {0} sends none")]
+    NothingToRecord(&'static str),
+    #[error("--record would overwrite {}, which is an input", .0.display())]
+    RecordOverInput(PathBuf),
+    /// It must not repeat the value.
+    #[error("the {0} must be a 64-bit number: decimal, or hexadecimal after 0x")]
+    BadKey(&'static str),
+
+    #[error("{0} needs a target, or --all-nodes for the whole fabric")]
+    NeedsTarget(&'static str),
+    #[error("the target comes after `set`, and --log is for reading")]
+    TargetBeforeSet,
+    #[error("name a value to set, such as --threshold 8; `cc set --help` lists them")]
+    NothingToSet,
     #[error(
-        "cannot write the output: {0}.\nNothing was changed, since the old values would be lost."
+        "a write to a port above 31 needs --cc-block 32 or --cc-block 48: no bit tells the \
+         switch's block size, and the wrong one would change another port"
     )]
-    NotWrittenOut(io::Error),
+    NeedsBlockSize,
+    #[error("the mask names port {port}, and the switch's last is {last}")]
+    MaskTooWide { port: PortNumber, last: u8 },
+    #[error("of a switch's ports, only port 0 can take an adapter's options")]
+    AdapterOptionsOnSwitchPort,
+
+    #[error("{0} needs no --modifier: give a port, and madcap asks for each block that exists")]
+    NeedsNoModifier(String),
+    #[error("madcap has no {fabric} layout for {attribute}; give --modifier to see its bytes")]
+    NeedsModifier { attribute: String, fabric: Technology },
+    #[error("the bytes of a {0} may hold a key; add --show-keys")]
+    NeedsShowKeys(&'static str),
+    #[error("LIDs from {0} up are multicast LIDs; add --multicast")]
+    MulticastLids(AnyLid),
+    #[error("only html and prometheus have findings, so only they take the options of check")]
+    FormatHasNoFindings,
+    #[error("`pci` takes an address or -C, and no -P")]
+    PciSelection,
+    #[error("probe needs -C")]
+    ProbeNeedsDevice,
 }

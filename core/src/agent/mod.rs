@@ -18,14 +18,14 @@ mod traps;
 
 use core::time::Duration;
 
+use directed::Hop;
+use lease::Lease;
 pub use traits::{CongestionAgent, CongestionSupport, Device, PerformanceAgent, SubnetAgent};
 pub use traps::Change;
+use traps::Traps;
 
 use crate::policy::{Decision, Skip};
 use crate::wire::{Class, Header, Lid, Mad, Method, NodeInfo, PortNumber, PortState, Status};
-use directed::Hop;
-use lease::Lease;
-use traps::Traps;
 
 /// How and when a MAD came in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

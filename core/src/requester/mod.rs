@@ -6,14 +6,13 @@ mod window;
 
 use core::time::Duration;
 
-use zerocopy::FromBytes;
-
 pub use address::Address;
 pub use outcome::{Completion, Error, Stats};
 pub use window::Limits;
+use window::Window;
+use zerocopy::FromBytes;
 
 use crate::wire::{Class, Header, Mad, Method, Smp, Status, omni_path};
-use window::Window;
 
 /// How patient and how gentle a [`Requester`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -46,7 +46,9 @@ pub use congestion_log::{
     SwitchCongestionLog,
 };
 pub use counter::{Counter, CounterSet};
+pub use counter_groups::{CounterGroup, GroupCounter, SamplesControl};
 pub use counters::{CounterAttribute, CounterFields, PortCounters, PortCountersExtended};
+pub(crate) use field::Scalar;
 pub use field::{Field, FieldKind};
 pub use header::{AttributeId, Class, Header, Method, Status};
 pub use id::{Gid, Guid, Key, Lid, PKey, PortNumber};
@@ -56,6 +58,7 @@ pub use node::{NodeDescription, NodeInfo, NodeType};
 pub use notice::{
     BadKeyTrap, LinkStateTrap, LocalChangeTrap, Notice, NoticeDetails, NoticeType, TrapNumber,
 };
+pub use path_record::PathRecord;
 pub use port::{PortInfo, PortInfoExtended, VendorPortInfo};
 pub use port_codes::{
     BaseSpeeds, CapabilityMask, CapabilityMask2, ExtendedSpeeds, ExtendedSpeeds2, FecMode, Mtu,
@@ -68,7 +71,3 @@ pub use switch::SwitchInfo;
 pub use tables::{
     GuidBlock, LinearBlock, MulticastBlock, PKeyBlock, SlToVlTable, VlArbitrationBlock, VlWeight,
 };
-
-pub use counter_groups::{CounterGroup, GroupCounter, SamplesControl};
-pub(crate) use field::Scalar;
-pub use path_record::PathRecord;

@@ -7,20 +7,7 @@ use madcap_core::wire::{
     SwitchCongestionLog, SwitchCongestionSetting,
 };
 
-use crate::hardware::Hardware;
-
-pub const CONTROL_TABLE_BLOCKS: usize = 2;
-
-/// What lies behind one congestion agent.
-#[derive(Clone, Default)]
-pub struct Congestion {
-    pub key: CongestionKeyInfo,
-    pub switch: SwitchCongestionSetting,
-    pub switch_log: SwitchCongestionLog,
-    pub adapter: AdapterCongestionSetting,
-    pub adapter_log: AdapterCongestionLog,
-    pub table: [ControlTableBlock; CONTROL_TABLE_BLOCKS],
-}
+use crate::hardware::{Congestion, Hardware};
 
 impl Hardware {
     pub fn congestion(&self, port: PortNumber) -> Congestion {

@@ -9,6 +9,7 @@ use madcap_core::wire::{Counter, Lid, NodeDescription, PortNumber};
 use madcap_topology::End;
 
 use crate::Fabric;
+#[cfg(feature = "qemu")]
 use crate::device::Device;
 use crate::fault::{Effect, Fault, Filter};
 use crate::scenario::{FromName, names};
@@ -83,6 +84,7 @@ impl Fabric {
             }
             ("reset", [name]) => {
                 let nodes = self.named(name)?;
+                #[cfg(feature = "qemu")]
                 if let Some(&node) = nodes.iter().find(
                     |&&node| matches!(&self.devices[node], Device::Emulated(it) if it.is_dead()),
                 ) {
@@ -204,6 +206,7 @@ impl Fabric {
                 let _ = write!(line, ", {count} dropped as {reason:?}");
             }
         }
+        #[cfg(feature = "qemu")]
         if let Device::Emulated(switch) = device {
             line += &format!(", {}", switch.status());
         }

@@ -7,6 +7,7 @@ use madcap_core::agent::{Action, Agents, Arrival, Change, Discard};
 use madcap_core::wire::{Lid, Mad, PortNumber};
 use madcap_switch::Switch;
 
+#[cfg(feature = "qemu")]
 use crate::emulated::Emulated;
 use crate::hardware::Hardware;
 use crate::parts::{Eeprom, Lamp};
@@ -14,6 +15,7 @@ use crate::parts::{Eeprom, Lamp};
 pub enum Device {
     Switch(Box<Switch<Hardware, Eeprom, Lamp>>),
     /// A switch whose firmware runs under QEMU.
+    #[cfg(feature = "qemu")]
     Emulated(Box<Emulated>),
     /// A router's management side is no different.
     Adapter(Box<Adapter>),
@@ -58,8 +60,10 @@ impl Device {
             Self::Switch(switch) => {
                 Self::Switch(Box::new(Switch::boot(fresh, switch.release().1, Lamp)))
             }
+            #[cfg(feature = "qemu")]
             Self::Emulated(mut switch) => {
                 switch.reset(fresh);
+                #[cfg(feature = "qemu")]
                 Self::Emulated(switch)
             }
             Self::Adapter(_) => Self::new(fresh),
@@ -73,6 +77,7 @@ impl Device {
     pub fn hardware(&self) -> &Hardware {
         match self {
             Self::Switch(switch) => switch.chip(),
+            #[cfg(feature = "qemu")]
             Self::Emulated(switch) => &switch.hardware,
             Self::Adapter(adapter) => &adapter.hardware,
         }
@@ -81,6 +86,7 @@ impl Device {
     pub fn hardware_mut(&mut self) -> &mut Hardware {
         match self {
             Self::Switch(switch) => switch.chip_mut(),
+            #[cfg(feature = "qemu")]
             Self::Emulated(switch) => &mut switch.hardware,
             Self::Adapter(adapter) => &mut adapter.hardware,
         }
@@ -95,6 +101,7 @@ impl Device {
         self.hardware_mut().now = arrival.time;
         match self {
             Self::Switch(switch) => switch.receive(arrival, mad),
+            #[cfg(feature = "qemu")]
             Self::Emulated(switch) => switch.receive(arrival, mad),
             Self::Adapter(adapter) => {
                 adapter.with_agents(arrival.port, |agents, it| agents.respond(it, arrival, mad))
@@ -106,6 +113,7 @@ impl Device {
         self.hardware_mut().now = now;
         match self {
             Self::Switch(switch) => switch.originate(now, mad),
+            #[cfg(feature = "qemu")]
             Self::Emulated(switch) => switch.originate(mad),
             Self::Adapter(adapter) => {
                 adapter.with_agents(port, |agents, it| agents.originate(it, now, mad))
@@ -116,6 +124,7 @@ impl Device {
     pub fn report(&mut self, port: PortNumber, change: Change) {
         match self {
             Self::Switch(switch) => switch.report(change),
+            #[cfg(feature = "qemu")]
             Self::Emulated(switch) => switch.report(change),
             Self::Adapter(adapter) => {
                 adapter.with_agents(port, |agents, it| agents.report(it, change))
@@ -128,6 +137,7 @@ impl Device {
         self.hardware_mut().now = now;
         match self {
             Self::Switch(switch) => Some((PortNumber::MANAGEMENT, switch.poll(now, mad)?)),
+            #[cfg(feature = "qemu")]
             Self::Emulated(switch) => Some((PortNumber::MANAGEMENT, switch.poll(mad)?)),
             Self::Adapter(adapter) => {
                 let Adapter { hardware, busy } = &mut **adapter;
@@ -140,6 +150,7 @@ impl Device {
     pub fn next_deadline(&self) -> Option<Duration> {
         match self {
             Self::Switch(switch) => switch.next_deadline(),
+            #[cfg(feature = "qemu")]
             Self::Emulated(switch) => switch.next_deadline(),
             Self::Adapter(adapter) => {
                 adapter.busy.iter().filter_map(|it| it.1.next_deadline()).min()
@@ -151,6 +162,7 @@ impl Device {
     pub fn drops(&self, reason: Discard) -> u32 {
         match self {
             Self::Switch(switch) => switch.drops(reason),
+            #[cfg(feature = "qemu")]
             Self::Emulated(switch) => switch.drops(reason),
             Self::Adapter(_) => 0,
         }

@@ -64,6 +64,7 @@ pub struct Fabric {
     /// The nodes that have links to restart.
     pub(crate) restarting: Vec<usize>,
     /// The nodes that run under QEMU.
+    #[cfg(feature = "qemu")]
     pub(crate) emulated: Vec<usize>,
     /// When each switch that takes time over SMPs will have served those that it holds.
     pub(crate) busy_until: FxHashMap<usize, Duration>,
@@ -82,6 +83,7 @@ impl Fabric {
             kernels: Vec::new(),
             waiting: BTreeSet::new(),
             restarting: Vec::new(),
+            #[cfg(feature = "qemu")]
             emulated: Vec::new(),
             busy_until: FxHashMap::default(),
             scenario,
@@ -180,6 +182,7 @@ impl Fabric {
             manager::configure(&self.scenario, &mut hardware)?;
         }
         profile::apply_overrides(&self.scenario, &mut hardware);
+        #[cfg(feature = "qemu")]
         for &node in &self.emulated {
             if let Device::Emulated(switch) = &mut self.devices[node] {
                 switch.write_tables();

@@ -5,13 +5,13 @@ use std::time::Duration;
 use madcap_core::agent::CongestionSupport;
 use madcap_core::policy::Rate;
 use madcap_core::wire::{
-    Block, ClassPortInfo, Counter, Guid, Lid, MulticastBlock, NodeDescription, NodeInfo,
-    PhysicalState, PortCongestion, PortInfo, PortNumber, SwitchInfo, VendorPortInfo,
+    AdapterCongestionLog, AdapterCongestionSetting, Block, ClassPortInfo, CongestionKeyInfo,
+    ControlTableBlock, Counter, Guid, Lid, MulticastBlock, NodeDescription, NodeInfo,
+    PhysicalState, PortCongestion, PortInfo, PortNumber, SwitchCongestionLog,
+    SwitchCongestionSetting, SwitchInfo, VendorPortInfo,
 };
 use madcap_topology::End;
 use rustc_hash::FxHashMap;
-
-use crate::congestion::Congestion;
 
 #[derive(Clone, Default)]
 pub struct Hardware {
@@ -47,6 +47,19 @@ pub struct Port {
     pub forced_rate: Option<Rate>,
     /// The counters that are not stuck at zero.
     pub counters: Vec<Tally>,
+}
+
+pub const CONTROL_TABLE_BLOCKS: usize = 2;
+
+/// What lies behind one congestion agent.
+#[derive(Clone, Default)]
+pub struct Congestion {
+    pub key: CongestionKeyInfo,
+    pub switch: SwitchCongestionSetting,
+    pub switch_log: SwitchCongestionLog,
+    pub adapter: AdapterCongestionSetting,
+    pub adapter_log: AdapterCongestionLog,
+    pub table: [ControlTableBlock; CONTROL_TABLE_BLOCKS],
 }
 
 /// A counter that starts at some value and grows steadily.

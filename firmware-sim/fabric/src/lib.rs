@@ -3,13 +3,19 @@
 //! A [`Scenario`] describes it and a [`Fabric`] runs it. The fabric has no clock: the caller says
 //! what time it is, and learns how long each packet took. A [`Server`] puts it on the real clock,
 //! behind ibsim's sockets.
+//!
+//! The default feature `qemu` lets a switch run as a firmware image. Without it, the simulator
+//! needs far fewer crates.
 
+mod ability;
 mod congestion;
 mod console;
 mod device;
+#[cfg(feature = "qemu")]
 mod emulated;
 mod fabric;
 mod fault;
+mod firmware;
 mod hardware;
 mod links;
 mod manager;
@@ -26,6 +32,7 @@ mod server;
 mod trip;
 
 pub use console::CommandError;
+#[cfg(feature = "qemu")]
 pub use emulated::FirmwareError;
 pub use fabric::{Delivery, Fabric, Packet};
 pub use scenario::{Scenario, ScenarioError};

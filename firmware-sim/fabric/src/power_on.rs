@@ -2,21 +2,19 @@
 
 use madcap_core::agent::CongestionSupport;
 use madcap_core::policy::link::{self, Ability};
-use madcap_core::policy::{Rate, Rates, Speed, Width};
+use madcap_core::policy::{Rate, Rates, Speed};
 use madcap_core::wire::{
     CapabilityMask, CapabilityMask2, Class, ClassPortInfo, Header, Mtu, NodeDescription, NodeInfo,
     PerformanceMask, PhysicalState, PortInfo, PortNumber, PortState, SwitchInfo, VirtualLanes,
 };
 use madcap_topology::{End, Node};
 
-use crate::congestion::CONTROL_TABLE_BLOCKS;
-use crate::hardware::{Hardware, Port};
+use crate::ability::{DEFAULT_RATE, ability};
+use crate::hardware::{CONTROL_TABLE_BLOCKS, Hardware, Port};
 use crate::profile::{advertise, apply_profile, apply_rule};
 use crate::scenario::Capability;
 use crate::{Scenario, omni_path};
 
-/// What ibsim gives a link whose rate the file leaves out.
-pub const DEFAULT_RATE: Rate = Rate { width: Width::X4, speed: Speed::Sdr };
 const MELLANOX: u32 = 0x2C9;
 const SWITCH_X: u16 = 0xC738;
 const CONNECTX_3: u16 = 0x1003;
@@ -137,33 +135,6 @@ fn blank_port(node: &Node, number: PortNumber) -> Port {
     }
     let peer = node.port(number).and_then(|port| port.peer);
     Port { guid: node.port_guid(number), info, peer, ..Port::default() }
-}
-
-/// What a port can do. Unless the scenario says more, that is just the rate in the topology, so
-/// that a link from a real file is never made to look degraded.
-pub fn ability(scenario: &Scenario, end: End, uncabled: Rate) -> Ability {
-    let port =
-        scenario.topology.nodes()[end.node].port(end.port).filter(|port| port.peer.is_some());
-    let mut supported = port.map_or(uncabled, |port| port.rate.unwrap_or(DEFAULT_RATE));
-    supported = scenario.model_of(end.node).and_then(|it| it.supported).unwrap_or(supported);
-    if scenario.is_omni_path {
-        supported = omni_path::nearest_rate(supported);
-    }
-    let mut enabled = None;
-    for rule in scenario.rules_of(end) {
-        supported = rule.supported.map_or(supported, |rate| rate.0);
-        enabled = rule.enabled.map(|rate| rate.0).or(enabled);
-    }
-    // Links of two lanes came with HDR.
-    let has_2x = supported.speed >= Speed::Hdr
-        || [Some(supported), enabled].iter().flatten().any(|it| it.width == Width::X2);
-    let all = Rates::up_to(supported);
-    let supported =
-        Rates::new(all.widths().filter(|&width| has_2x || width != Width::X2), all.speeds());
-    Ability {
-        supported,
-        enabled: enabled.map_or(supported, |best| Rates::up_to(best).shared_with(supported)),
-    }
 }
 
 /// The rate of a link to a real device, where that is not the best that both ends have enabled.

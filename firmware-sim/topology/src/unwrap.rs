@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use bstr::ByteSlice;
+use madcap_core::policy::Rate;
 
 use crate::numbered_lines;
-use madcap_core::policy::Rate;
 
 /// Each line with its number. A wrapped record comes whole, under the number of its first line.
 pub fn lines(text: &[u8]) -> Vec<(usize, Cow<'_, [u8]>)> {

@@ -1,128 +1,14 @@
-//! `madcap check`, and the judging that `export` shares with it.
+//! `madcap check`.
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use madcap_model::Selection;
 
-use clap::Args;
+use super::exit::{Exit, show};
+pub use super::judge::CheckOptions as Args;
+use super::judge::{Judged, judge};
+use crate::error::Result;
+use crate::source::Global;
 
-use super::Exit;
-use super::args::Agents;
-use super::commands::{extent, show};
-use super::settle::sweep_and_judge;
-use crate::check::{self, Criteria, Policy, Report, ThisHost};
-use crate::collect::{CounterDetail, Sweep};
-use crate::error::{Error, Result};
-use crate::snapshot::{self, Gaps, Matching, Samples, Selection, Snapshot};
-use crate::source::{self, Gathered, Global, Plan, gather, time};
-
-/// What a fabric is held to.
-#[derive(Args)]
-pub struct Standards {
-    /// Take thresholds, required capabilities and accepted findings from this TOML file
-    #[arg(long, value_name = "FILE")]
-    policy: Option<PathBuf>,
-    /// Compare the cables with those of this snapshot or topology file
-    #[arg(long, value_name = "FILE")]
-    expect: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct Check {
-    #[command(flatten)]
-    standards: Standards,
-    /// Take two samples this far apart, to find errors that are rising; a bare number is in seconds
-    #[arg(long, value_name = "TIME", value_parser = |text: &str| time(text, "s"))]
-    interval: Option<Duration>,
-    /// Find errors that have risen since this snapshot
-    #[arg(long, value_name = "FILE", conflicts_with = "interval")]
-    since: Option<PathBuf>,
-    /// Do not read the forwarding tables, which take most of the time on a large fabric
-    #[arg(long)]
-    no_routes: bool,
-    /// Read multicast tables past MulticastFDBTop, to find stale entries
-    #[arg(long, conflicts_with = "no_routes")]
-    all_multicast: bool,
-    /// Read and compare the congestion control settings too
-    #[arg(long)]
-    cc: bool,
-    #[command(flatten)]
-    pub agents: Agents,
-}
-
-impl Check {
-    pub fn shapes_findings(&self) -> bool {
-        [&self.standards.policy, &self.standards.expect, &self.since].iter().any(|it| it.is_some())
-            || self.interval.is_some()
-            || self.all_multicast
-            || self.cc
-    }
-}
-
-impl Standards {
-    /// The policy, and the plan of the cables.
-    pub fn load(&self, global: &Global) -> Result<(Policy, Option<Snapshot>)> {
-        let policy = self.policy.as_deref().map(Policy::load).transpose()?.unwrap_or_default();
-        let (mut plan, names) =
-            (self.expect.as_deref().map(snapshot::load_plan).transpose()?, source::names(global)?);
-        plan.iter_mut().flat_map(Snapshot::nodes_mut).for_each(|node| names.apply(node));
-        Ok((policy, plan))
-    }
-}
-
-/// This host's adapters, if the fabric is seen from this host.
-pub fn this_host(global: &Global) -> Option<ThisHost> {
-    let is_here = global.from().is_none()
-        && global.sim.as_deref().is_none_or(|spec| spec == Path::new("demo"));
-    let adapters = || source::host::Source::of(global)?.adapters(global, false);
-    is_here.then(|| adapters().map_err(|error| error.to_string()))
-}
-
-pub struct Judged {
-    pub snapshot: Snapshot,
-    pub gaps: Gaps,
-    pub report: Report,
-}
-
-pub fn judge(global: &Global, args: &Check) -> Result<Judged> {
-    if global.reads_a_snapshot() && args.interval.is_some() {
-        return Err(Error::Usage(
-            "--interval needs a fabric, and --from reads a file; --since compares two files".into(),
-        ));
-    }
-    let (policy, plan) = args.standards.load(global)?;
-    let since = args.since.as_deref().map(|path| source::saved(global, path)).transpose()?;
-    let tables = (!args.no_routes).then(|| extent(args.all_multicast));
-    let sweep = Sweep { scope: args.agents.scope(), tables, congestion: args.cc, block_size: None };
-    let host = this_host(global);
-    let judge = |snapshot: &Snapshot, first: Option<Samples>| {
-        let earlier = first.or_else(|| Some(samples_for(snapshot, since.as_ref()?)));
-        let (earlier, plan, host) = (earlier.as_ref(), plan.as_ref(), host.as_ref());
-        check::check(snapshot, Criteria { policy: &policy, earlier, plan, host })
-    };
-    let Gathered { snapshot, more, .. } = gather(global, Plan::for_sweep(sweep), |survey, all| {
-        let (session, started) = (survey.session(), survey.session().now());
-        let report = sweep_and_judge(survey, sweep, |snapshot| judge(snapshot, None))?;
-        let Some(interval) = args.interval else { return Ok((report, None)) };
-        let first = survey.snapshot().samples();
-        session.wait_until(started + interval)?;
-        session.run(survey.read_counters(all, CounterDetail::Ports))?;
-        Ok((None, Some(first)))
-    })?;
-    let (report, first) = more.unwrap_or_default();
-    let report = report.unwrap_or_else(|| judge(&snapshot, first));
-    Ok(Judged { gaps: sweep.gaps(&snapshot), snapshot, report })
-}
-
-/// The samples of `old`, under the ports that they have in `snapshot`.
-fn samples_for(snapshot: &Snapshot, old: &Snapshot) -> Samples {
-    let matching = Matching::by_guid(old, snapshot);
-    old.samples()
-        .into_iter()
-        .filter_map(|(at, sample)| Some((matching.port(at)?, sample)))
-        .collect()
-}
-
-pub fn check(global: &Global, args: &Check) -> Result<Exit> {
+pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     let Judged { snapshot, gaps, report } = judge(global, args)?;
     Ok(show(global, &report, &snapshot, Selection::FABRIC, &gaps)?
         .or_findings(!report.findings.is_empty()))

@@ -1,31 +1,58 @@
 //! `madcap counters`.
 
-use super::commands::{conclude, reading, show};
-use super::{Exit, args};
-use crate::collect::{CounterDetail, PortDetail, Survey, Wants};
-use crate::error::{Error, Result};
-use crate::render::{self, Clearing, CounterReport, Scene, WriteView};
-use crate::snapshot::{Gaps, Selection, Snapshot, Technology, Topic};
-use crate::source::{Gathered, Global, Plan, gather};
-use crate::text::tell;
+use std::time::Duration;
 
-pub fn counters(global: &Global, args: &args::Counters) -> Result<Exit> {
+use madcap_collect::{CounterDetail, PortDetail, Survey, Wants};
+use madcap_model::{Gaps, Selection, Snapshot, Technology, Topic};
+
+use super::exit::{Exit, conclude, show};
+use super::options::{Agents, Aim};
+use crate::error::{Error, Result, Usage};
+use crate::message::tell;
+use crate::render::{self, Clearing, CounterReport, Scene, WriteView};
+use crate::source::{Gathered, Global, Plan, gather, time};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    aim: Aim,
+    #[command(flatten)]
+    agents: Agents,
+    /// List only ports that have errors, worst first, or could not be read. Not with --clear
+    #[arg(long, conflicts_with = "clear")]
+    errors: bool,
+    /// Read the counters of each virtual lane too; Omni-Path only
+    #[arg(long)]
+    vls: bool,
+    /// Take two samples this far apart, and show rates; a bare number is in seconds
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| time(text, "s"), conflicts_with = "clear")]
+    interval: Option<Duration>,
+    /// Show the counters, then set them to zero. Needs a target or --all-nodes
+    #[arg(long)]
+    clear: bool,
+    /// Let --clear cover the whole fabric
+    #[arg(long, requires = "clear", conflicts_with = "target")]
+    all_nodes: bool,
+    /// Say what --clear would do, and change nothing
+    #[arg(long, requires = "clear")]
+    dry_run: bool,
+}
+
+pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     if args.clear && args.aim.target.is_none() && !args.all_nodes {
-        return Err(Error::Usage(
-            "--clear needs a target, or --all-nodes for the whole fabric".into(),
-        ));
+        return Err(Usage::NeedsTarget("--clear").into());
     }
-    if global.reads_a_snapshot() && (args.clear || args.interval.is_some() || args.vls) {
-        return Err(Error::Usage(
-            "--vls, --clear and --interval need a fabric, and --from reads a file".into(),
-        ));
+    let live_only =
+        [("--clear", args.clear), ("--interval", args.interval.is_some()), ("--vls", args.vls)];
+    if let Some((option, _)) = live_only.into_iter().find(|it| it.1 && global.reads_a_snapshot()) {
+        return Err(Usage::NeedsFabric(option).into());
     }
     let switch_info = args.aim.port.is_none_or(|port| port.0 == 0);
     let ports = if args.aim.target.is_some() { PortDetail::Governing } else { PortDetail::Each };
     let plan = Plan {
         writes: args.clear,
         only_on: args.vls.then_some((Technology::OmniPath, "--vls")),
-        ..reading(&args.aim, Wants { switch_info, ports, ..Wants::NAME })
+        ..args.aim.reading(Wants { switch_info, ports, ..Wants::NAME })
     };
     if args.clear {
         return clear(global, plan, args);
@@ -42,11 +69,7 @@ fn gaps(report: &CounterReport, snapshot: &Snapshot, selection: Selection) -> Ga
     gaps
 }
 
-fn sample(
-    survey: &Survey<'_>,
-    selection: Selection,
-    args: &args::Counters,
-) -> Result<CounterReport> {
+fn sample(survey: &Survey<'_>, selection: Selection, args: &Args) -> Result<CounterReport> {
     let session = survey.session();
     if !session.port().is_active {
         tell(
@@ -74,7 +97,7 @@ fn sample(
     Ok(report)
 }
 
-fn clear(global: &Global, plan: Plan<'_>, args: &args::Counters) -> Result<Exit> {
+fn clear(global: &Global, plan: Plan<'_>, args: &Args) -> Result<Exit> {
     let Gathered { snapshot, selection, more } = gather(global, plan, |survey, selection| {
         let report = sample(survey, selection, args)?;
         let no_gaps = Gaps::default();
@@ -96,9 +119,7 @@ fn clear(global: &Global, plan: Plan<'_>, args: &args::Counters) -> Result<Exit>
     clearing.add_outcomes(&mut gaps);
     let scene = Scene { snapshot: &snapshot, selection, gaps: &gaps };
     match conclude(global, &clearing, &scene, error)? {
-        Exit::Complete if clearing.ports.is_empty() => {
-            Err(Error::Usage("nothing was cleared, since every port was skipped".into()))
-        }
+        Exit::Complete if clearing.ports.is_empty() => Err(Error::NothingToWrite("cleared")),
         exit => Ok(exit),
     }
 }

@@ -2,17 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
+use madcap_formats::capture::Capture;
 
-use super::Exit;
-use crate::capture::Capture;
-use crate::error::{Error, Result};
+use super::exit::Exit;
+use crate::error::{Result, Usage};
+use crate::message::tell;
 use crate::render::Decoded;
 use crate::source::Global;
-use crate::text::tell;
 
-#[derive(Args)]
-pub struct Decode {
+#[derive(clap::Args)]
+pub struct Args {
     /// A pcap or pcapng file, or a hex dump; - is standard input
     file: PathBuf,
     /// Print the keys in another tool's capture
@@ -20,11 +19,12 @@ pub struct Decode {
     show_keys: bool,
 }
 
-pub fn decode(global: &Global, args: &Decode) -> Result<Exit> {
-    if global.names_a_source() || global.record.is_some() {
-        return Err(Error::Usage(
-            "`decode` reads its FILE, and takes no other source and no --record".into(),
-        ));
+pub fn run(global: &Global, args: &Args) -> Result<Exit> {
+    if global.record.is_some() {
+        return Err(Usage::NothingToRecord("`decode`").into());
+    }
+    if global.names_a_source() {
+        return Err(Usage::TakesNoSource("`decode`").into());
     }
     let path = if args.file == Path::new("-") { Path::new("/dev/stdin") } else { &args.file };
     let capture = Capture::load(path)?;

@@ -2,21 +2,18 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
+use madcap_analysis::diff::compare;
+use madcap_collect::{Sweep, sweep_settled};
 use madcap_core::policy::multicast::Extent;
+use madcap_model::Selection;
 
-use super::Exit;
-use super::args::Agents;
-use super::commands::show;
-use super::settle::sweep_settled;
-use crate::collect::Sweep;
-use crate::diff::compare;
-use crate::error::{Error, Result};
-use crate::snapshot::Selection;
+use super::exit::{Exit, show};
+use super::options::Agents;
+use crate::error::{Result, Usage};
 use crate::source::{self, Global, Plan, gather};
 
-#[derive(Args)]
-pub struct Diff {
+#[derive(clap::Args)]
+pub struct Args {
     /// A snapshot, saved ibnetdiscover output, or a folder of that and ibroute output
     old: PathBuf,
     /// Another of these [default: the fabric as it is now]
@@ -25,9 +22,9 @@ pub struct Diff {
     agents: Agents,
 }
 
-pub fn diff(global: &Global, args: &Diff) -> Result<Exit> {
+pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     if args.new.is_some() && global.names_a_source() {
-        return Err(Error::Usage("with two files, `diff` takes no other source".into()));
+        return Err(Usage::TakesNoSource("`diff` of two files").into());
     }
     let old = source::saved(global, &args.old)?;
     let sweep = Sweep {
@@ -38,7 +35,7 @@ pub fn diff(global: &Global, args: &Diff) -> Result<Exit> {
     let new = match &args.new {
         Some(path) => source::record_nothing(global).and_then(|()| source::saved(global, path))?,
         None => {
-            gather(global, Plan::for_sweep(sweep), |survey, _| sweep_settled(survey, sweep))?
+            gather(global, Plan::for_sweep(sweep), |survey, _| Ok(sweep_settled(survey, sweep)?))?
                 .snapshot
         }
     };

@@ -3,27 +3,27 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::ValueEnum;
+use madcap_collect::{Sweep, Wants};
+use madcap_formats::save;
+use madcap_model::{Envelope, Gaps, Selection, Topic};
 use serde::Serialize;
 
-use super::Exit;
-use super::check::{Check, Judged, judge};
-use crate::collect::{Sweep, Wants};
-use crate::error::{Error, Result};
+use super::exit::Exit;
+use super::judge::{CheckOptions, Judged, judge};
+use crate::error::{Result, Usage};
+use crate::message::tell;
 use crate::render::{Out, Scene, export};
-use crate::save;
-use crate::snapshot::{Envelope, Gaps, Selection, Topic};
 use crate::source::{Global, Plan, gather};
-use crate::text::tell;
 
-#[derive(Args)]
-pub struct Export {
+#[derive(clap::Args)]
+pub struct Args {
     format: Format,
     /// Write this file, in one step, and not standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Findings, for html and prometheus")]
-    check: Check,
+    check: CheckOptions,
 }
 
 #[derive(Clone, Copy, ValueEnum, Serialize)]
@@ -41,11 +41,9 @@ enum Format {
     Prometheus,
 }
 
-pub fn export(global: &Global, args: &Export) -> Result<Exit> {
+pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     if args.check.shapes_findings() && !matches!(args.format, Format::Html | Format::Prometheus) {
-        return Err(Error::Usage(
-            "only html and prometheus have findings, so only they take the options of check".into(),
-        ));
+        return Err(Usage::FormatHasNoFindings.into());
     }
     args.output.as_deref().map(save::check_writable).transpose()?;
     let (snapshot, gaps, report) = match args.format {
@@ -54,7 +52,7 @@ pub fn export(global: &Global, args: &Export) -> Result<Exit> {
         Format::Csv => {
             let sweep = Sweep { scope: args.check.agents.scope(), ..Sweep::default() };
             let snapshot = gather(global, Plan::for_sweep(sweep), |survey, _| {
-                survey.session().run(survey.sweep(sweep))
+                Ok(survey.session().run(survey.sweep(sweep))?)
             })?
             .snapshot;
             let gaps = sweep.gaps(&snapshot);

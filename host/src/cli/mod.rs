@@ -1,56 +1,109 @@
-//! From the command line to an exit status.
+//! From the command line to an exit status. The comments on the commands are the help text.
+//!
+//! Each command has a file of its own, with its `Args` and its `run`. The commands share `options`,
+//! `judge` and `exit`, and none of them uses another.
 
-mod args;
+mod adapter;
+mod caps;
+mod cc;
 mod check;
-mod commands;
-mod congestion;
+mod completions;
 mod counters;
 mod decode;
 mod diff;
+mod exit;
 mod export;
 mod exporter;
-mod local;
+mod install_links;
+mod judge;
+mod links;
 mod manual;
+mod options;
+mod pci;
 mod probe;
+mod query;
+mod routes;
+mod scan;
 mod selftest;
-mod serve;
-mod settle;
+mod sim;
 
-use std::io::{self, ErrorKind};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser, Subcommand};
+use exit::Exit;
+use madcap_collect::interrupt;
 
 use crate::compat;
-use crate::error::{Error, Result};
-use crate::text::tell;
-use crate::{interrupt, source};
-use args::{Cli, Command, Sim};
+use crate::message::tell;
+use crate::source::Global;
 
-/// The exit statuses.
-#[derive(Clone, Copy)]
-pub enum Exit {
-    Complete = 0,
-    Findings = 1,
-    BadInput = 2,
-    Incomplete = 3,
+const AFTER_HELP: &str = "\
+These take the flags of infiniband-diags, as `madcap NAME` or through a link of that name:
+  ibnetdiscover, iblinkinfo, ibroute, dump_fts, smpquery, perfquery, ibqueryerrors, ibccquery,
+  ibccconfig, ibstat, vstat
+
+Exit status: 0 complete and fine; 1 findings, differences or a failed test; 2 bad usage or input,
+or no port; 3 something did not answer.
+
+Without an adapter, start with: madcap --sim demo scan";
+
+/// Finds what is in an InfiniBand or Omni-Path fabric, what each device supports, and what could not be read
+#[derive(Parser)]
+#[command(name = "madcap", version, after_help = AFTER_HELP, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
 }
 
-impl Exit {
-    /// The status once a result has been written.
-    fn after(written: io::Result<()>, is_complete: bool) -> Result<Self> {
-        match written {
-            // A reader such as `head` has seen enough, which is no error.
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-            _ if is_complete => Ok(Self::Complete),
-            _ => Ok(Self::Incomplete),
-        }
-    }
-
-    /// Findings count for more than gaps.
-    fn or_findings(self, has_findings: bool) -> Self {
-        if has_findings { Self::Findings } else { self }
-    }
+#[derive(Subcommand)]
+enum Command {
+    /// Find all nodes and links, read their capabilities and counters, and print an overview
+    Scan(scan::Args),
+    /// List links, with their rate beside what both ends can do
+    Links(links::Args),
+    /// Show port counters, or their rates, or clear them
+    Counters(counters::Args),
+    /// Show forwarding tables
+    Routes(routes::Args),
+    /// Show or change congestion control settings
+    Cc(cc::Args),
+    /// Show each capability gate, its decision and the field that decided it
+    Caps(caps::Args),
+    /// Show any subnet or performance attribute, field by field
+    Query(query::Args),
+    /// Say what is wrong, where, and what to do
+    Check(check::Args),
+    /// Compare two saved fabrics, or one with the fabric as it is now
+    Diff(diff::Args),
+    /// Write the fabric for a browser, Graphviz, a spreadsheet, Slurm or Prometheus
+    Export(export::Args),
+    /// Serve metrics to Prometheus, from sweeps in the background
+    Exporter(exporter::Args),
+    /// Print the MADs in a capture or a hex dump, field by field
+    Decode(decode::Args),
+    /// List this host's adapters, and whether their PCI paths can carry their ports
+    Adapter,
+    /// Show PCI functions, with each link beside what both its ends can do
+    Pci(pci::Args),
+    /// Run RDMA and atomic operations in loopback, each only if the adapter supports it
+    Selftest(selftest::Args),
+    /// Link madcap into a folder under the names of the infiniband-diags tools
+    InstallLinks {
+        /// Where to put the links. It is made if need be, and nothing in it is overwritten
+        folder: PathBuf,
+    },
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a folder
+    Manual { folder: PathBuf },
+    #[command(hide = true)]
+    Probe(probe::Args),
+    /// Run the simulator for other programs
+    #[command(subcommand)]
+    Sim(sim::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -61,34 +114,33 @@ pub fn main() -> ExitCode {
     let Cli { command, global } = Cli::parse();
     // The server ends in its own way. Should watching fail, a signal ends the program without a word.
     if !matches!(command, Command::Sim(_)) {
-        let _ = interrupt::watch();
+        let _ = interrupt::watch(tell);
     }
-    let without_mads = || source::record_nothing(&global);
     let outcome = match &command {
-        Command::Scan(args) => commands::scan(&global, args),
-        Command::Links(args) => commands::links(&global, args),
-        Command::Counters(args) => counters::counters(&global, args),
-        Command::Routes(args) => commands::routes(&global, args),
-        Command::Cc(args) => congestion::cc(&global, args),
-        Command::Caps(args) => commands::caps(&global, args),
-        Command::Query(args) => commands::query(&global, args),
-        Command::Check(args) => check::check(&global, args),
-        Command::Diff(args) => diff::diff(&global, args),
-        Command::Export(args) => export::export(&global, args),
-        Command::Exporter(args) => exporter::exporter(&global, args),
-        Command::Decode(args) => decode::decode(&global, args),
-        Command::Adapter => without_mads().and_then(|()| local::adapter(&global)),
-        Command::Pci(args) => without_mads().and_then(|()| local::pci(&global, args)),
-        Command::Selftest(args) => without_mads().and_then(|()| selftest::selftest(&global, args)),
-        Command::InstallLinks { folder } => compat::install_links(folder).map(|()| Exit::Complete),
-        Command::Completions { shell } => manual::completions(*shell),
-        Command::Manual { folder } => manual::pages(folder),
-        Command::Probe(args) => probe::probe(&global, args),
-        Command::Sim(Sim::Serve(args)) => serve::serve(&global, args),
+        Command::Scan(args) => scan::run(&global, args),
+        Command::Links(args) => links::run(&global, args),
+        Command::Counters(args) => counters::run(&global, args),
+        Command::Routes(args) => routes::run(&global, args),
+        Command::Cc(args) => cc::run(&global, args),
+        Command::Caps(args) => caps::run(&global, args),
+        Command::Query(args) => query::run(&global, args),
+        Command::Check(args) => check::run(&global, args),
+        Command::Diff(args) => diff::run(&global, args),
+        Command::Export(args) => export::run(&global, args),
+        Command::Exporter(args) => exporter::run(&global, args),
+        Command::Decode(args) => decode::run(&global, args),
+        Command::Pci(args) => pci::run(&global, args),
+        Command::Selftest(args) => selftest::run(&global, args),
+        Command::Probe(args) => probe::run(&global, args),
+        Command::Sim(args) => sim::run(&global, args),
+        Command::Adapter => adapter::run(&global),
+        Command::InstallLinks { folder } => install_links::run(folder),
+        Command::Completions { shell } => completions::run(Cli::command(), *shell),
+        Command::Manual { folder } => manual::run(Cli::command(), folder),
     };
     let exit = outcome.unwrap_or_else(|error| {
         tell(&error.to_string());
-        if matches!(error, Error::Unreachable(_)) { Exit::Incomplete } else { Exit::BadInput }
+        if error.is_incomplete() { Exit::Incomplete } else { Exit::BadInput }
     });
     interrupt::end_if_deferred();
     ExitCode::from(exit as u8)

@@ -3,20 +3,19 @@
 
 use std::net::Ipv6Addr;
 
-use clap::Args;
+use madcap_collect::transport::Umad;
+use madcap_collect::{Effort, Manner, Session};
 use madcap_core::requester::{Address, Config};
 use madcap_core::wire::{AttributeId, Class, Lid, Mad, Method};
+use madcap_local::{Host, choose_any_link_layer};
 use zerocopy::IntoBytes;
 
-use super::Exit;
-use crate::collect::{Effort, Manner, Session};
-use crate::error::{Error, Result};
-use crate::local::{self, Host};
+use super::exit::Exit;
+use crate::error::{Error, Result, Usage};
 use crate::source::Global;
-use crate::transport::Umad;
 
-#[derive(Args)]
-pub struct Probe {
+#[derive(clap::Args)]
+pub struct Args {
     gid: Ipv6Addr,
     /// The id of a performance attribute
     attribute: u16,
@@ -25,9 +24,9 @@ pub struct Probe {
     gid_index: u8,
 }
 
-pub fn probe(global: &Global, args: &Probe) -> Result<Exit> {
-    let device = global.device.as_deref().ok_or(Error::Usage("probe needs -C".into()))?;
-    let choice = local::choose_any_link_layer(&Host::at("/"), device)?;
+pub fn run(global: &Global, args: &Args) -> Result<Exit> {
+    let device = global.device.as_deref().ok_or(Usage::ProbeNeedsDevice)?;
+    let choice = choose_any_link_layer(&Host::at("/"), device)?;
     let mut config = Config::default();
     config.timeout = global.timeout.unwrap_or(config.timeout);
     config.retries = global.retries.unwrap_or(config.retries);
@@ -42,9 +41,9 @@ pub fn probe(global: &Global, args: &Probe) -> Result<Exit> {
         request.as_bytes().to_vec(),
         Effort::USUAL,
     ))?;
-    let reply = exchange.reply.map_err(|error| {
-        Error::Unreachable(format!("{error}, after {} sent", session.stats().mads_sent))
-    })?;
+    let reply = exchange
+        .reply
+        .map_err(|cause| Error::NoReply { cause, sent: session.stats().mads_sent })?;
     println!("{}", hex::encode(&reply[64..]));
     Ok(Exit::Complete)
 }

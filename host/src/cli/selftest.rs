@@ -1,24 +1,22 @@
-//! `selftest`: which ports to test, and the exit status.
+//! `madcap selftest`: which ports to test, and the exit status.
 
 use std::io::{self, Write};
 use std::time::Duration;
 
-use clap::Args;
 use madcap_core::wire::PortState;
+use madcap_local::{Unread, demo, selftest, verbs};
 
-use super::Exit;
-use super::local::show;
-use crate::error::{Error, Result};
-use crate::local::{Unread, demo, selftest, verbs};
+use super::exit::{Exit, show_host};
+use crate::error::{Error, NotFound, Result, Usage};
+use crate::message::tell;
 use crate::render::local::{Selftest, Tested};
-use crate::source::Global;
 use crate::source::host::Source;
-use crate::text::tell;
+use crate::source::{Global, record_nothing};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
-#[derive(Args)]
-pub struct SelftestArgs {
+#[derive(clap::Args)]
+pub struct Args {
     /// Test every port of every adapter [default: the first Active port, or that of -C and -P]
     #[arg(long)]
     all: bool,
@@ -27,10 +25,11 @@ pub struct SelftestArgs {
     require: bool,
 }
 
-pub fn selftest(global: &Global, args: &SelftestArgs) -> Result<Exit> {
+pub fn run(global: &Global, args: &Args) -> Result<Exit> {
+    record_nothing(global)?;
     let source = Source::of(global)?;
     if matches!(source, Source::Copy(_)) {
-        return Err(Error::Usage("selftest needs an adapter, and --from reads files".into()));
+        return Err(Usage::NeedsAdapter.into());
     }
     let (adapters, _) = source.adapters(global, false)?;
     let mut has_unread = false;
@@ -53,7 +52,7 @@ pub fn selftest(global: &Global, args: &SelftestArgs) -> Result<Exit> {
         let active = ports.iter().find(|it| it.1.state == Ok(PortState::ACTIVE));
         ports = Vec::from_iter(active.or(ports.first()).copied());
     }
-    let (name, port) = ports.first().ok_or(Error::Usage("there is no port to test".into()))?;
+    let (name, port) = ports.first().ok_or(NotFound::PortToTest)?;
     if others > 0 && !args.all {
         tell(&format!(
             "testing {name} port {}; -C and -P choose another, and --all tests each",
@@ -70,7 +69,7 @@ pub fn selftest(global: &Global, args: &SelftestArgs) -> Result<Exit> {
     for (name, port) in ports {
         let connection = match source {
             Source::Demo => demo::connect(name),
-            _ => verbs::connect(name, port.number, patience).map_err(Error::Usage)?,
+            _ => verbs::connect(name, port.number, patience).map_err(Error::Verbs)?,
         };
         report.0.push(Tested {
             device: name.clone(),
@@ -78,7 +77,7 @@ pub fn selftest(global: &Global, args: &SelftestArgs) -> Result<Exit> {
             outcomes: selftest::run(connection, patience, trace),
         });
     }
-    let exit = show(&source, global, &report)?;
+    let exit = show_host(&source, global, &report)?;
     let [_, failed, skipped] = report.totals();
     Ok(match failed > 0 || (args.require && skipped > 0) {
         true => Exit::Findings,

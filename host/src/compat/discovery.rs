@@ -3,14 +3,13 @@
 use std::cell::Ref;
 use std::ops::Deref;
 
+use madcap_collect::{Result, Survey, Wants};
 use madcap_core::wire::Guid;
+use madcap_model::{Gaps, Selection, Snapshot, Target, Topic};
 
 use super::options::{Addressing, Call};
 use super::remote::{Asked, Destination, World};
 use super::warn;
-use crate::collect::{Survey, Wants};
-use crate::error::Result;
-use crate::snapshot::{Gaps, Selection, Snapshot, Target, Topic};
 
 pub const WANTS: Wants = Wants { switch_info: true, ..Wants::LINKS };
 

@@ -3,11 +3,13 @@
 use std::io::{self, Write};
 use std::rc::Rc;
 
+use madcap_collect::{Edit, Holds, PortDetail, Setting, SwitchEdit, Wants};
 use madcap_core::policy::congestion::BlockSize;
 use madcap_core::wire::{
     AdapterCongestionSetting, Attribute, CongestionKeyInfo, ControlTableBlock, InjectionDelay, Key,
     PortNumber, PortSet, ServiceLevelCongestion, SwitchCongestionSetting, SwitchControlMap,
 };
+use madcap_model::Selection;
 
 use super::ibccquery::{Agent, FLAGS};
 use super::operation::{operation, within};
@@ -15,8 +17,6 @@ use super::options::{Call, number};
 use super::remote::World;
 use super::write::conclude;
 use super::{OrFail, Outcome, Stop, Tool};
-use crate::collect::{Edit, Holds, PortDetail, Setting, SwitchEdit, Wants};
-use crate::snapshot::Selection;
 
 pub const TOOL: Tool = Tool {
     name: "ibccconfig",

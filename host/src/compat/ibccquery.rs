@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::rc::Rc;
 
+use madcap_collect::Cca;
 use madcap_core::policy::congestion;
 use madcap_core::wire::{
     AdapterCongestionLog, AdapterCongestionSetting, Attribute, ClassPortInfo, CongestionInfo,
@@ -10,14 +11,13 @@ use madcap_core::wire::{
     PortCongestionBlock, PortNumber, SwitchCongestionLog, SwitchCongestionSetting, SwitchInfo,
     Timestamp,
 };
+use madcap_model::{Gap, Reading};
 
 use super::fields::{dump, line};
 use super::operation::{operation, within};
 use super::options::{Call, Flag, argument};
 use super::remote::{Asked, Destination, World, holding};
 use super::{OrFail, Outcome, Stop, Tool, warn};
-use crate::collect::Cca;
-use crate::snapshot::{Gap, Reading};
 
 pub const FLAGS: &[Flag] = &[
     Flag("cckey", 'c', "KEY", "the CC_Key"),

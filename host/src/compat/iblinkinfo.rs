@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use madcap_core::wire::{PortNumber, PortState};
+use madcap_model::{Kind, Node, Snapshot, SourceKind};
 
 use super::discovery::WANTS;
 use super::kinds::{ADAPTER, SWITCH, words};
@@ -11,7 +12,6 @@ use super::order::Order;
 use super::port_text::{NO_FAR_END, far_end, guid, lid, link_state, name};
 use super::remote::World;
 use super::{Outcome, Stop, Tool, warn};
-use crate::snapshot::{Kind, Node, Snapshot, SourceKind};
 
 pub const TOOL: Tool = Tool {
     name: "iblinkinfo",

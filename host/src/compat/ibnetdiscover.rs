@@ -2,8 +2,11 @@
 
 use std::io::{self, Write};
 
+use madcap_collect::Wants;
 use madcap_core::policy::{Speed, Width};
 use madcap_core::wire::PortNumber;
+use madcap_formats::save::{check_writable, save_with};
+use madcap_model::{Node, Port, Snapshot};
 
 use super::discovery::WANTS;
 use super::kinds::{ADAPTER, ROUTER, SWITCH, Words, words};
@@ -12,10 +15,6 @@ use super::order::Order;
 use super::port_text::{self, description, guid, lid, name};
 use super::remote::{Destination, World};
 use super::{OrFail, Outcome, Stop, Tool, fields};
-
-use crate::collect::Wants;
-use crate::save::{check_writable, save_with};
-use crate::snapshot::{Node, Port, Snapshot};
 
 pub const TOOL: Tool = Tool {
     name: "ibnetdiscover",

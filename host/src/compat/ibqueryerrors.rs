@@ -4,8 +4,10 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 use std::path::Path;
 
+use madcap_collect::{Checked, Exceptions, Survey, Wants};
 use madcap_core::policy::performance::Plan;
 use madcap_core::wire::{Counter, CounterSet, Guid, Layout, PortCounters, PortNumber};
+use madcap_model::{Counters, Gap, Node, Port, Snapshot, SourceKind};
 use rustc_hash::FxHashMap;
 
 use super::discovery::WANTS;
@@ -16,8 +18,6 @@ use super::port_text::{NO_FAR_END, far_end, guid, lid, link_state, name};
 use super::remote::World;
 use super::write::{Reporter, write_out};
 use super::{FAILED, Outcome, Stop, Tool, warn};
-use crate::collect::{Checked, Exceptions, Survey, Wants};
-use crate::snapshot::{Counters, Gap, Node, Port, Snapshot, SourceKind};
 
 const THRESHOLD_FILE: &str = "/etc/infiniband-diags/error_thresholds";
 

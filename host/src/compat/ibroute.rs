@@ -2,8 +2,10 @@
 
 use std::io::{self, Write};
 
+use madcap_collect::{Tables, Wants};
 use madcap_core::policy::multicast::{Extent, Top};
 use madcap_core::wire::{Guid, Lid, MulticastBlock, PortNumber, SwitchInfo};
+use madcap_model::{AnyLid, Gap, Node, Reading, Reason, Selection, Snapshot, Unknown};
 use rustc_hash::FxHashMap;
 
 use super::discovery::WANTS;
@@ -13,8 +15,6 @@ use super::order::Order;
 use super::port_text::{guid, lid, name};
 use super::remote::{Destination, World};
 use super::{FAILED, OrFail, Outcome, Stop, Tool, fields, warn};
-use crate::collect::{Tables, Wants};
-use crate::snapshot::{AnyLid, Gap, Node, Reading, Reason, Selection, Snapshot, Unknown};
 
 const FLAGS: &[Flag] = &[
     Flag("all", 'a', "", "list LIDs without a route too, and read past MulticastFDBTop"),

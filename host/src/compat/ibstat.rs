@@ -4,16 +4,16 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use madcap_core::wire::PortNumber;
+use madcap_local::PortError;
+use madcap_local::adapter::{Adapter, Port};
+use madcap_local::pci::Tree;
+use madcap_model::text::safe;
 
 use super::options::{Call, Flag, argument};
 use super::{FAILED, Outcome, Stop, Tool, fields};
 use crate::error::Error;
-use crate::local::PortError;
-use crate::local::adapter::{Adapter, Port};
-use crate::local::pci::Tree;
 use crate::source::host::Source;
 use crate::source::{Global, record_nothing};
-use crate::text::safe;
 
 pub const TOOL: Tool = Tool {
     name: "ibstat",

@@ -1,6 +1,6 @@
 //! What the stock tools call each kind of node.
 
-use crate::snapshot::{Kind, Node};
+use madcap_model::{Kind, Node};
 
 /// The words for one kind of node.
 #[derive(PartialEq)]

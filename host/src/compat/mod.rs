@@ -22,20 +22,18 @@ mod smpquery;
 mod vstat;
 mod write;
 
+use std::env;
 use std::ffi::OsString;
 use std::io::{self, BufWriter, ErrorKind, Write};
-use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::ExitCode;
-use std::{env, fs};
 
 use clap::Parser;
-use madcap_topology::FileError;
+use madcap_model::text::safe;
+use options::{Call, Flag};
 
 use crate::error::Error;
 use crate::source::Global;
-use crate::text::safe;
-use options::{Call, Flag};
 
 /// The status with which the stock tools report any failure.
 const FAILED: u8 = 255;
@@ -85,6 +83,12 @@ impl From<io::Error> for Stop {
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
         Self::Quit(FAILED, error.to_string())
+    }
+}
+
+impl From<madcap_collect::Error> for Stop {
+    fn from(error: madcap_collect::Error) -> Self {
+        Error::from(error).into()
     }
 }
 
@@ -165,29 +169,6 @@ pub fn run_if_named() -> Option<ExitCode> {
     Some(status.into())
 }
 
-/// Links this program into `folder` under each tool's name.
-pub fn install_links(folder: &Path) -> Result<(), Error> {
-    let program = env::current_exe()?;
-    fs::create_dir_all(folder).map_err(|error| FileError::new(folder, error))?;
-    let mut taken = Vec::new();
-    for Tool { name, .. } in TOOLS {
-        let link = folder.join(name);
-        match symlink(&program, &link) {
-            Err(_) if link.canonicalize().is_ok_and(|target| target == program) => {}
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                taken.push(*name);
-                continue;
-            }
-            made => made.map_err(|error| FileError::new(&link, error))?,
-        }
-        writeln!(io::stdout(), "{}", safe(link.as_os_str().as_encoded_bytes()))?;
-    }
-    if taken.is_empty() {
-        return Ok(());
-    }
-    Err(FileError::new(
-        folder,
-        format!("these exist already, and were left as they are: {}", taken.join(", ")),
-    )
-    .into())
+pub fn names() -> impl Iterator<Item = &'static str> {
+    TOOLS.iter().map(|tool| tool.name)
 }

@@ -8,11 +8,10 @@ use bstr::ByteSlice;
 use lexopt::Arg;
 use madcap_core::policy::congestion::BlockSize;
 use madcap_core::wire::{Lid, PortNumber};
+use madcap_model::{NameMap, Technology};
 use madcap_topology::{numbered_lines, read_file};
 
 use super::{OrFail, Outcome, Stop, Tool, warn};
-use crate::snapshot::NameMap;
-use crate::snapshot::Technology;
 use crate::source::{self, Global, Opened};
 
 const CONFIG_FILE: &str = "/etc/infiniband-diags/ibdiag.conf";
@@ -109,7 +108,7 @@ pub fn number<T: TryFrom<u64>>(text: &str) -> Option<T> {
         octal if octal.starts_with('0') && !octal.contains(['x', 'X']) => {
             u64::from_str_radix(octal, 8).ok()?.try_into().ok()
         }
-        other => crate::number::parse(other),
+        other => madcap_model::number::parse(other),
     }
 }
 
@@ -183,7 +182,7 @@ impl Call {
         call.global.timeout.get_or_insert(STOCK_TIMEOUT);
         let usual = Some(NAME_MAP_FILE.into()).filter(|path: &PathBuf| path.exists());
         if let Some(path) = call.global.node_name_map.clone().or(usual) {
-            call.names = NameMap::load(&path).map_err(warn).unwrap_or_default();
+            call.names = madcap_formats::load_name_map(&path).map_err(warn).unwrap_or_default();
         }
         Ok(call)
     }
@@ -291,7 +290,7 @@ impl Call {
     pub fn open(&self, writes: bool) -> Outcome<Opened> {
         if writes {
             // Should this fail, a signal ends the program without a word, as it does a stock tool.
-            let _ = crate::interrupt::watch();
+            let _ = madcap_collect::interrupt::watch(crate::message::tell);
         }
         let window: Option<u8> =
             self.number::<u64>(WINDOW.0)?.filter(|&it| it > 0).map(|it| it.min(16) as u8);

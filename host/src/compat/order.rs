@@ -6,9 +6,8 @@
 use std::collections::VecDeque;
 
 use madcap_core::wire::{DirectedRoute, Guid, PortNumber};
+use madcap_model::{Gap, Node, Port, PortId, Reason, Snapshot};
 use rustc_hash::{FxHashMap, FxHashSet};
-
-use crate::snapshot::{Gap, Node, Port, PortId, Reason, Snapshot};
 
 /// A request of the stock library, to a node that has been found or through one of its ports.
 enum Step {

@@ -2,11 +2,11 @@
 
 use madcap_core::policy::{Rate, Speed, Width, link};
 use madcap_core::wire::{Guid, PhysicalState, PortInfo, PortState};
+use madcap_model::text::safe;
+use madcap_model::{Node, Port, Snapshot};
 
 use super::fields::styled;
 use super::options::Call;
-use crate::snapshot::{Node, Port, Snapshot};
-use crate::text::safe;
 
 /// A description with a space for each byte that is not printable ASCII.
 pub fn cleaned(description: &[u8]) -> String {

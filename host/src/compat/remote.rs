@@ -2,17 +2,17 @@
 
 use std::fmt;
 
+use madcap_collect::{Addressee, Owner, Path, Pma, Survey, path_to};
 use madcap_core::requester::Address;
 use madcap_core::wire::{
     Attribute, AttributeId, Class, DirectedRoute, Guid, Lid, Mad, Method, NodeDescription,
     PortNumber, Status,
 };
+use madcap_model::{AnyLid, Cause, Gap, Node, Port, Snapshot, Target};
 use zerocopy::{Immutable, IntoBytes};
 
 use super::options::{Addressing, Call, number};
 use super::{OrFail, Outcome, warn};
-use crate::collect::{Addressee, Owner, Path, Pma, Survey, path_to};
-use crate::snapshot::{AnyLid, Cause, Gap, Node, Port, Snapshot, Target};
 use crate::source::Opened;
 
 /// Why there is no answer, in words.

@@ -7,6 +7,7 @@ use madcap_core::wire::{
     Attribute, Block, GuidBlock, NodeDescription, NodeInfo, PKeyBlock, PortInfo, PortInfoExtended,
     PortNumber, SlToVlTable, SwitchInfo, VendorPortInfo, VlArbitrationBlock,
 };
+use madcap_model::text::safe;
 
 use super::fields::dump;
 use super::operation::{operation, within};
@@ -14,7 +15,6 @@ use super::options::{Addressing, Call, Flag, NAME_MAP, argument};
 use super::port_text::cleaned;
 use super::remote::{Destination, World};
 use super::{OrFail, Outcome, Stop, Tool};
-use crate::text::safe;
 
 pub const TOOL: Tool = Tool {
     name: "smpquery",

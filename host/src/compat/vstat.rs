@@ -5,12 +5,12 @@ use std::io::{self, Write};
 use madcap_core::pci::LinkSpeed;
 use madcap_core::policy::{Rate, Speed, Width};
 use madcap_core::wire::Guid;
+use madcap_local::adapter::Port;
+use madcap_local::pci::{Bus, Uplink};
 
 use super::ibstat::{known, read};
 use super::options::{Call, Flag, NOT_SUPPORTED};
 use super::{Outcome, Stop, Tool, warn};
-use crate::local::adapter::Port;
-use crate::local::pci::{Bus, Uplink};
 
 pub const TOOL: Tool = Tool {
     name: "vstat",

@@ -2,12 +2,11 @@
 
 use std::io::{self, Write};
 
+use madcap_collect::{Batch, Change, Written, interrupt};
+
 use super::remote::{Destination, World};
 use super::{OrFail, Outcome, Stop, warn};
-use crate::collect::{Batch, Change, Written};
-use crate::interrupt;
 use crate::render::sync_stdout;
-use crate::snapshot;
 
 /// Sees to it that all that has been printed is safe.
 pub fn write_out(out: &mut dyn Write) -> io::Result<()> {
@@ -25,8 +24,8 @@ impl Reporter {
         Self { was_stopped: written.error.is_some() || interrupt::is_deferred() }
     }
 
-    pub fn tell(&self, what: &str, outcome: snapshot::Outcome, text: impl std::fmt::Display) {
-        if self.was_stopped || outcome != snapshot::Outcome::Done {
+    pub fn tell(&self, what: &str, outcome: madcap_model::Outcome, text: impl std::fmt::Display) {
+        if self.was_stopped || outcome != madcap_model::Outcome::Done {
             warn(format!("{what}: {text}"));
         }
     }
@@ -35,7 +34,7 @@ impl Reporter {
 impl World<'_> {
     /// Makes changes to one destination. Each has words for what it is, and one that is neither
     /// accepted nor done ends the tool with `failure`.
-    pub fn write<C: Change<Report: Into<snapshot::Outcome>>>(
+    pub fn write<C: Change<Report: Into<madcap_model::Outcome>>>(
         &self,
         out: &mut dyn Write,
         to: Destination,
@@ -51,7 +50,7 @@ impl World<'_> {
     }
 }
 
-pub fn conclude<Report: Into<snapshot::Outcome>>(
+pub fn conclude<Report: Into<madcap_model::Outcome>>(
     names: Vec<String>,
     written: Written<Report>,
     failure: &str,
@@ -60,7 +59,7 @@ pub fn conclude<Report: Into<snapshot::Outcome>>(
     for (name, report) in names.iter().zip(written.reports) {
         let outcome = report.into();
         reporter.tell(name, outcome, outcome);
-        is_done &= outcome == snapshot::Outcome::Done;
+        is_done &= outcome == madcap_model::Outcome::Done;
     }
     written.error.map_or(Ok(()), Err).or_fail(failure)?;
     is_done.then_some(()).ok_or(Stop::Failed(failure.into()))

@@ -3,12 +3,12 @@
 use std::io;
 
 use comfy_table::Cell;
+use madcap_model::text::{grouped, ranges};
+use madcap_model::{Failure, Gap, Gate, Mention, Node, gates};
 use serde::Serialize;
 
 use super::out::{Column, Out, Tone, cell, gap_cell};
 use super::{Labels, Scene, Streamed, View};
-use crate::snapshot::{Failure, Gap, Gate, Mention, Node, gates};
-use crate::text::{grouped, ranges};
 
 pub struct Caps;
 

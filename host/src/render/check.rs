@@ -2,14 +2,14 @@
 
 use std::io::{self, Write};
 
+use madcap_analysis::check::{ASSUMPTION, Finding, Report, Routing, Severity, Site, Unjudged};
+use madcap_model::text::{count, grouped, safe, some_of};
+use madcap_model::{AnyLid, Spot};
 use serde::Serialize;
 
 use super::gaps::section;
 use super::out::{Column, Out, Tone, cell};
 use super::{Labels, Scene, View, overview};
-use crate::check::{ASSUMPTION, Finding, Report, Routing, Severity, Site, Unjudged};
-use crate::snapshot::{AnyLid, Spot};
-use crate::text::{count, grouped, safe, some_of};
 
 /// How many findings of one kind are printed. The JSON has them all.
 const LISTED: usize = 25;

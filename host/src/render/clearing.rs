@@ -3,15 +3,15 @@
 use std::io;
 
 use madcap_core::wire::{AttributeId, Class, CounterSet};
+use madcap_model::stored::{Stored, Tagged};
+use madcap_model::text::count;
+use madcap_model::{Cleared, Counters, Gap, Mention, Outcome, OutcomeForm, PortId, Topic};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::out::Out;
 use super::write::WriteView;
 use super::{CounterReport, Labels, Scene, Streamed, View};
-use crate::snapshot::stored::{Stored, Tagged};
-use crate::snapshot::{Cleared, Counters, Gap, Mention, Outcome, OutcomeForm, PortId, Topic};
-use crate::text::count;
 
 pub struct Clearing {
     pub report: CounterReport,

@@ -6,17 +6,17 @@ use std::io;
 
 use comfy_table::Cell;
 use madcap_core::wire::{Counter, PortState};
+use madcap_model::stored::{Stored, Tagged};
+use madcap_model::text::{bytes, count, grouped, ranges};
+use madcap_model::{
+    Change, Counters, Gap, Gaps, Mention, Node, Port, PortId, Reading, Snapshot, Topic,
+};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::lanes::lanes;
 use super::out::{Column, Out, Tone, cell, gap_cell, unread};
 use super::{Labels, Scene, Streamed, View};
-use crate::snapshot::stored::{Stored, Tagged};
-use crate::snapshot::{
-    Change, Counters, Gap, Gaps, Mention, Node, Port, PortId, Reading, Snapshot, Topic,
-};
-use crate::text::{bytes, count, grouped, ranges};
 
 pub struct CounterReport {
     /// With `--interval`, the first of the two samples.

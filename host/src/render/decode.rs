@@ -4,6 +4,8 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use madcap_core::wire::{Class, DirectedRoute, Header, Layout, Mad, Method, Smp, omni_path};
+use madcap_formats::capture::{Capture, Content, Envelope, Note, Record, key_places};
+use madcap_model::SCHEMA;
 use serde::Serialize;
 use zerocopy::FromBytes;
 
@@ -11,8 +13,6 @@ use super::Streamed;
 use super::fields::{ByName, Fields, of_layout};
 use super::mad_fields::{attribute_name, of_mad};
 use super::out::{Out, Tone};
-use crate::capture::{Capture, Content, Envelope, Note, Record, key_places};
-use crate::snapshot::SCHEMA;
 
 pub struct Decoded<'a> {
     capture: &'a Capture,

@@ -3,14 +3,14 @@
 use std::io::{self, Write};
 
 use comfy_table::Cell;
+use madcap_analysis::diff::{Comparison, Difference, Subject, Way};
+use madcap_model::text::{count, grouped};
 use serde::Serialize;
 
 use super::check::site;
 use super::gaps::section;
 use super::out::{Column, Out, Tone, cell};
 use super::{Labels, Scene, View};
-use crate::diff::{Comparison, Difference, Subject, Way};
-use crate::text::{count, grouped};
 
 fn noun(subject: Subject) -> &'static str {
     match subject {

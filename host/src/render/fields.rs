@@ -11,10 +11,9 @@ use madcap_core::wire::{
     PortInfoExtended, PortNumber, SlToVlTable, SmInfo, SwitchInfo, VendorPortInfo,
     VlArbitrationBlock,
 };
+use madcap_model::text::{ranges, safe};
+use madcap_model::{Answer, Gap, Node, Reading, Subject, Technology};
 use serde::Serialize;
-
-use crate::snapshot::{Answer, Gap, Node, Reading, Subject, Technology};
-use crate::text::{ranges, safe};
 
 #[derive(Serialize)]
 pub struct Value {

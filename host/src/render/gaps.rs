@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
+use madcap_model::text::{count, some_of};
+use madcap_model::{Gaps, Group, Topic};
+
 use super::Labels;
 use super::out::{Column, Out, Tone, cell};
-use crate::snapshot::{Gaps, Group, Topic};
-use crate::text::{count, some_of};
 
 /// How many nodes one failure names. The JSON has them all.
 const NAMED: usize = 6;

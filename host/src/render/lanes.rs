@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 
 use madcap_core::wire::Counter;
+use madcap_model::Lane;
+use madcap_model::text::{bytes, grouped};
 
 use super::out::{Column, Out, Tone, cell, unread};
 use super::{Labels, Scene};
-use crate::snapshot::Lane;
-use crate::text::{bytes, grouped};
 
 /// The totals of the virtual lanes that have counted anything, if lanes were read.
 pub fn lanes(out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>) -> io::Result<()> {

@@ -4,16 +4,16 @@ use std::cmp::Reverse;
 use std::io;
 
 use comfy_table::Cell;
+use madcap_analysis::check::Severity;
 use madcap_core::policy::link::Verdict;
 use madcap_core::wire::{PortNumber, PortState};
+use madcap_model::stored::{Stored, Tagged};
+use madcap_model::{Gap, Link, Mention, Node, Port, Technology};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::out::{Column, Out, Tone, cell, gap_cell, unread};
 use super::{Labels, Scene, Streamed, View};
-use crate::check::Severity;
-use crate::snapshot::stored::{Stored, Tagged};
-use crate::snapshot::{Gap, Link, Mention, Node, Port, Technology};
 
 pub struct Links;
 

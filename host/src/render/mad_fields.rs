@@ -7,12 +7,12 @@ use madcap_core::wire::{
     SamplesControl, SmpHeader, Status, SwitchCongestionLog, SwitchCongestionSetting, Timestamp,
     omni_path,
 };
+use madcap_formats::capture::harmless_trap;
+use madcap_model::Subject;
 use zerocopy::FromBytes;
 
 use super::fields::{self, Context, Fields, Value, of_layout};
 use super::omni_path_fields;
-use crate::capture::harmless_trap;
-use crate::snapshot::Subject;
 
 const DATA: usize = 64;
 const LOG: usize = 32;

@@ -29,13 +29,12 @@ pub use congestion::{CongestionChanges, CongestionReport};
 pub use counters::CounterReport;
 pub use decode::Decoded;
 pub use links::Links;
+use madcap_model::{Envelope, Gaps, Labels, Node, Port, Selection, Snapshot};
 pub use out::{Out, sync_stdout};
 pub use overview::Overview;
 pub use query::Query;
 pub use routes::Routes;
 pub use write::{WriteView, show_after, show_before};
-
-use crate::snapshot::{Envelope, Gaps, Labels, Node, Port, Selection, Snapshot};
 
 /// What every view is drawn from.
 pub struct Scene<'a> {

@@ -7,11 +7,11 @@ use madcap_core::wire::omni_path::{
 use madcap_core::wire::{
     Attribute, AttributeId, Class, Header, Layout, Method, NodeDescription, PortSet, Status,
 };
+use madcap_model::text::{ranges, safe};
+use madcap_model::{Answer, Subject};
+use zerocopy::IntoBytes;
 
 use super::fields::{Fields, Value, of_layout};
-use crate::snapshot::{Answer, Subject};
-use crate::text::{ranges, safe};
-use zerocopy::IntoBytes;
 
 pub fn attribute_name(header: &Header) -> Option<&'static str> {
     omni_path::attribute_name(header.class(), header.attribute_id())

@@ -8,10 +8,9 @@ use anstream::{AutoStream, ColorChoice};
 use comfy_table::{
     Attribute, Cell, CellAlignment, Color, ColumnConstraint, ContentArrangement, Table, presets,
 };
+use madcap_model::Gap;
+use madcap_model::text::inert_json;
 use serde::Serialize;
-
-use crate::snapshot::Gap;
-use crate::text::inert_json;
 
 #[derive(Clone, Copy)]
 pub enum Tone {

@@ -8,17 +8,17 @@ use std::time::Duration;
 use madcap_core::policy::multicast::Top;
 use madcap_core::policy::performance::Plan;
 use madcap_core::wire::{CapabilityMask, Counter, PortNumber};
+use madcap_model::text::{count, grouped, safe, some_of};
+use madcap_model::{
+    AgentTally, Cause, Document, Gaps, Kind, PortAttribute, Selection, Snapshot, SourceKind,
+    Technology, Topic,
+};
 use serde::Serialize;
 
 use super::counters::error_list;
 use super::links::concern;
 use super::out::{Column, Out, Tone, cell};
 use super::{Labels, Scene, View};
-use crate::snapshot::{
-    AgentTally, Cause, Document, Gaps, Kind, PortAttribute, Selection, Snapshot, SourceKind,
-    Technology, Topic,
-};
-use crate::text::{count, grouped, safe, some_of};
 
 /// How many links, and how many ports with errors, are named. `links` and `counters` have all.
 const NAMED: usize = 4;

@@ -3,6 +3,8 @@
 use std::io::{self, Write};
 
 use madcap_core::wire::Guid;
+use madcap_model::stored::Tagged;
+use madcap_model::{Answer, Mention, Reading, Subject, Technology};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -10,8 +12,6 @@ use super::fields::{self, ByName, Context, Fields};
 use super::omni_path_fields::of_answer;
 use super::out::{Column, Out, Tone, cell, gap_cell};
 use super::{Labels, Scene, Streamed, View};
-use crate::snapshot::stored::Tagged;
-use crate::snapshot::{Answer, Mention, Reading, Subject, Technology};
 
 pub struct Query {
     pub subject: Subject,

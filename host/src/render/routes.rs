@@ -6,16 +6,16 @@ use std::ops::RangeInclusive;
 use madcap_core::policy::Skip;
 use madcap_core::policy::multicast::{Extent, Top};
 use madcap_core::wire::PortNumber;
+use madcap_model::stored::Tagged;
+use madcap_model::text::{count, ranges};
+use madcap_model::{
+    AnyLid, Gap, Mention, MulticastTable, Node, Reading, Snapshot, Switch, UnicastTable, Unknown,
+};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::out::{Out, Tone};
 use super::{Labels, Scene, Streamed, View};
-use crate::snapshot::stored::Tagged;
-use crate::snapshot::{
-    AnyLid, Gap, Mention, MulticastTable, Node, Reading, Snapshot, Switch, UnicastTable, Unknown,
-};
-use crate::text::{count, ranges};
 
 pub struct Routes {
     pub multicast: bool,

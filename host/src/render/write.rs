@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
 
 use madcap_core::wire::{AttributeId, Class};
+use madcap_model::text::{count, grouped};
+use madcap_model::{Cause, Envelope, Failure, Gap, Gaps, Outcome, PortId, Topic};
 use serde::Serialize;
 
 use super::out::{Out, Tone};
 use super::{Labels, Scene, View, gaps};
-use crate::snapshot::{Cause, Envelope, Failure, Gap, Gaps, Outcome, PortId, Topic};
-use crate::text::{count, grouped, tell};
+use crate::message::tell;
 
 /// A view whose `text` has the old values, and can be written before any Set.
 pub trait WriteView: View {

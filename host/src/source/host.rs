@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use madcap_local::adapter::{Adapter, Scope};
+use madcap_local::card::Cards;
+use madcap_local::pci::Tree;
+use madcap_local::{PortError, demo, list};
+use madcap_model::ThisHost;
 use madcap_topology::FileError;
 
 use super::Global;
-use crate::error::{Error, Result};
-use crate::local::adapter::{Adapter, Scope};
-use crate::local::pci::Tree;
-use crate::local::{PortError, demo, list};
+use crate::error::{NotFound, Result, Usage};
 
 const ADAPTERS: &str = "/sys/class/infiniband";
 pub const FUNCTIONS: &str = "/sys/bus/pci/devices";
@@ -22,16 +24,12 @@ pub enum Source<'a> {
 impl<'a> Source<'a> {
     pub fn of(global: &'a Global) -> Result<Self> {
         match (&global.sim, global.from()) {
-            _ if global.files.len() > 1 => {
-                Err(Error::Usage("this command takes one --from".into()))
-            }
+            _ if global.files.len() > 1 => Err(Usage::SeveralFiles.into()),
             (None, None) => Ok(Self::Host),
             (None, Some(path)) => Ok(Self::Copy(path)),
             (Some(spec), None) if spec == Path::new("demo") => Ok(Self::Demo),
-            (Some(_), None) => Err(Error::Usage(
-                "of the simulations, only `--sim demo` has a host with adapters".into(),
-            )),
-            (Some(_), Some(_)) => Err(Error::Usage("choose one source: --sim or --from".into())),
+            (Some(_), None) => Err(Usage::NoSimulatedHost.into()),
+            (Some(_), Some(_)) => Err(Usage::SeveralSources.into()),
         }
     }
 
@@ -74,11 +72,22 @@ impl<'a> Source<'a> {
             adapters
                 .retain(|adapter| adapter.ports.iter().flatten().any(|port| port.number == number));
             if adapters.is_empty() {
-                return Err(Error::Usage(format!("there is no port {number}")));
+                return Err(NotFound::LocalPort(number).into());
             }
         }
         Ok((adapters, tree))
     }
+}
+
+/// What is wrong with this host's PCIe paths, if the fabric is seen from this host.
+pub fn verdicts(global: &Global) -> Option<ThisHost> {
+    let is_here = global.from().is_none()
+        && global.sim.as_deref().is_none_or(|spec| spec == Path::new("demo"));
+    let judge = || -> Result<_> {
+        let (adapters, tree) = Source::of(global)?.adapters(global, false)?;
+        Ok(Cards { adapters: &adapters, tree: &tree }.verdicts())
+    };
+    is_here.then(|| judge().map_err(|error| error.to_string()))
 }
 
 /// Where a copy of some part of sysfs has the folder `original`.

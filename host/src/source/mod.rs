@@ -8,19 +8,18 @@ use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use madcap_collect::transport::{Recorder, Replay, Simulator, Traced, Transport, Umad};
+use madcap_collect::{Keys, Live, Manner, Session, Survey, Sweep, Wants, interrupt};
 use madcap_core::requester::Config;
 use madcap_core::wire::{Key, PKey, PortNumber};
 use madcap_fabric::Fabric;
-
-use crate::capture::{Addition, Capture, Opening, Revision, Writer};
-use crate::collect::{Keys, Manner, Session, Survey, Sweep, Wants};
-use crate::error::{Error, Result};
-use crate::local::{self, Host, Wish};
-use crate::snapshot::{self, NameMap, Selection, Snapshot, Source, SourceKind, Target, Technology};
-use crate::text::tell;
-use crate::transport::{Recorder, Replay, Simulator, Traced, Transport, Umad};
-use crate::{interrupt, number};
+use madcap_formats::capture::{Addition, Capture, Opening, Revision, Writer};
+use madcap_local::{Host, Wish, choose};
+use madcap_model::{NameMap, Selection, Snapshot, Source, SourceKind, Target, Technology, number};
 pub use options::{Global, port, time};
+
+use crate::error::{Error, NotFound, Result, Usage};
+use crate::message::tell;
 
 /// Work that ends sooner than this shows no progress line.
 const QUICK: Duration = Duration::from_millis(300);
@@ -51,9 +50,9 @@ impl Plan<'_> {
 
     fn check_applies(&self, found: Technology) -> Result<()> {
         match self.only_on {
-            Some((needed, what)) if needed != found => Err(Error::Usage(format!(
-                "{what} does not apply to {found}; it is for {needed} only"
-            ))),
+            Some((needed, what)) if needed != found => {
+                Err(Usage::OtherFabric { what: what.into(), found, needed }.into())
+            }
             _ => Ok(()),
         }
     }
@@ -67,7 +66,12 @@ pub struct Gathered<T> {
 }
 
 pub fn names(global: &Global) -> Result<NameMap> {
-    Ok(global.node_name_map.as_deref().map(NameMap::load).transpose()?.unwrap_or_default())
+    Ok(global
+        .node_name_map
+        .as_deref()
+        .map(madcap_formats::load_name_map)
+        .transpose()?
+        .unwrap_or_default())
 }
 
 /// A saved fabric other than the source, with its nodes named alike.
@@ -76,7 +80,7 @@ pub fn saved(global: &Global, path: &Path) -> Result<Snapshot> {
 }
 
 fn load(paths: &[impl AsRef<Path>], names: &NameMap) -> Result<Snapshot> {
-    let mut snapshot = snapshot::load(paths)?;
+    let mut snapshot = madcap_formats::load(paths)?;
     snapshot.nodes_mut().for_each(|node| names.apply(node));
     snapshot.blame_local_port();
     Ok(snapshot)
@@ -107,24 +111,20 @@ pub fn gather<T>(
         None => survey.session().run(survey.walk(plan.wants))?.map(|()| Selection::FABRIC),
     };
     let selection = selection.map_err(|error| match error {
-        Error::Unreachable(why) if plan.writes => {
-            Error::Unreachable(why + "\nNothing was changed.")
-        }
-        error => error,
+        madcap_collect::Error::Unreachable(why) if plan.writes => Error::BeforeWrite(why),
+        error => error.into(),
     })?;
     plan.check_applies(survey.session().technology())?;
     if let (Some(target), Some(guid), true) =
         (plan.target, selection.node, survey.may_have_namesake())
     {
-        let doubt =
-            format!("part of the fabric did not answer, so another node may have {target} too");
         // An earlier release went ahead, and its capture shows what came of that.
         if plan.writes && survey.session().may_ask(Addition::LidCheck).is_ok() {
-            return Err(Error::Unreachable(format!(
-                "{doubt}. Nothing was changed.\nTo change the node that was found, name it by its GUID: {guid}"
-            )));
+            return Err(Error::PossibleNamesake { target: target.clone(), guid });
         }
-        tell(&format!("{doubt}; this is {guid}"));
+        tell(&format!(
+            "part of the fabric did not answer, so another node may have {target} too; this is {guid}"
+        ));
     }
     let more = Some(more(&survey, selection)?);
     Ok(Gathered { snapshot: survey.finish(), selection, more })
@@ -140,25 +140,8 @@ impl Opened {
     pub fn technology(&self) -> Technology {
         match self {
             Self::File(snapshot) => snapshot.technology(),
-            Self::Live(live) => live.session.technology(),
+            Self::Live(live) => live.session().technology(),
         }
-    }
-}
-
-/// A way into a fabric, real or simulated.
-pub struct Live {
-    session: Session,
-    keys: Keys,
-    source: Source,
-}
-
-impl Live {
-    pub fn session(&self) -> &Session {
-        &self.session
-    }
-
-    pub fn survey<'a>(&'a self, names: &'a NameMap) -> Survey<'a> {
-        Survey::new(&self.session, &self.keys, names, self.source.clone())
     }
 }
 
@@ -175,10 +158,10 @@ pub fn open(
         .count()
         > 1
     {
-        return Err(Error::Usage("choose one source: a port (-C, -P), --sim or --from".into()));
+        return Err(Usage::SeveralSources.into());
     }
     if global.real_devices && global.sim.is_none() {
-        return Err(Error::Usage("--real-devices is for a simulated fabric; add --sim".into()));
+        return Err(Usage::NeedsSimulator.into());
     }
     if global.reads_a_snapshot() {
         let snapshot = load(&global.files, names)?;
@@ -221,11 +204,11 @@ pub fn open(
     if global.trace {
         transport = Box::new(Traced(transport));
     }
-    Ok(Opened::Live(Live {
-        session: Session::new(transport, manner, progress(!global.trace)),
+    Ok(Opened::Live(Live::new(
+        Session::new(transport, manner, progress(!global.trace)),
         keys,
         source,
-    }))
+    )))
 }
 
 /// Serves `--record` for a command that sends no MADs.
@@ -246,10 +229,7 @@ fn create_capture(global: &Global) -> Result<Option<Writer>> {
             .chain(&global.files)
             .any(|input| input.canonicalize().is_ok_and(|it| it == output))
     {
-        return Err(Error::Usage(format!(
-            "--record would overwrite {}, which is an input",
-            path.display()
-        )));
+        return Err(Usage::RecordOverInput(path.clone()).into());
     }
     Ok(Some(Writer::create(path)?))
 }
@@ -257,19 +237,13 @@ fn create_capture(global: &Global) -> Result<Option<Writer>> {
 fn select_in_file(snapshot: &Snapshot, plan: Plan<'_>) -> Result<Selection> {
     let Some(target) = plan.target else { return Ok(Selection::FABRIC) };
     let found = target.select(snapshot)?;
-    found
-        .ok_or_else(|| Error::Usage(format!("no node in the file has {target}")))?
-        .narrowed(snapshot, plan.port)
+    let found = found.ok_or_else(|| NotFound::NodeInFile(target.clone()))?;
+    Ok(found.narrowed(snapshot, plan.port)?)
 }
 
-fn key(given: &Option<String>, name: &str) -> Result<Option<Key>> {
-    let invalid = || {
-        Error::Usage(format!(
-            "the {name} must be a 64-bit number: decimal, or hexadecimal after 0x"
-        ))
-    };
+fn key(given: &Option<String>, name: &'static str) -> Result<Option<Key>, Usage> {
     let given = given.as_deref().map(str::trim).filter(|text| !text.is_empty());
-    given.map(|text| number::parse(text).map(Key).ok_or_else(invalid)).transpose()
+    given.map(|text| number::parse(text).map(Key).ok_or(Usage::BadKey(name))).transpose()
 }
 
 struct Connection {
@@ -306,7 +280,7 @@ fn connect(global: &Global, writes: bool, manner: &mut Manner) -> Result<Connect
     }
     if let Some(spec) = &global.sim {
         if spec.extension().is_some_and(|extension| extension == "json") {
-            return Err(Error::Usage("a snapshot cannot be simulated; read it with --from".into()));
+            return Err(Usage::SimulatedSnapshot.into());
         }
         let source =
             Source { kind: SourceKind::Simulator, name: spec.display().to_string(), time: None };
@@ -315,7 +289,7 @@ fn connect(global: &Global, writes: bool, manner: &mut Manner) -> Result<Connect
     }
     let wish =
         Wish { device: global.device.as_deref(), port: global.device_port, is_for_writing: writes };
-    let choice = local::choose(&Host::at("/"), wish)?;
+    let choice = choose(&Host::at("/"), wish)?;
     let name = choice.gsi.to_string();
     if !choice.alternatives.is_empty() {
         tell(&format!("using {name}; -C and -P can choose {}", choice.alternatives.join(" or ")));

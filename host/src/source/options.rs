@@ -6,8 +6,8 @@ use std::time::Duration;
 use clap::Args;
 use madcap_core::wire::PortNumber;
 use madcap_fabric::{Scenario, ScenarioError};
-
-use crate::{capture, number};
+use madcap_formats::capture;
+use madcap_model::number;
 
 #[derive(Args, Clone)]
 pub struct Global {

@@ -1,6 +1,6 @@
 //! The self-test's structures and constants, against the C headers, and the paths that it chooses.
 
-#[path = "../../../host/src/local/verbs/abi.rs"]
+#[path = "../../../host/local/src/verbs/abi.rs"]
 #[allow(dead_code)]
 mod abi;
 

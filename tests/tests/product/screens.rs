@@ -147,7 +147,19 @@ fn a_capture_decodes_as_it_did_before() {
     for demo in DEMOS {
         let scratch = Scratch::default();
         demo.run(&scratch, "counters 0,1 1 --record counters.pcap").exits(0);
-        demo.compare("decode", &["decode counters.pcap"], |line| scratch.madcap(line));
+        demo.compare("decode", &["decode counters.pcap"], |line| {
+            let mut run = scratch.madcap(line);
+            if let Ok(mut json) = serde_json::from_str::<Value>(&run.stdout) {
+                // A capture starts at the time of day.
+                json["mads"]
+                    .as_array_mut()
+                    .unwrap()
+                    .iter_mut()
+                    .for_each(|mad| mad["time"] = 0.into());
+                run.stdout = json.to_string();
+            }
+            run
+        });
     }
 }
 

@@ -63,8 +63,11 @@ fn what_a_snapshot_lacks_is_said() {
         .madcap("--from saved.json routes --multicast --all spine-1")
         .exits(0)
         .shows("the saved scan stopped at 0xc03f");
-    scratch.madcap("--from saved.json counters --interval 1").exits(2).says("need a fabric");
-    scratch.madcap("--from saved.json counters --clear --all-nodes").exits(2).says("need a fabric");
+    scratch.madcap("--from saved.json counters --interval 1").exits(2).says("needs a fabric");
+    scratch
+        .madcap("--from saved.json counters --clear --all-nodes")
+        .exits(2)
+        .says("needs a fabric");
     scratch.madcap("--sim demo scan -o saved.json").exits(0);
     scratch
         .madcap("--from saved.json routes")

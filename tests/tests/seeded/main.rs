@@ -14,7 +14,6 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use madcap_tests::{Scratch, binary, run};
-
 use world::World;
 
 const QUICK: Range<u64> = 0..300;

@@ -8,18 +8,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{io, mem};
 
+use image::Image;
 use madcap_board::{Mailbox, job};
 use madcap_core::agent::{Action, Arrival, Change, Discard};
 use madcap_core::wire::{Block, Class, Lid, Mad, Method};
-use zerocopy::FromZeros;
-
-use crate::Fabric;
-use crate::device::Device;
-use crate::hardware::Hardware;
-use crate::scenario::names;
-use image::Image;
 use memory::Memory;
 use qemu::Qemu;
+use zerocopy::FromZeros;
+
+use crate::hardware::Hardware;
 
 /// How soon an idle switch notices that QEMU has died.
 const CHECK_INTERVAL: Duration = Duration::from_millis(250);
@@ -65,56 +62,12 @@ pub struct Emulated {
     next_check: Duration,
 }
 
-impl Fabric {
-    /// Runs `image` under QEMU in place of the switch called `name`, until the fabric is dropped.
-    ///
-    /// With an `eeprom_folder`, the switch's EEPROM is a file there, which outlasts the run.
-    pub fn run_firmware(
-        &mut self,
-        name: &str,
-        image: &Path,
-        eeprom_folder: Option<&Path>,
-    ) -> Result<(), FirmwareError> {
-        let node =
-            names::one_port(&self.scenario.topology, name).map_err(FirmwareError::Node)?.node;
-        match self.devices[node] {
-            Device::Switch(_) => {}
-            Device::Emulated(_) => {
-                return Err(FirmwareError::Node(format!("{name:?} already runs an image")));
-            }
-            Device::Adapter(_) => {
-                return Err(FirmwareError::Node(format!("{name:?} is not a switch")));
-            }
-        }
-        let guid = self.scenario.topology.nodes()[node].guid;
-        let eeprom = eeprom_folder.map(|folder| folder.join(format!("{:016x}.eeprom", guid.0)));
-        let switch =
-            Emulated::boot(self.devices[node].hardware().clone(), image, eeprom.as_deref())?;
-        self.devices[node] = Device::Emulated(Box::new(switch));
-        self.emulated.push(node);
-        self.watch(node);
-        Ok(())
-    }
-
-    /// The lines that firmware images have logged since the last call, and news of their deaths.
-    pub fn take_log(&mut self) -> Vec<String> {
-        let mut lines = Vec::new();
-        for index in 0..self.emulated.len() {
-            let node = self.emulated[index];
-            if let Device::Emulated(switch) = &mut self.devices[node] {
-                lines.extend(
-                    mem::take(&mut switch.log)
-                        .iter()
-                        .map(|line| format!("{}: {line}", self.name(node))),
-                );
-            }
-        }
-        lines
-    }
-}
-
 impl Emulated {
-    fn boot(hardware: Hardware, path: &Path, eeprom: Option<&Path>) -> Result<Self, FirmwareError> {
+    pub fn boot(
+        hardware: Hardware,
+        path: &Path,
+        eeprom: Option<&Path>,
+    ) -> Result<Self, FirmwareError> {
         let image = Image::load(path)?;
         let unusable = |error: io::Error| FirmwareError::Qemu(cause(error));
         let (memory, memory_path) = Memory::create().map_err(unusable)?;
@@ -175,6 +128,10 @@ impl Emulated {
         self.qemu
             .is_ok()
             .then(|| Duration::from_nanos(self.mailbox.deadline.get()).min(self.next_check))
+    }
+
+    pub fn take_log(&mut self) -> Vec<String> {
+        mem::take(&mut self.log)
     }
 
     pub fn is_dead(&self) -> bool {

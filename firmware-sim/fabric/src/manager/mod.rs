@@ -5,13 +5,13 @@ mod lids;
 mod multicast;
 mod unicast;
 
+use graph::Graph;
 use madcap_core::policy::link;
 use madcap_core::wire::{CapabilityMask, Lid, PortNumber, PortState};
 use madcap_topology::End;
 
 use crate::hardware::Hardware;
 use crate::{Scenario, ScenarioError};
-use graph::Graph;
 
 /// About a second, as OpenSM has it.
 const SUBNET_TIMEOUT: u8 = 18;

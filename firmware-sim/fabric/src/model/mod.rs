@@ -3,13 +3,13 @@
 mod catalogue;
 mod quirks;
 
+use catalogue::MODELS;
 use madcap_core::policy::{Rate, Speed};
 use madcap_core::wire::{CapabilityMask, CapabilityMask2, NodeType, PortInfo, PortNumber};
 use madcap_topology::Node;
+pub use quirks::Quirk;
 
 use crate::hardware::Hardware;
-use catalogue::MODELS;
-pub use quirks::Quirk;
 
 pub struct Model {
     pub name: &'static str,

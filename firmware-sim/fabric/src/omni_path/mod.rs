@@ -9,7 +9,7 @@ mod subnet;
 
 use std::time::Duration;
 
-use madcap_core::policy::{Rate, Speed, Width, link};
+use madcap_core::policy::{Rate, Speed, link};
 use madcap_core::requester::Address;
 use madcap_core::wire::omni_path::{self, ClassPortInfo, DirectedHeader, Mad, Mtu};
 use madcap_core::wire::{self, Class, Lid, Method, PKey, PKeyBlock, Status};
@@ -35,12 +35,6 @@ pub fn convert(node: &Node, hardware: &mut Hardware) {
     for port in &mut hardware.ports {
         port.info.set_neighbor_mtu(wire::Mtu(Mtu::BYTES_8192.0));
     }
-}
-
-/// What stands for a topology's rate, which may be one of InfiniBand's.
-pub fn nearest_rate(rate: Rate) -> Rate {
-    let speed = if rate.speed.is_omni_path() { rate.speed } else { Speed::OmniPath25 };
-    Rate { width: rate.width.min(Width::X4), speed }
 }
 
 /// Shows a port's rate as the hfi1 driver does: by the InfiniBand speed nearest to it.

@@ -14,8 +14,9 @@ use madcap_core::wire::{
 use madcap_topology::End;
 use zerocopy::{IntoBytes, transmute};
 
+use crate::Fabric;
+use crate::ability::{DEFAULT_RATE, ability};
 use crate::hardware::Hardware;
-use crate::{Fabric, power_on};
 
 impl Fabric {
     pub(super) fn answer_subnet(
@@ -93,7 +94,7 @@ impl Fabric {
         info.set_mtu_cap(Mtu::BYTES_10240);
         info.set_neighbor_mtu_vl0(Mtu(own.neighbor_mtu().0));
 
-        let ability = power_on::ability(&self.scenario, end, power_on::DEFAULT_RATE);
+        let ability = ability(&self.scenario, end, DEFAULT_RATE);
         let (supported, enabled) = (encode(ability.supported), encode(ability.enabled));
         info.set_width_supported(supported.0);
         info.set_speed_supported(supported.1);

@@ -8,11 +8,10 @@ mod value;
 use std::path::Path;
 use std::time::Duration;
 
+pub(crate) use document::{PortRule, Profile};
 use madcap_core::wire::{Lid, PortNumber};
 use madcap_topology::{End, FatTreeError, FileError, Topology, fat_tree, read_text};
 use rustc_hash::FxHashMap;
-
-pub(crate) use document::{PortRule, Profile};
 pub(crate) use value::{Capability, FromName};
 
 use crate::fault::Fault;

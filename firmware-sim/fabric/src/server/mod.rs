@@ -13,13 +13,13 @@ use std::os::unix::net::UnixDatagram;
 use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
+use client::Client;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, ppoll};
 use nix::sys::prctl;
+use protocol::Frame;
 
 use crate::Fabric;
-use client::Client;
-use protocol::Frame;
 
 /// How soon a client that has crashed is noticed.
 const REAP_INTERVAL: Duration = Duration::from_millis(500);

@@ -4,6 +4,7 @@ mod reset;
 
 use std::io::Write;
 
+use madcap_collect::{Pma, performance_request};
 use madcap_core::policy::performance::{self, Plan};
 use madcap_core::policy::{Capabilities, Decision};
 use madcap_core::wire::{
@@ -11,13 +12,12 @@ use madcap_core::wire::{
     Mad, Method, NodeInfo, PerformanceMask, PortCounters, PortCountersExtended, PortInfo,
     PortNumber, SamplesControl, SwitchInfo,
 };
+use madcap_model::{Counters, Reading};
 
 use super::fields::{dump, hexadecimal, line};
 use super::options::{Call, Flag, argument};
 use super::remote::{Asked, Destination, World};
 use super::{OrFail, Outcome, Stop, Tool, warn};
-use crate::collect::{Pma, performance_request};
-use crate::snapshot::{Counters, Reading};
 
 pub const TOOL: Tool = Tool {
     name: "perfquery",

@@ -3,13 +3,13 @@
 use std::io::Write;
 
 use futures_util::future::join_all;
+use madcap_collect::{Count, Reset, performance_request};
 use madcap_core::wire::{
     Counter, CounterAttribute, CounterGroup, CounterSet, Mad, Method, PortCounters,
     PortCountersExtended, PortNumber,
 };
 
 use super::Query;
-use crate::collect::{Count, Reset, performance_request};
 use crate::compat::{OrFail, Outcome};
 
 impl Query<'_> {

@@ -3,15 +3,15 @@
 use std::io;
 
 use madcap_core::wire::{AttributeId, Class};
+use madcap_model::stored::Tagged;
+use madcap_model::text::{count, some_of};
+use madcap_model::{Edited, Mention, Outcome, OutcomeForm, PortId, Rewritten, Topic};
 use serde::Serialize;
 
 use super::fields::{self, Fields, Value};
 use super::{NAMED, agent_label, grouped_by};
 use crate::render::out::{Column, Out, Tone, cell};
 use crate::render::{Labels, Scene, View, WriteView};
-use crate::snapshot::stored::Tagged;
-use crate::snapshot::{Edited, Mention, Outcome, OutcomeForm, PortId, Rewritten, Topic};
-use crate::text::{count, some_of};
 
 pub struct CongestionChanges<'e> {
     pub edits: &'e [Edited],

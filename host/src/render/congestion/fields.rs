@@ -4,9 +4,8 @@ use madcap_core::wire::{
     AdapterCongestionEvent, AdapterCongestionSetting, CongestionKeyInfo, PortCongestion,
     PortNumber, PortSet, ServiceLevelCongestion, SwitchCongestionEvent, SwitchCongestionSetting,
 };
+use madcap_model::text::ranges;
 use serde::{Serialize, Serializer};
-
-use crate::text::ranges;
 
 #[derive(Clone, PartialEq, Serialize)]
 #[serde(untagged)]

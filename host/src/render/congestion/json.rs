@@ -1,13 +1,13 @@
 //! The JSON of `cc`.
 
 use madcap_core::wire::CongestionMask;
+use madcap_model::stored::Tagged;
+use madcap_model::{Congestion, Log, Mention, Node, Port, Reading, Selection};
 use serde::Serialize;
 
 use super::events;
 use super::fields::{self, Fields, Value};
 use crate::render::{Scene, Streamed};
-use crate::snapshot::stored::Tagged;
-use crate::snapshot::{Congestion, Log, Mention, Node, Port, Reading, Selection};
 
 #[derive(Serialize)]
 struct Report<A> {

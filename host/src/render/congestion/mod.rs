@@ -6,17 +6,16 @@ mod json;
 
 use std::io::{self, Write};
 
+pub use changes::CongestionChanges;
+use fields::Fields;
 use madcap_core::policy::congestion::BlockSize;
 use madcap_core::wire::PortNumber;
+use madcap_model::text::{count, ranges, some_of};
+use madcap_model::{Congestion, Log, Node, Port};
 use serde::Serialize;
-
-pub use changes::CongestionChanges;
 
 use super::out::{Column, Out, Tone, cell};
 use super::{Labels, Scene, View};
-use crate::snapshot::{Congestion, Log, Node, Port};
-use crate::text::{count, ranges, some_of};
-use fields::Fields;
 
 /// How many nodes one line names.
 const NAMED: usize = 3;

@@ -2,11 +2,12 @@
 
 use std::io::{self, Write};
 
+use madcap_model::text::safe;
+use madcap_model::{Labels, Node, Port};
+
 use super::{links_in_order, or_gap};
 use crate::render::Scene;
 use crate::render::counters::error_remark;
-use crate::snapshot::{Labels, Node, Port};
-use crate::text::safe;
 
 const OF_AN_END: [&str; 6] = ["name", "guid", "kind", "port", "lid", "errors"];
 const OF_THE_LINK: [&str; 5] = ["rate", "data_gbps", "best_rate", "state", "verdict"];

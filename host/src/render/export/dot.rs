@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use madcap_analysis::check::Severity;
+use madcap_model::{Labels, Selection, Tiers};
+
 use super::links_in_order;
-use crate::check::Severity;
 use crate::render::Scene;
 use crate::render::links::concern;
-use crate::snapshot::{Labels, Selection, Tiers};
 
 /// Graphviz expands both backslashes and HTML's entities in a label.
 fn quoted(text: &str) -> String {

@@ -2,18 +2,18 @@
 
 use std::io::{self, Write};
 
+use madcap_analysis::check::Report;
 use madcap_core::wire::Guid;
+use madcap_model::text::{inert_json, safe};
+use madcap_model::{Labels, Node, Port, Selection, Tiers};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::or_gap;
-use crate::check::Report;
 use crate::render::Scene;
 use crate::render::check::{FindingForm, summary, unjudged_subject, verdict};
 use crate::render::counters::error_remark;
 use crate::render::gaps::failures;
-use crate::snapshot::{Labels, Node, Port, Selection, Tiers};
-use crate::text::{inert_json, safe};
 
 const PAGE: &str = include_str!("report/page.html");
 const STYLE: &str = include_str!("report/style.css");

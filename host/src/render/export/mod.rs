@@ -9,10 +9,9 @@ mod slurm;
 pub use csv::csv;
 pub use dot::dot;
 pub use html::html;
+use madcap_model::{Labels, Link, Reading, Selection, Snapshot};
 pub use prometheus::prometheus;
 pub use slurm::slurm;
-
-use crate::snapshot::{Labels, Link, Reading, Selection, Snapshot};
 
 /// Each link once, in the order of its first end's name.
 fn links_in_order<'a>(

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use madcap_analysis::check::{Code, Report};
 use madcap_core::wire::{Counter, PortState};
+use madcap_model::text::safe;
+use madcap_model::{Counters, Labels, Node, Port, Selection, Spot};
 
-use crate::check::{Code, Report};
 use crate::render::Scene;
-use crate::snapshot::{Counters, Labels, Node, Port, Selection, Spot};
-use crate::text::safe;
 
 /// Each traffic counter that has a metric, with its name and help.
 const TRAFFIC: [(Counter, &str, &str); 8] = [

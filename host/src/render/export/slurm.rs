@@ -5,10 +5,10 @@ use std::io::{self, Write};
 
 use bstr::ByteSlice;
 use madcap_core::wire::Guid;
+use madcap_model::text::count;
+use madcap_model::{Kind, Labels, Node, Selection, Tiers, host_name};
 
 use crate::render::Scene;
-use crate::snapshot::{Kind, Labels, Node, Selection, Tiers, host_name};
-use crate::text::count;
 
 /// What an adapter calls itself until its host has named it.
 const FACTORY_NAMES: [&str; 4] =

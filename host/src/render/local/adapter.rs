@@ -4,16 +4,16 @@ use std::io::{self, Write};
 
 use madcap_core::policy::pcie::Verdict;
 use madcap_core::wire::Counter;
+use madcap_local::adapter::{Adapter, Port};
+use madcap_local::card::{Bandwidth, Cards};
+use madcap_local::pci::{Hop, Tree, Uplink};
+use madcap_local::{Known, Tagged, Unread};
+use madcap_model::text::{bytes, few, grouped};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{LocalView, Notes, Sheet, gbps, pci_json, uplink};
-use crate::local::adapter::{Adapter, Port};
-use crate::local::card::{Bandwidth, Cards};
-use crate::local::pci::{Hop, Tree, Uplink};
-use crate::local::{Known, Tagged, Unread};
 use crate::render::out::{Out, Tone};
-use crate::text::{bytes, few, grouped};
 
 pub struct Adapters<'a> {
     pub adapters: &'a [Adapter],

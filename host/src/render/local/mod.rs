@@ -9,16 +9,15 @@ mod uplink;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
-use serde::Serialize;
-
 pub use adapter::Adapters;
+use madcap_local::{Known, Unread};
+use madcap_model::SCHEMA;
+use madcap_model::text::{safe, some_of};
 pub use pci::Functions;
 pub use selftest::{Selftest, Tested};
+use serde::Serialize;
 
 use super::out::{Column, Out, Tone, cell};
-use crate::local::{Known, Unread};
-use crate::snapshot::SCHEMA;
-use crate::text::{safe, some_of};
 
 #[derive(Serialize)]
 pub struct Origin {

@@ -2,11 +2,11 @@
 
 use std::io;
 
+use madcap_local::Unread;
+use madcap_local::pci::{Device, Tree, Uplink};
 use serde::Serialize;
 
 use super::{LocalView, Notes, Sheet, pci_json, plain, uplink};
-use crate::local::Unread;
-use crate::local::pci::{Device, Tree, Uplink};
 use crate::render::out::{Column, Out, Tone, cell};
 
 pub struct Functions<'a> {

@@ -3,12 +3,12 @@
 use madcap_core::pci::{AtomicSizes, Express, LinkSpeed};
 use madcap_core::policy::atomics;
 use madcap_core::policy::pcie::Verdict;
+use madcap_local::Tagged;
+use madcap_local::pci::{AtomicOps, Bus, Device, Hop, Tree, Uplink};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::uplink;
-use crate::local::Tagged;
-use crate::local::pci::{AtomicOps, Bus, Device, Hop, Tree, Uplink};
 
 #[derive(Serialize)]
 pub struct Function {

@@ -3,11 +3,11 @@
 use std::io;
 
 use madcap_core::wire::PortNumber;
+use madcap_local::selftest::Outcome;
 use serde::Serialize;
 use serde_json::json;
 
 use super::{LocalView, Notes, Sheet};
-use crate::local::selftest::Outcome;
 use crate::render::out::{Out, Tone};
 
 pub struct Tested {

@@ -3,10 +3,10 @@
 use madcap_core::pci::{AtomicSizes, CorrectableErrors, Express, UncorrectableErrors};
 use madcap_core::policy::atomics::{self, Obstacle};
 use madcap_core::policy::pcie::Verdict;
+use madcap_local::Unread;
+use madcap_local::pci::{Address, AtomicOps, Bus, Hop, Tree, Uplink};
 
 use super::{Notes, Sheet, gbps};
-use crate::local::Unread;
-use crate::local::pci::{Address, AtomicOps, Bus, Hop, Tree, Uplink};
 use crate::render::out::Tone;
 
 pub fn verdict(hop: &Hop<'_>) -> (Tone, String) {

@@ -65,6 +65,7 @@ for (const host of hosts) {
   host.leaf?.hosts.push(host);
 }
 
+// biome-ignore lint/correctness/noUnusedVariables: page.js calls it
 function search(text) {
   const wanted = text.trim().toLowerCase();
   const isExact = node => node.name.toLowerCase().split(' ')[0] === wanted || node.ports.some(port => port.lid === Number(wanted));

@@ -35,7 +35,10 @@ function cable(node, port) {
 function rows() {
   /** @type {FabricNode[][]} */
   const tiers = [];
-  for (const node of [...switches, ...hosts.filter(host => !host.leaf)]) (tiers[node.tier ?? 0] ??= []).push(node);
+  for (const node of [...switches, ...hosts.filter(host => !host.leaf)]) {
+    tiers[node.tier ?? 0] ??= [];
+    tiers[node.tier ?? 0].push(node);
+  }
   // This drops the holes of tiers that have no switch.
   return tiers.filter(tier => tier.length);
 }
@@ -115,6 +118,7 @@ function drawNodes() {
 let chosenCables;
 
 /** @returns {void} */
+// biome-ignore lint/correctness/noUnusedVariables: page.js calls it
 function drawPicture() {
   arrange();
   chosenCables = drawCables();
@@ -124,6 +128,7 @@ function drawPicture() {
     : 'Each square is an adapter, router or aggregation node, under its switch.';
 }
 
+// biome-ignore lint/correctness/noUnusedVariables: page.js calls it
 function highlight(node) {
   picture.querySelector('.selected')?.classList.remove('selected');
   node.box.classList.add('selected');

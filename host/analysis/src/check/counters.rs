@@ -1,0 +1,196 @@
+//! Error counters: their totals, their growth, and those that can grow no more.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use madcap_core::policy::Skip;
+use madcap_core::wire::Counter;
+use madcap_model::text::{count, few, grouped};
+use madcap_model::{Change, Counters, Gap, PortId, Samples};
+
+use super::{Area, Code, Judge};
+
+struct Symptom {
+    code: Code,
+    at: PortId,
+    counter: Counter,
+    text: String,
+}
+
+/// A symptom, with the errors that it stands for: new ones if they rise, and otherwise all.
+struct Weighed {
+    symptom: Symptom,
+    weight: u64,
+}
+
+/// The symptoms at both ends of a link, taken together.
+struct LinkErrors {
+    /// The end with the worst symptom comes first.
+    ends: [PortId; 2],
+    evidence: String,
+    weight: u64,
+}
+
+/// A finding shows the counts of its worst link only, so the others must be within this factor.
+const ALIKE_WITHIN: u64 = 10;
+
+impl Judge<'_> {
+    pub(super) fn counters(&mut self, earlier: Option<&Samples>) {
+        if earlier.is_none() {
+            self.cannot_judge(Area::Growth, "there is one sample; give --interval or --since");
+        }
+        // By the first end of each link, since errors at its two ends have one cause.
+        let mut by_link: BTreeMap<PortId, Vec<Weighed>> = BTreeMap::new();
+        let (mut stopped_ports, mut stopped_counters) = (Vec::new(), BTreeSet::new());
+        for (node, port) in self.snapshot.ports() {
+            let at = node.id(port.number);
+            let sample = match port.sample() {
+                Ok(sample) => sample,
+                Err(gap) if gap == Skip::BasePort0.into() => continue,
+                Err(gap) => {
+                    self.lacks(Area::Counters, "port", gap);
+                    continue;
+                }
+            };
+            sample.gap().into_iter().for_each(|gap| self.lacks(Area::Counters, "port", gap));
+            for (counter, _) in sample.implausible() {
+                let why = format!("the 64-bit {counter} is implausible, just short of 2^64");
+                self.cannot_judge_some(Area::Counters, 1, "port", why);
+            }
+            let before = earlier.and_then(|all| all.get(&at));
+            if earlier.is_some() && before.is_none() {
+                self.cannot_judge_some(Area::Growth, 1, "port", "the earlier sample lacks it");
+            }
+            for symptom in self.errors(at, sample, before) {
+                let value = |sample: &Counters| sample.get(symptom.counter).unwrap_or(0);
+                let old = before.filter(|_| symptom.code == Code::ErrorsRising).map_or(0, value);
+                let weighed = Weighed { weight: value(sample).saturating_sub(old), symptom };
+                by_link.entry(port.peer.map_or(at, |peer| peer.min(at))).or_default().push(weighed);
+            }
+            let stopped: Vec<Counter> =
+                sample.saturated().iter().filter(|it| !it.is_error()).collect();
+            stopped_ports.extend((!stopped.is_empty()).then(|| self.labels.ends(at)));
+            stopped_counters.extend(stopped);
+        }
+        self.raise_by_cause(by_link.into_values());
+        if !stopped_ports.is_empty() {
+            let evidence = format!(
+                "{} on {}",
+                few(&Vec::from_iter(stopped_counters)),
+                count(stopped_ports.len(), "port")
+            );
+            self.raise(Code::CounterSaturated, stopped_ports, evidence);
+        }
+    }
+
+    fn errors(&mut self, at: PortId, sample: &Counters, before: Option<&Counters>) -> Vec<Symptom> {
+        let mut found = Vec::new();
+        for counter in sample.read().iter().filter(|counter| counter.is_error()) {
+            let Ok(value) = sample.get(counter) else { continue };
+            let limits = self.policy.limits(counter, self.snapshot.technology());
+            let change = before.map(|before| sample.change_since(before, counter));
+            match change {
+                Some(Ok(Change::Reset)) => self.cannot_judge_some(
+                    Area::Growth,
+                    1,
+                    "counter",
+                    "it was reset between the samples",
+                ),
+                Some(Err(gap)) if gap != Gap::from(Skip::NotAdvertised) => {
+                    self.lacks(Area::Growth, "counter", gap)
+                }
+                _ => {}
+            }
+            // SMPs of this run that a full queue may have dropped are no fault of the fabric's.
+            let own = if counter == Counter::Vl15Dropped { sample.own_vl15_drops } else { 0 };
+            let new_own = own.saturating_sub(before.map_or(0, |it| it.own_vl15_drops));
+            let total = || match own {
+                0 => format!("{counter} {}", grouped(value)),
+                _ => {
+                    format!("{counter} {}, of which this run may have caused {own}", grouped(value))
+                }
+            };
+            let least_growth =
+                before.and_then(|before| value.checked_sub(before.get(counter).ok()?));
+            let verdict = match change {
+                Some(Ok(Change::Saturated)) if let Some(by @ 1..) = least_growth => Some((
+                    Code::ErrorsRising,
+                    format!("{} (saturated; up by at least {})", total(), grouped(by)),
+                )),
+                _ if sample.saturated().contains(counter) => {
+                    Some((Code::CounterSaturated, format!("{} (saturated)", total())))
+                }
+                Some(Ok(Change::Grew { by, .. })) if by.saturating_sub(new_own) > limits.growth => {
+                    Some((Code::ErrorsRising, format!("{} (up by {})", total(), grouped(by))))
+                }
+                _ => (value.saturating_sub(own) > limits.total).then(|| {
+                    (
+                        Code::ErrorsAboveThreshold,
+                        format!("{} (limit {})", total(), grouped(limits.total)),
+                    )
+                }),
+            };
+            found.extend(verdict.map(|(code, text)| Symptom { code, at, counter, text }));
+        }
+        found
+    }
+
+    /// Links with the same counters wrong may have one cause, as when a switch restarts.
+    fn raise_by_cause(&mut self, links: impl Iterator<Item = Vec<Weighed>>) {
+        let mut alike: BTreeMap<_, Vec<LinkErrors>> = BTreeMap::new();
+        for symptoms in links {
+            let counters = BTreeSet::from_iter(symptoms.iter().map(|it| it.symptom.counter));
+            if let Some((code, link)) = self.gravest(symptoms) {
+                alike.entry((code, counters)).or_default().push(link);
+            }
+        }
+        let all = self.snapshot.links().count();
+        for ((code, _), mut links) in alike {
+            links.sort_by_key(|link| (Reverse(link.weight), link.ends));
+            let mut rest = &links[..];
+            while let Some(worst) = rest.first() {
+                let is_near =
+                    |link: &LinkErrors| link.weight.saturating_mul(ALIKE_WITHIN) >= worst.weight;
+                let near;
+                (near, rest) = rest.split_at(rest.partition_point(is_near));
+                self.raise_alike(code, near, all);
+            }
+        }
+    }
+
+    /// `links` are in order, from the worst.
+    fn raise_alike(&mut self, code: Code, links: &[LinkErrors], all: usize) {
+        let by_ends = BTreeMap::from_iter(links.iter().map(|link| (link.ends, link)));
+        for (cause, group) in self.by_cause(links.iter().map(|link| link.ends).collect(), all) {
+            let worst = by_ends[&group[0]];
+            let sites = group.iter().map(|ends| self.labels.ends(ends[0])).collect();
+            let alike = if cause.is_empty() { "" } else { "; alike" };
+            let evidence = format!("{}{alike}{}", worst.evidence, cause.trim_start_matches(','));
+            self.raise(code, sites, evidence).weight = worst.weight;
+        }
+    }
+
+    /// The gravest of a link's symptoms, with all of them as evidence.
+    fn gravest(&self, mut symptoms: Vec<Weighed>) -> Option<(Code, LinkErrors)> {
+        let by_gravity = [Code::ErrorsRising, Code::CounterSaturated, Code::ErrorsAboveThreshold];
+        symptoms.sort_by_key(|it| {
+            (by_gravity.iter().position(|&code| code == it.symptom.code), Reverse(it.weight))
+        });
+        let Symptom { code, at, .. } = symptoms.first()?.symptom;
+        let of_end = |is_first: bool| {
+            let here = symptoms.iter().filter(|it| (it.symptom.at == at) == is_first);
+            here.map(|it| &*it.symptom.text).collect::<Vec<_>>().join(", ")
+        };
+        let evidence = match (of_end(true), of_end(false)) {
+            (near, far) if far.is_empty() => near,
+            (near, far) => format!("{near}; at the other end, {far}"),
+        };
+        // A narrow counter saturates early, so a wide one beside it may say more. Old errors say
+        // nothing of how fast new ones come.
+        let telling =
+            symptoms.iter().filter(|it| code != Code::ErrorsRising || it.symptom.code == code);
+        let weight = telling.map(|it| it.weight).max()?;
+        let peer = self.snapshot.port(at).and_then(|port| port.peer.ok()).unwrap_or(at);
+        Some((code, LinkErrors { ends: [at, peer], evidence, weight }))
+    }
+}

@@ -1,0 +1,51 @@
+//! Cycles in which each link waits for buffers that the next one holds.
+
+use madcap_model::AnyLid;
+use madcap_model::text::{count, few};
+
+use super::{Area, Code, Judge};
+use crate::routing::{Graph, Turns, cycles};
+
+pub const ASSUMPTION: &str = "unicast between adapters, with every SL on one VL";
+
+impl Judge<'_> {
+    /// Returns the number of separate loops, unless there may be one that cannot be seen.
+    pub(super) fn credit_loops(
+        &mut self,
+        graph: &Graph<'_>,
+        turns: &Turns<AnyLid>,
+        is_whole: bool,
+    ) -> Option<usize> {
+        let cycles = cycles(turns);
+        let Some(shortest) = cycles.first() else {
+            if !is_whole {
+                self.cannot_judge(
+                    Area::CreditLoops,
+                    "none among the known routes, but some routes are not known",
+                );
+            }
+            return is_whole.then_some(0);
+        };
+        let onward = shortest.iter().zip(shortest.iter().cycle().skip(1));
+        let lids: Vec<AnyLid> =
+            onward.filter_map(|(&from, &to)| turns.edge_weight(from, to).copied()).collect();
+        let others = if cycles.len() > 1 {
+            format!(", the shortest of {}", count(cycles.len(), "loop"))
+        } else {
+            String::new()
+        };
+        let evidence = format!(
+            "{} each wait for the next{others}; the routes to LIDs {} join them. Assumed: {ASSUMPTION}",
+            count(shortest.len(), "link"),
+            few(&lids)
+        );
+        let site = |&channel| self.labels.ends(graph.id(channel));
+        let (sites, hops) = (
+            cycles.iter().map(|cycle| site(&cycle[0])).collect(),
+            shortest.iter().map(site).collect(),
+        );
+        let finding = self.raise(Code::CreditLoop, sites, evidence);
+        (finding.hops, finding.lids) = (hops, lids);
+        Some(cycles.len())
+    }
+}

@@ -1,0 +1,210 @@
+//! Verdicts on a snapshot. Nothing here asks the fabric, so they hold for saved files too.
+
+mod cabling;
+mod capabilities;
+mod code;
+mod congestion;
+mod counters;
+mod credit;
+mod host;
+mod identity;
+mod links;
+mod multicast;
+mod policy;
+mod unicast;
+mod uplinks;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+pub use code::{Area, Code, Severity};
+pub use credit::ASSUMPTION;
+use madcap_model::{AnyLid, Gap, Labels, Samples, Snapshot, Spot, ThisHost, Tiers};
+pub use policy::{Policy, PolicyError};
+pub use unicast::Routing;
+
+/// One place of a finding: a node, a port, or both ends of a link.
+pub type Site = Vec<Spot>;
+
+pub struct Finding {
+    pub code: Code,
+    pub severity: Severity,
+    pub title: &'static str,
+    pub next_step: &'static str,
+    /// How bad it is among those of its code, such as a count of errors or of pairs cut off.
+    weight: u64,
+    /// Every place that this one cause shows at. The first is the worst, and the one to look at.
+    pub sites: Vec<Site>,
+    pub evidence: String,
+    /// The links of a loop, in order.
+    pub hops: Vec<Site>,
+    pub lids: Vec<AnyLid>,
+}
+
+/// Something that is neither a finding nor a pass.
+pub struct Unjudged {
+    pub area: Area,
+    pub why: String,
+    /// How many of what. `None` if nothing in the area was judged.
+    pub extent: Option<(usize, &'static str)>,
+}
+
+pub struct Report {
+    /// Errors first, and of each code the worst first.
+    pub findings: Vec<Finding>,
+    /// Each with the policy's reason.
+    pub accepted: Vec<(Finding, String)>,
+    pub unjudged: Vec<Unjudged>,
+    pub routing: Option<Routing>,
+}
+
+/// What a snapshot is judged against.
+#[derive(Clone, Copy)]
+pub struct Criteria<'a> {
+    pub policy: &'a Policy,
+    pub earlier: Option<&'a Samples>,
+    pub plan: Option<&'a Snapshot>,
+    pub host: Option<&'a ThisHost>,
+}
+
+pub fn check(snapshot: &Snapshot, criteria: Criteria<'_>) -> Report {
+    let labels = Labels::new(snapshot);
+    let mut judge = Judge {
+        snapshot,
+        labels: &labels,
+        tiers: &Tiers::of(snapshot),
+        policy: criteria.policy,
+        findings: Vec::new(),
+        unjudged: BTreeMap::new(),
+    };
+    let routing = judge.fabric(criteria);
+    judge.host(criteria.host);
+
+    // Totals and saturated counters tell of the same, so the kind with the worst port goes first.
+    let totals = [Code::ErrorsAboveThreshold, Code::CounterSaturated];
+    let worst = totals
+        .map(|code| judge.findings.iter().filter(|it| it.code == code).map(|it| it.weight).max());
+    let rank = |it: &Finding| match totals.iter().position(|&code| code == it.code) {
+        Some(index) => (it.severity, totals[0], Reverse(worst[index]), it.code, Reverse(it.weight)),
+        None => (it.severity, it.code, Reverse(None), it.code, Reverse(it.weight)),
+    };
+    judge.findings.sort_by(|a, b| {
+        let place = |it: &Finding| {
+            it.sites.first().and_then(|site| site.first()).map(Spot::to_string).unwrap_or_default()
+        };
+        rank(a).cmp(&rank(b)).then_with(|| natord::compare(&place(a), &place(b)))
+    });
+    let unjudged = judge.unjudged.into_iter().map(|((area, why, noun), count)| Unjudged {
+        area,
+        why,
+        extent: noun.map(|noun| (count, noun)),
+    });
+    let mut report = Report {
+        findings: Vec::new(),
+        accepted: Vec::new(),
+        unjudged: unjudged.collect(),
+        routing,
+    };
+    for finding in judge.findings {
+        match criteria.policy.acceptance(&finding) {
+            Some(reason) => report.accepted.push((finding, reason.to_owned())),
+            None => report.findings.push(finding),
+        }
+    }
+    report
+}
+
+/// Each file of this folder adds the methods for its areas.
+struct Judge<'a> {
+    snapshot: &'a Snapshot,
+    labels: &'a Labels<'a>,
+    tiers: &'a Tiers,
+    policy: &'a Policy,
+    findings: Vec<Finding>,
+    unjudged: BTreeMap<(Area, String, Option<&'static str>), usize>,
+}
+
+impl Judge<'_> {
+    fn fabric(&mut self, criteria: Criteria<'_>) -> Option<Routing> {
+        if self.snapshot.is_cut_off() {
+            use Area::*;
+            let why = "the local port is down, which hides the fabric";
+            for area in [
+                Rates,
+                States,
+                Guids,
+                Lids,
+                Managers,
+                Counters,
+                Unicast,
+                CreditLoops,
+                Multicast,
+                Cabling,
+            ] {
+                self.cannot_judge(area, why);
+            }
+            return None;
+        }
+        let graph = crate::routing::Graph::of(self.snapshot, self.tiers);
+        self.links();
+        self.identity();
+        self.counters(criteria.earlier);
+        let routing = self.unicast(&graph);
+        self.multicast(&graph);
+        self.congestion();
+        self.capabilities();
+        self.cabling(criteria.plan);
+        routing
+    }
+
+    fn raise(&mut self, code: Code, sites: Vec<Site>, evidence: String) -> &mut Finding {
+        self.findings.push_mut(Finding {
+            code,
+            severity: code.severity(),
+            title: code.title(),
+            next_step: code.next_step(),
+            weight: 0,
+            sites,
+            evidence,
+            hops: Vec::new(),
+            lids: Vec::new(),
+        })
+    }
+
+    /// Notes that nothing in `area` could be judged.
+    fn cannot_judge(&mut self, area: Area, why: impl ToString) {
+        self.unjudged.insert((area, why.to_string(), None), 0);
+    }
+
+    /// Notes that `count` of some `noun` could not be.
+    fn cannot_judge_some(
+        &mut self,
+        area: Area,
+        count: usize,
+        noun: &'static str,
+        why: impl ToString,
+    ) {
+        if count > 0 {
+            *self.unjudged.entry((area, why.to_string(), Some(noun))).or_default() += count;
+        }
+    }
+
+    /// Notes that one `noun` could not be, since a value was not read.
+    fn lacks(&mut self, area: Area, noun: &'static str, gap: Gap) {
+        self.cannot_judge_some(area, 1, noun, why(gap));
+    }
+
+    /// Whether no subnet manager has ever run. That is then the one finding about what it would set.
+    fn is_unconfigured(&self) -> bool {
+        self.snapshot.ports().any(|it| it.1.info.is_ok()) && !self.snapshot.is_configured()
+    }
+}
+
+const UNCONFIGURED: &str = "no subnet manager has configured the fabric";
+
+fn why(gap: Gap) -> String {
+    match gap {
+        Gap::Skipped(reason) => reason.to_string(),
+        Gap::Failed(failure) => failure.to_string(),
+    }
+}

@@ -1,0 +1,242 @@
+//! The policy file: thresholds, required capabilities and accepted findings.
+
+use std::collections::BTreeMap;
+
+use madcap_core::wire::{Counter, Guid};
+use madcap_model::{Kind, Node, Spot, Technology, host_name, number};
+use serde::Deserialize;
+use toml::Spanned;
+use wildmatch::WildMatch;
+
+use super::capabilities::CAPABILITIES;
+use super::{Code, Finding};
+
+const VERSION: u32 = 1;
+
+pub struct Policy {
+    totals: BTreeMap<Counter, u64>,
+    growth: BTreeMap<Counter, u64>,
+    /// How many times the mean load of its switch's uplinks one of them may carry.
+    pub(super) uplink_imbalance: f64,
+    pub(super) required: Vec<Requirement>,
+    accepted: Vec<Acceptance>,
+}
+
+/// The most that is no finding.
+pub struct Limits {
+    pub total: u64,
+    pub growth: u64,
+}
+
+pub struct Requirement {
+    /// A row of [`CAPABILITIES`].
+    pub capability: (&'static str, bool),
+    kind: Option<Kind>,
+    node: Option<Pattern>,
+}
+
+struct Acceptance {
+    code: Code,
+    node: Option<Pattern>,
+    port: Option<u8>,
+    reason: String,
+}
+
+/// A GUID, or a name or host name in which `*` stands for any text.
+#[derive(Deserialize)]
+struct Pattern(String);
+
+impl Pattern {
+    fn matches<'a>(&self, guid: Guid, names: impl IntoIterator<Item = &'a [u8]>) -> bool {
+        let pattern = WildMatch::new_case_insensitive(self.0.trim());
+        let mut names = names.into_iter().flat_map(|name| [name, host_name(name)]);
+        number::parse_guid(self.0.trim()) == Some(guid)
+            || names.any(|name| pattern.matches(&String::from_utf8_lossy(name)))
+    }
+}
+
+impl Requirement {
+    pub fn covers(&self, node: &Node) -> bool {
+        let names = [node.name(), node.description.as_deref().ok()].into_iter().flatten();
+        self.kind.is_none_or(|kind| kind == node.kind)
+            && self.node.as_ref().is_none_or(|it| it.matches(node.guid, names))
+    }
+}
+
+impl Acceptance {
+    fn covers(&self, spot: &Spot) -> bool {
+        let names = [Some(&spot.label), spot.description.as_ref()]
+            .into_iter()
+            .flatten()
+            .map(String::as_bytes);
+        self.node.as_ref().is_none_or(|it| it.matches(spot.guid, names))
+            && self.port.is_none_or(|port| spot.port.is_some_and(|it| it.0 == port))
+    }
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            totals: BTreeMap::new(),
+            growth: BTreeMap::new(),
+            uplink_imbalance: 1.5,
+            required: Vec::new(),
+            accepted: Vec::new(),
+        }
+    }
+}
+
+impl Policy {
+    pub fn limits(&self, counter: Counter, technology: Technology) -> Limits {
+        use Counter::*;
+        let (total, growth) = match counter {
+            // Omni-Path counts each replay that mended an error, and judges them itself as link quality.
+            IntegrityErrors if technology == Technology::OmniPath => (u64::MAX, u64::MAX),
+            SymbolErrors | LinkRecoveries | LinkDowned | RcvErrors | IntegrityErrors
+            | BufferOverruns | FmConfigErrors | UncorrectableErrors => (10, 0),
+            // A healthy fabric has some of these, as nodes come and go.
+            _ => (100, 100),
+        };
+        Limits {
+            total: self.totals.get(&counter).copied().unwrap_or(total),
+            growth: self.growth.get(&counter).copied().unwrap_or(growth),
+        }
+    }
+
+    /// The reason for which the finding is accepted, if each of its sites is.
+    pub(super) fn acceptance(&self, finding: &Finding) -> Option<&str> {
+        let rules = || self.accepted.iter().filter(|rule| rule.code == finding.code);
+        let of_site =
+            |site: &[Spot]| rules().find(|rule| site.iter().any(|spot| rule.covers(spot)));
+        let each: Option<Vec<&Acceptance>> =
+            finding.sites.iter().map(|site| of_site(site)).collect();
+        each?
+            .first()
+            .copied()
+            .or_else(|| rules().find(|rule| rule.node.is_none()))
+            .map(|rule| &*rule.reason)
+    }
+
+    pub fn parse(text: &str) -> Result<Self, PolicyError> {
+        if let Version { version: Some(version) } = toml::from_str(text)?
+            && *version.get_ref() != VERSION
+        {
+            let cause = format!(
+                "this is a version {version} policy, and this madcap reads version {VERSION}"
+            );
+            return Err(PolicyError::at(&version, cause));
+        }
+        toml::from_str::<Document>(text)?.resolve()
+    }
+}
+
+/// What is wrong with a policy, and at which byte of its text.
+#[derive(Debug)]
+pub struct PolicyError {
+    pub offset: usize,
+    pub cause: String,
+}
+
+impl PolicyError {
+    fn at<T>(value: &Spanned<T>, cause: impl ToString) -> Self {
+        Self { offset: value.span().start, cause: cause.to_string() }
+    }
+}
+
+impl From<toml::de::Error> for PolicyError {
+    fn from(error: toml::de::Error) -> Self {
+        Self { offset: error.span().unwrap_or_default().start, cause: error.message().into() }
+    }
+}
+
+/// Read first and alone, since a later version may have keys that this one would refuse.
+#[derive(Deserialize)]
+struct Version {
+    version: Option<Spanned<u32>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Document {
+    #[serde(rename = "version")]
+    _version: Option<u32>,
+    uplink_imbalance: Option<Spanned<f64>>,
+    thresholds: BTreeMap<Spanned<String>, u64>,
+    growth: BTreeMap<Spanned<String>, u64>,
+    require: Vec<RequireEntry>,
+    accept: Vec<AcceptEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RequireEntry {
+    capability: Spanned<String>,
+    kind: Option<Kind>,
+    node: Option<Pattern>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AcceptEntry {
+    code: Spanned<String>,
+    node: Option<Pattern>,
+    port: Option<u8>,
+    #[serde(default)]
+    reason: String,
+}
+
+fn one_of<T>(
+    name: &Spanned<String>,
+    what: &str,
+    known: impl Iterator<Item = (&'static str, T)> + Clone,
+) -> Result<T, PolicyError> {
+    known
+        .clone()
+        .find(|it| it.0.eq_ignore_ascii_case(name.get_ref().trim()))
+        .map(|it| it.1)
+        .ok_or_else(|| {
+            let names = known.map(|it| it.0).collect::<Vec<_>>().join(", ");
+            PolicyError::at(
+                name,
+                format!("{:?} is not {what}; expected one of {names}", name.get_ref()),
+            )
+        })
+}
+
+impl Document {
+    fn resolve(self) -> Result<Policy, PolicyError> {
+        let errors = Counter::ALL.iter().filter(|it| it.is_error()).map(|&it| (it.name(), it));
+        let by_counter = |limits: BTreeMap<Spanned<String>, u64>| {
+            limits
+                .iter()
+                .map(|(name, &limit)| {
+                    Ok((one_of(name, "an error counter", errors.clone())?, limit))
+                })
+                .collect::<Result<_, PolicyError>>()
+        };
+        let mut policy = Policy {
+            totals: by_counter(self.thresholds)?,
+            growth: by_counter(self.growth)?,
+            ..Policy::default()
+        };
+        if let Some(factor) = self.uplink_imbalance {
+            let mistake = PolicyError::at(&factor, "uplink_imbalance is a factor of 1 or more");
+            policy.uplink_imbalance =
+                Some(factor.into_inner()).filter(|&factor| factor >= 1.0).ok_or(mistake)?;
+        }
+        for RequireEntry { capability, kind, node } in self.require {
+            let capability =
+                one_of(&capability, "a capability", CAPABILITIES.into_iter().map(|it| (it.0, it)))?;
+            policy.required.push(Requirement { capability, kind, node });
+        }
+        for AcceptEntry { code, node, port, reason } in self.accept {
+            let code = one_of(
+                &code,
+                "the code of a finding",
+                Code::ALL.iter().map(|&it| (it.name(), it)),
+            )?;
+            policy.accepted.push(Acceptance { code, node, port, reason });
+        }
+        Ok(policy)
+    }
+}

@@ -1,0 +1,260 @@
+//! Reaching one target with as few MADs as its kind of name allows.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use futures_util::{StreamExt, stream};
+use madcap_core::wire::{AttributeId, DirectedRoute, Guid, Lid, Mad, PortNumber};
+use madcap_formats::capture::Addition;
+use madcap_model::{AnyLid, Cause, Gaps, PortId, Reading, Selection, Snapshot, Target};
+
+use super::agent::{Path, Sma};
+use super::by_lid::Lost;
+use super::own_port::Outage;
+use super::{NODES_AT_ONCE, PortDetail, Survey, Wants};
+use crate::error::{Error, Result, Unreachable};
+
+impl Survey<'_> {
+    /// Reads what is wanted of the target, or of one port of it.
+    pub async fn examine(
+        &self,
+        target: &Target,
+        port: Option<PortNumber>,
+        wants: Wants,
+    ) -> Result<Selection> {
+        // The kernel refuses to send such a route, with an error that does not say why.
+        let local = self.session.port().number;
+        if let Target::Route(route) = target
+            && local != PortNumber::MANAGEMENT
+            && route.ports().next().is_some_and(|first| first != local)
+        {
+            return Err(Error::WrongFirstHop(local));
+        }
+        let mut reached = Vec::new();
+        for (path, guid) in self.ways_to(target, wants).await? {
+            reached.push(self.reach_by(target, path, guid).await?);
+        }
+
+        if let (Target::Lid(_), &[at]) = (target, &reached[..]) {
+            reached.extend(self.other_planes(at).await?);
+        }
+
+        let node = reached.first().map(|at| at.guid);
+        if let Some(other) = reached.iter().find(|at| Some(at.guid) != node) {
+            return Err(Unreachable::Moved { target: target.clone(), other: other.guid }.into());
+        }
+        let selection = Selection { node, port: None }.narrowed(&self.snapshot(), port)?;
+        let only = selection.port.as_ref().map(std::slice::from_ref);
+        for at in reached {
+            let governing = self.governing(at);
+            if governing.port == PortNumber::MANAGEMENT
+                || selection.port.is_none_or(|port| port == at.port)
+            {
+                self.visit(governing, only, wants).await;
+                if wants.neighbours {
+                    self.look_back(governing).await;
+                }
+            }
+        }
+        if wants.neighbours {
+            self.visit_neighbours(selection).await;
+            self.snapshot.borrow_mut().blame_local_port();
+        }
+        Ok(selection)
+    }
+
+    /// The planes of an XDR port share its LID, and an SMP comes in by only one of them.
+    async fn other_planes(&self, at: PortId) -> Result<Vec<PortId>> {
+        let guid = self.way_to(at).1;
+        // Nothing says that ports are planes. Others seldom bear the node's GUID, or ignore a LID.
+        let may_be_plane = self.look(at, |node| !node.is_switch() && node.port_count > 1)
+            && (guid == Some(at.guid) || self.needs_routes_to_lids.get());
+        if !may_be_plane || self.session.may_ask(Addition::LidCheck).is_err() {
+            return Ok(Vec::new());
+        }
+        let (search, target, mut planes) = (self.scratch(), Target::Guid(at.guid), Vec::new());
+        for other in search.search(&target).await.unwrap_or_default() {
+            let (path, its_guid) = search.way_to(other);
+            if other != at && its_guid == guid {
+                planes.push(self.reach_by(&target, path, guid).await?);
+            }
+        }
+        Ok(planes)
+    }
+
+    /// A path to each of the target's ports, with that port's GUID where it is known.
+    async fn ways_to(&self, target: &Target, wants: Wants) -> Result<Vec<(Path, Option<Guid>)>> {
+        let needs_route = wants.neighbours || self.keys.differ_by_port();
+        let search = self.scratch();
+        let found = match *target {
+            Target::Lid(lid) if !needs_route => return Ok(vec![(Path::Lid(lid), None)]),
+            Target::Route(route) if !self.keys.differ_by_port() => {
+                return Ok(vec![(Path::Directed(route), None)]);
+            }
+            Target::Lid(lid) => match search.trace(lid).await {
+                Ok(at) => vec![at],
+                // A capture without tables may still have every node.
+                Err(lost) if lost.cause() == Some(Cause::NotRecorded) => {
+                    search.forget();
+                    search.search(target).await?
+                }
+                Err(lost) => return Err(lost_on_the_way(target, lost)),
+            },
+            Target::Route(route) => vec![search.retrace(route).await?],
+            Target::Guid(_) | Target::Name(_) => search.search(target).await?,
+        };
+        self.may_have_namesake.set(
+            matches!(target, Target::Name(_))
+                && !Gaps::of(&search.snapshot(), Selection::FABRIC, &[]).is_complete(),
+        );
+        Ok(found.into_iter().map(|at| search.way_to(at)).collect())
+    }
+
+    /// Walks until the target is certain. For a name, that takes the whole fabric.
+    async fn search(&self, target: &Target) -> Result<Vec<PortId>> {
+        let wants = Wants {
+            description: matches!(target, Target::Name(_)),
+            ports: if let Target::Lid(_) = target {
+                PortDetail::Governing
+            } else {
+                PortDetail::None
+            },
+            ..Wants::NAME
+        };
+        let is_certain = |snapshot: &Snapshot| match target {
+            Target::Guid(guid) => snapshot.find(*guid).is_some_and(|node| {
+                node.is_switch() || node.ports.len() == usize::from(node.port_count)
+            }),
+            _ => false,
+        };
+        self.walk_until(wants, is_certain).await?;
+        let snapshot = self.snapshot();
+        let gaps = || Gaps::of(&snapshot, Selection::FABRIC, &[]);
+        match target.select(&snapshot)? {
+            Some(selection) => {
+                let nodes = selection.nodes(&snapshot).iter();
+                let ports =
+                    nodes.flat_map(|node| node.governing_ports().map(|port| node.id(port.number)));
+                Ok(ports.filter(|at| selection.port.is_none_or(|port| port == at.port)).collect())
+            }
+            None if gaps().is_complete() => Err(Error::NoSuchNode(target.clone())),
+            None if gaps().has_cause(Cause::LocalPortDown) => {
+                Err(Unreachable::CutOff(target.clone()).into())
+            }
+            None => Err(Unreachable::NotFound(target.clone()).into()),
+        }
+    }
+
+    /// Follows a route hop by hop, so that each node's key can be looked up.
+    async fn retrace(&self, route: DirectedRoute) -> Result<PortId> {
+        let mut at = self.start().await?;
+        for port in route.ports() {
+            let next = self.step(PortId { port, ..at }).await;
+            at = next.map_err(|lost| lost_on_the_way(&Target::Route(route), lost))?;
+        }
+        Ok(at)
+    }
+
+    async fn reach_by(&self, target: &Target, path: Path, guid: Option<Guid>) -> Result<PortId> {
+        let unreachable = |why: &dyn Display| {
+            Error::from(Unreachable::AtTarget { target: target.clone(), why: why.to_string() })
+        };
+        let key = self.keys.of(self.session.port().guid);
+        let reached = match path {
+            Path::Directed(DirectedRoute::LOCAL) => self.reach_local().await,
+            Path::Lid(lid) => {
+                let reached = self.ask_at_lid(lid, async |path, key| self.reach(path, key).await);
+                Ok(reached.await.map_err(|why| unreachable(&why))?)
+            }
+            _ => self.reach(path, self.keys.of(guid)).await,
+        };
+        match reached {
+            Ok(at) => {
+                self.session.watch_own_port(key);
+                Ok(at)
+            }
+            Err(gap)
+                if gap.is_silence()
+                    && path != Path::Directed(DirectedRoute::LOCAL)
+                    && self.session.find_outage(key).await == Some(Outage::Everything) =>
+            {
+                Err(Unreachable::CutOff(target.clone()).into())
+            }
+            Err(gap) => Err(unreachable(&gap)),
+        }
+    }
+
+    /// Finds a remote adapter's neighbour, which is the node before it on its own route.
+    async fn look_back(&self, at: PortId) {
+        let route = self.sma(at).path().route().filter(|_| at.port != PortNumber::MANAGEMENT);
+        let Some((route, port)) = route.and_then(DirectedRoute::split_last) else { return };
+        let guid = self.snapshot().port(at).and_then(|port| port.guid);
+        let before = self.reach(Path::Directed(route), self.keys.behind(guid, at.port)).await;
+        if let Err(gap) = before.and_then(|before| self.connect(at, PortId { port, ..before })) {
+            self.note(at, |node| node.port_mut(at.port).peer = Err(gap));
+        }
+    }
+
+    /// Reads the name of each neighbour, and its ends of the selected cables.
+    async fn visit_neighbours(&self, selection: Selection) {
+        let mut far_ends: BTreeMap<PortId, Vec<PortNumber>> = BTreeMap::new();
+        for node in selection.nodes(&self.snapshot()) {
+            for peer in selection.ports(node).filter_map(|port| port.peer.ok()) {
+                far_ends.entry(self.governing(peer)).or_default().push(peer.port);
+            }
+        }
+        let wants = Wants { neighbours: false, ..Wants::LINKS };
+        let visits = stream::iter(&far_ends);
+        visits
+            .for_each_concurrent(NODES_AT_ONCE, |(&at, ports)| self.visit(at, Some(ports), wants))
+            .await;
+    }
+}
+
+fn lost_on_the_way(target: &Target, lost: Lost) -> Error {
+    Unreachable::OnTheWay { target: target.clone(), why: lost.to_string() }.into()
+}
+
+impl Survey<'_> {
+    /// Asks the agent at the end of `path`, of which nothing need be known. The keys stay in.
+    pub async fn get_at(&self, path: Path, id: AttributeId, modifier: u32) -> Reading<Mad> {
+        let ask =
+            async |path, key| Sma::new(self.session, path, key).get_with_keys(id, modifier).await;
+        match path {
+            Path::Lid(lid) => self.ask_at_lid(lid, ask).await.map_err(|it| it.gap),
+            _ => ask(path, self.keys.of(None)).await,
+        }
+    }
+
+    /// Adds the owners of these LIDs, with their names. One that does not answer is left out.
+    pub async fn identify(&self, lids: Vec<Lid>) {
+        let each = async |lid| {
+            if let Ok(at) =
+                self.ask_at_lid(lid, async |path, key| self.reach(path, key).await).await
+            {
+                self.visit(
+                    self.governing(at),
+                    Some(&[]),
+                    Wants { ports: PortDetail::Governing, ..Wants::NAME },
+                )
+                .await;
+            }
+        };
+        stream::iter(lids).for_each_concurrent(NODES_AT_ONCE, each).await;
+    }
+
+    /// The LID of the port with this GUID, found by discovery.
+    pub async fn discover_lid(&self, guid: Guid) -> Result<Option<Lid>> {
+        let search = self.scratch();
+        let target = Target::Guid(guid);
+        let selection = search
+            .examine(&target, None, Wants { ports: PortDetail::Governing, ..Wants::NAME })
+            .await?;
+        let snapshot = search.snapshot();
+        let ports = selection.agents(&snapshot).map(|it| it.1);
+        Ok(ports
+            .min_by_key(|port| port.guid != Some(guid))
+            .and_then(|port| port.lid)
+            .map(AnyLid::clamped))
+    }
+}

@@ -1,0 +1,138 @@
+//! Reading a saved snapshot.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use madcap_core::policy::{Decision, Speed, omni_path};
+use madcap_model::{Either, MulticastTable, Node, Port, PortId, SCHEMA, Snapshot, Source, Stats};
+use madcap_topology::{FileError, numbered_lines};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::unquoted;
+
+pub fn is_start(line: &[u8]) -> bool {
+    let rest = unquoted(line).trim_ascii_end().strip_prefix(b"{").map(<[u8]>::trim_ascii_start);
+    matches!(rest, Some([] | [b'"' | b'}', ..]))
+}
+
+pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
+    #[derive(Deserialize)]
+    struct Version {
+        schema: u32,
+    }
+    #[derive(Deserialize)]
+    struct Saved {
+        schema: u32,
+        source: Source,
+        local: Option<PortId>,
+        nodes: Vec<Node>,
+        stats: Stats,
+    }
+    let (text, above) = from_start(text);
+    let saved = parse::<Saved>(path, &text, above);
+    // A later schema may not parse as this one, and is still refused by name.
+    let schema = match &saved {
+        Ok(saved) => saved.schema,
+        Err(_) => parse::<Version>(path, &text, above)?.schema,
+    };
+    if schema != SCHEMA {
+        let cause =
+            format!("this is a schema {schema} snapshot, and this madcap reads schema {SCHEMA}");
+        return Err(FileError::new(path, cause));
+    }
+    let saved = saved?;
+    let mut snapshot = Snapshot::new(saved.source);
+    (snapshot.local, snapshot.stats) = (saved.local, saved.stats);
+    for mut node in saved.nodes {
+        node.ports.iter_mut().for_each(name_speed);
+        let guid = node.guid;
+        if !snapshot.add(node) {
+            return Err(FileError::new(path, format!("node {guid} is listed twice")));
+        }
+    }
+    check(&snapshot).map_err(|cause| FileError::new(path, cause))?;
+    Ok(snapshot)
+}
+
+/// The release that saved an Omni-Path port may have had no name for its speed yet.
+fn name_speed(port: &mut Port) {
+    if let (Ok(rate), Ok(Either::OmniPath(info))) = (&mut port.rate, &port.info)
+        && matches!(rate.speed, Speed::Unknown(_))
+        && let Decision::Run(decoded) = omni_path::active_rate(info)
+    {
+        rate.speed = decoded.speed;
+    }
+}
+
+/// The text from the document's first line on, and the number of lines above that: madcap's own
+/// warnings, say, or a prompt.
+fn from_start(text: &[u8]) -> (Cow<'_, [u8]>, usize) {
+    let Some((first, number)) = numbered_lines(text).find(|(line, _)| is_start(line)) else {
+        return (Cow::default(), 0);
+    };
+    let rest = &text[first.as_ptr().addr() - text.as_ptr().addr()..];
+    if first.trim_ascii_start().starts_with(b"{") {
+        return (rest.into(), number - 1);
+    }
+    (bstr::join("\n", numbered_lines(rest).map(|(line, _)| unquoted(line))).into(), number - 1)
+}
+
+fn parse<T: DeserializeOwned>(path: &Path, text: &[u8], above: usize) -> Result<T, FileError> {
+    let mut documents = serde_json::Deserializer::from_slice(text).into_iter();
+    let document = documents.next().ok_or_else(|| FileError::new(path, "no JSON starts a line"))?;
+    let document = document.map_err(|error: serde_json::Error| {
+        let prefix = if error.is_eof() {
+            "the file is cut short"
+        } else {
+            "not a snapshot of `madcap scan`"
+        };
+        let (line, column) = (error.line(), error.column());
+        let cause = error.to_string().replace(&format!(" at line {line} column {column}"), "");
+        FileError::on_line(path, above + line, format!("{prefix}: {cause}, at column {column}"))
+    })?;
+    if numbered_lines(&text[documents.byte_offset()..]).any(|(line, _)| is_start(line)) {
+        return Err(FileError::new(
+            path,
+            "it holds more than one snapshot; give each a file of its own",
+        ));
+    }
+    Ok(document)
+}
+
+/// Checks what the rest of the program takes for granted.
+fn check(snapshot: &Snapshot) -> Result<(), String> {
+    super::check_size(snapshot)?;
+    if snapshot.local.is_some_and(|local| snapshot.port(local).is_none()) {
+        return Err("`local` names a port that is not in `nodes`".into());
+    }
+    for node in snapshot.nodes() {
+        let guid = node.guid;
+        let in_order = node.ports.is_sorted_by(|a, b| a.number < b.number);
+        if !in_order || node.ports.last().is_some_and(|port| port.number.0 > node.port_count) {
+            return Err(format!("the ports of node {guid} are out of order or out of range"));
+        }
+        let has_wild_lids =
+            |table: &MulticastTable| table.last.0.saturating_sub(table.first.0) >= 1 << 23;
+        if node.ports.iter().any(|port| port.lmc > Some(15))
+            || node.switch.iter().flat_map(|it| &it.multicast).any(has_wild_lids)
+        {
+            return Err(format!(
+                "node {guid} has an LMC or a multicast table that is out of range"
+            ));
+        }
+        if node.is_switch() != node.switch.is_some() {
+            return Err(format!("node {guid} must have a `switch` key exactly if it is a switch"));
+        }
+        for (port, peer) in
+            node.ports.iter().filter_map(|port| Some((port.number, port.peer.ok()?)))
+        {
+            if snapshot.port(peer).map(|far| far.peer) != Some(Ok(node.id(port))) {
+                return Err(format!(
+                    "the peer of port {port} of node {guid} does not name it in return"
+                ));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,41 @@
+//! Reading the output of plain `ibnetdiscover`.
+
+use std::path::Path;
+
+use madcap_model::{Gap, Kind, Node, Port, PortId, Snapshot};
+use madcap_topology::{FileError, Topology};
+
+/// Only a plan may leave out GUIDs.
+pub fn read(path: &Path, text: &[u8], is_plan: bool) -> Result<Snapshot, FileError> {
+    let topology = Topology::parse(path, text)?;
+    if topology.has_invented_guids() && !is_plan {
+        let cause =
+            "some nodes have no GUID, so this is no record of a fabric; simulate it with --sim";
+        return Err(FileError::new(path, cause));
+    }
+    let mut snapshot = super::blank(path);
+    for listed in topology.nodes() {
+        let kind = Kind::new(listed.node_type, listed.device_id).unwrap_or(Kind::Adapter);
+        let mut node = Node::new(listed.guid, kind, listed.port_count, Gap::NOT_IN_FILE);
+        node.description = Ok(listed.description.clone());
+        node.has_enhanced_port0 = listed.enhanced_port0;
+        (node.vendor_id, node.device_id, node.system_guid) =
+            (listed.vendor_id, listed.device_id, listed.system_guid);
+        for listed in &listed.ports {
+            let blank = Port::new(listed.number, Gap::NOT_IN_FILE);
+            let peer = listed
+                .peer
+                .map(|end| PortId { guid: topology.nodes()[end.node].guid, port: end.port });
+            *node.port_mut(listed.number) = Port {
+                guid: listed.guid,
+                lid: listed.lid.map(|lid| lid.0.into()),
+                lmc: listed.lid.map(|lid| lid.1),
+                rate: listed.rate.map_or(blank.rate, Ok),
+                peer: peer.map_or(blank.peer, Ok),
+                ..blank
+            };
+        }
+        snapshot.add(node);
+    }
+    Ok(snapshot)
+}

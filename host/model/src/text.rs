@@ -1,0 +1,87 @@
+//! Small pieces of text: names, numbers and lists.
+
+use std::fmt::{Display, Write};
+
+use madcap_core::wire::PortNumber;
+
+/// Text from a device or a user, with escapes for all that a terminal would act on.
+pub fn safe(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        for c in chunk.valid().chars() {
+            let _ = match c {
+                c if c.is_ascii_control() => write!(text, "\\x{:02x}", u32::from(c)),
+                c if steers_a_terminal(c) => write!(text, "{}", c.escape_unicode()),
+                c => text.write_char(c),
+            };
+        }
+        text.extend(chunk.invalid().iter().map(|byte| format!("\\x{byte:02x}")));
+    }
+    text
+}
+
+/// Control characters, and the marks that break a line or turn its direction round.
+fn steers_a_terminal(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `1234567` as `1,234,567`.
+pub fn grouped(number: impl Display) -> String {
+    let digits = number.to_string();
+    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+    groups.collect::<Vec<_>>().join(",")
+}
+
+/// `1 switch`, `2 switches`.
+pub fn count(number: usize, noun: &str) -> String {
+    let ending = match number {
+        1 => "",
+        _ if noun.ends_with("ch") => "es",
+        _ => "s",
+    };
+    format!("{} {noun}{ending}", grouped(number))
+}
+
+/// In decimal units, as link rates are.
+pub fn bytes(amount: f64) -> String {
+    let units = ["B", "kB", "MB", "GB", "TB", "PB", "EB"].into_iter().zip(0..);
+    let scaled = units.map(|(unit, power)| (amount / 1000_f64.powi(power), unit));
+    match scaled.clone().find(|it| it.0 < 999.95).or(scaled.last()).unwrap_or_default() {
+        (amount, "B") => format!("{amount:.0} B"),
+        (amount, unit) => format!("{amount:.1} {unit}"),
+    }
+}
+
+/// Sorted ports as `1-4, 7`.
+pub fn ranges(ports: &[PortNumber]) -> String {
+    let runs = ports.chunk_by(|a, b| a.0.checked_add(1) == Some(b.0)).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    });
+    runs.collect::<Vec<_>>().join(", ")
+}
+
+/// The first few of `items`, and how many more there are.
+pub fn some_of(items: impl ExactSizeIterator<Item = String>, limit: usize) -> String {
+    let left_out = items.len().saturating_sub(limit);
+    let listed = items.take(limit).collect::<Vec<_>>().join(", ");
+    if left_out == 0 { listed } else { format!("{listed} and {} more", grouped(left_out)) }
+}
+
+/// The first few of `items`.
+pub fn few<T: Display>(items: &[T]) -> String {
+    some_of(items.iter().map(T::to_string), 6)
+}
+
+/// JSON that a terminal will not act on. JSON itself escapes only the ASCII controls.
+pub fn inert_json(json: &str) -> String {
+    let mut text = String::with_capacity(json.len());
+    for c in json.chars() {
+        let _ = match c {
+            c if c != '\n' && steers_a_terminal(c) => write!(text, "\\u{:04x}", u32::from(c)),
+            c => text.write_char(c),
+        };
+    }
+    text
+}

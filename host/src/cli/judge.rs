@@ -1,0 +1,119 @@
+//! Reading a fabric and judging it, for `check`, `export` and `exporter`.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::Args;
+use madcap_analysis::check::{self, Criteria, Policy, Report};
+use madcap_collect::{CounterDetail, Sweep, sweep_and_judge};
+use madcap_model::{Gaps, Matching, Samples, Snapshot};
+use madcap_topology::{FileError, read_text};
+
+use super::options::{Agents, extent};
+use crate::error::{Result, Usage};
+use crate::source::{self, Gathered, Global, Plan, gather, time};
+
+/// What a fabric is held to.
+#[derive(Args)]
+pub struct Standards {
+    /// Take thresholds, required capabilities and accepted findings from this TOML file
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// Compare the cables with those of this snapshot or topology file
+    #[arg(long, value_name = "FILE")]
+    expect: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct CheckOptions {
+    #[command(flatten)]
+    standards: Standards,
+    /// Take two samples this far apart, to find errors that are rising; a bare number is in seconds
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| time(text, "s"))]
+    interval: Option<Duration>,
+    /// Find errors that have risen since this snapshot
+    #[arg(long, value_name = "FILE", conflicts_with = "interval")]
+    since: Option<PathBuf>,
+    /// Do not read the forwarding tables, which take most of the time on a large fabric
+    #[arg(long)]
+    no_routes: bool,
+    /// Read multicast tables past MulticastFDBTop, to find stale entries
+    #[arg(long, conflicts_with = "no_routes")]
+    all_multicast: bool,
+    /// Read and compare the congestion control settings too
+    #[arg(long)]
+    cc: bool,
+    #[command(flatten)]
+    pub agents: Agents,
+}
+
+impl CheckOptions {
+    pub fn shapes_findings(&self) -> bool {
+        [&self.standards.policy, &self.standards.expect, &self.since].iter().any(|it| it.is_some())
+            || self.interval.is_some()
+            || self.all_multicast
+            || self.cc
+    }
+}
+
+impl Standards {
+    /// The policy, and the plan of the cables.
+    pub fn load(&self, global: &Global) -> Result<(Policy, Option<Snapshot>)> {
+        let policy = self.policy.as_deref().map(load_policy).transpose()?.unwrap_or_default();
+        let (mut plan, names) = (
+            self.expect.as_deref().map(madcap_formats::load_plan).transpose()?,
+            source::names(global)?,
+        );
+        plan.iter_mut().flat_map(Snapshot::nodes_mut).for_each(|node| names.apply(node));
+        Ok((policy, plan))
+    }
+}
+
+fn load_policy(path: &Path) -> Result<Policy, FileError> {
+    let text = read_text(path)?;
+    Policy::parse(&text)
+        .map_err(|it| FileError::at_offset(path, text.as_bytes(), it.offset, it.cause))
+}
+
+pub struct Judged {
+    pub snapshot: Snapshot,
+    pub gaps: Gaps,
+    pub report: Report,
+}
+
+pub fn judge(global: &Global, args: &CheckOptions) -> Result<Judged> {
+    if global.reads_a_snapshot() && args.interval.is_some() {
+        return Err(Usage::IntervalInFile.into());
+    }
+    let (policy, plan) = args.standards.load(global)?;
+    let since = args.since.as_deref().map(|path| source::saved(global, path)).transpose()?;
+    let tables = (!args.no_routes).then(|| extent(args.all_multicast));
+    let sweep = Sweep { scope: args.agents.scope(), tables, congestion: args.cc, block_size: None };
+    let host = source::host::verdicts(global);
+    let judge = |snapshot: &Snapshot, first: Option<Samples>| {
+        let earlier = first.or_else(|| Some(samples_for(snapshot, since.as_ref()?)));
+        let (earlier, plan, host) = (earlier.as_ref(), plan.as_ref(), host.as_ref());
+        check::check(snapshot, Criteria { policy: &policy, earlier, plan, host })
+    };
+    let Gathered { snapshot, more, .. } = gather(global, Plan::for_sweep(sweep), |survey, all| {
+        let (session, started) = (survey.session(), survey.session().now());
+        let report = sweep_and_judge(survey, sweep, |snapshot| judge(snapshot, None))?;
+        let Some(interval) = args.interval else { return Ok((report, None)) };
+        let first = survey.snapshot().samples();
+        session.wait_until(started + interval)?;
+        session.run(survey.read_counters(all, CounterDetail::Ports))?;
+        Ok((None, Some(first)))
+    })?;
+    let (report, first) = more.unwrap_or_default();
+    let report = report.unwrap_or_else(|| judge(&snapshot, first));
+    Ok(Judged { gaps: sweep.gaps(&snapshot), snapshot, report })
+}
+
+/// The samples of `old`, under the ports that they have in `snapshot`.
+fn samples_for(snapshot: &Snapshot, old: &Snapshot) -> Samples {
+    let matching = Matching::by_guid(old, snapshot);
+    old.samples()
+        .into_iter()
+        .filter_map(|(at, sample)| Some((matching.port(at)?, sample)))
+        .collect()
+}

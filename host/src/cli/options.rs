@@ -1,0 +1,52 @@
+//! The arguments that several commands share. The comments here are the help text.
+
+use clap::Args;
+use madcap_collect::Wants;
+use madcap_core::policy::congestion::BlockSize;
+use madcap_core::policy::multicast::Extent;
+use madcap_core::policy::performance::{self, Scope};
+use madcap_core::wire::PortNumber;
+use madcap_model::{Node, Target, number};
+
+use crate::source::{Plan, port};
+
+#[derive(Args)]
+pub struct Aim {
+    /// A LID, a GUID, a directed route such as 0,1,5, or a node's name [default: the whole fabric]
+    pub target: Option<Target>,
+    /// One port of the target
+    #[arg(value_parser = port)]
+    pub port: Option<PortNumber>,
+}
+
+impl Aim {
+    pub fn reading(&self, wants: Wants) -> Plan<'_> {
+        Plan { target: self.target.as_ref(), port: self.port, ..Plan::of(wants) }
+    }
+}
+
+#[derive(Args)]
+pub struct Agents {
+    /// Send nothing to the adapters' performance and congestion agents
+    #[arg(long)]
+    no_adapters: bool,
+}
+
+impl Agents {
+    pub fn scope(&self) -> Scope {
+        if self.no_adapters { Scope::NoAdapters } else { Scope::Everything }
+    }
+
+    pub fn include(&self, node: &Node) -> bool {
+        node.info.is_ok_and(|info| performance::node_agent(info.node_type(), self.scope()).is_run())
+    }
+}
+
+pub fn block_size(text: &str) -> Result<BlockSize, &'static str> {
+    number::parse(text).and_then(BlockSize::from_ports).ok_or("expected 32 or 48")
+}
+
+/// How far to read multicast tables.
+pub fn extent(is_all: bool) -> Extent {
+    if is_all { Extent::All } else { Extent::UpToTop }
+}

@@ -1,0 +1,108 @@
+//! The fuzz targets, which `tests/fuzz/run` builds and runs. `MADCAP_FUZZ` names the one that gets
+//! the input. A refusal is fine; a panic or a hang is a find.
+
+#![no_main]
+
+use std::io::sink;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Duration;
+use std::{env, fs, process};
+
+use madcap::render::local::{self, Functions, LocalView, Origin};
+use madcap::render::{self, Decoded, Links, Overview, Scene, export};
+use madcap_analysis::check::{Criteria, Policy, check};
+use madcap_collect::Keys;
+use madcap_collect::transport::{Replay, header_of};
+use madcap_core::requester::Address;
+use madcap_core::wire::Lid;
+use madcap_fabric::{Fabric, Scenario};
+use madcap_formats::capture::Capture;
+use madcap_formats::{load, load_name_map};
+use madcap_local::pci::Tree;
+use madcap_model::{Gaps, Selection, Snapshot, Topic};
+
+static TARGET: LazyLock<String> = LazyLock::new(|| env::var("MADCAP_FUZZ").expect("a target"));
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    let file = |extension: &str| -> PathBuf {
+        let path = env::temp_dir().join(format!("input-{}.{extension}", process::id()));
+        fs::write(&path, data).expect("room for the input");
+        path
+    };
+    match &**TARGET {
+        "topology" | "snapshot" => drop(load(&[file("txt")]).map(|it| use_fully(&it))),
+        "tables" => drop(load(&["fabric.txt".into(), file("txt")]).map(|it| use_fully(&it))),
+        "captures" => capture(&file("pcap")),
+        "pci" => pci(&file("txt")),
+        "settings" => settings(&file("toml"), data),
+        "agents" => agents(data),
+        other => panic!("{other} is no target"),
+    }
+});
+
+fn use_fully(snapshot: &Snapshot) {
+    let gaps = Gaps::of(snapshot, Selection::FABRIC, &[Topic::Counters, Topic::UnicastTable]);
+    let scene = Scene { snapshot, selection: Selection::FABRIC, gaps: &gaps };
+    let (policy, earlier) = (Policy::default(), snapshot.samples());
+    let report = check(
+        snapshot,
+        Criteria { policy: &policy, earlier: Some(&earlier), plan: Some(snapshot), host: None },
+    );
+    assert!(madcap_analysis::diff::compare(snapshot, snapshot).differences.is_empty());
+    let shown = [
+        render::show(&Overview, &scene, true),
+        render::show(&Overview, &scene, false),
+        render::show(&Links, &scene, true),
+        render::show(&report, &scene, false),
+        export::html(&mut sink(), &scene, &report),
+        export::prometheus(&mut sink(), &scene, &report),
+        export::slurm(&mut sink(), &scene),
+        export::dot(&mut sink(), &scene),
+    ];
+    assert!(shown.iter().all(Result::is_ok));
+}
+
+fn capture(path: &Path) {
+    if let Ok(capture) = Capture::load(path) {
+        Decoded::new(&capture, false).show(true).expect("output");
+        drop(Replay::new(path, capture));
+    }
+}
+
+fn pci(path: &Path) {
+    if let Ok((tree, _)) = Tree::load_dump(path) {
+        let view =
+            Functions { tree: &tree, uplinks: tree.devices().map(|it| tree.uplink(it)).collect() };
+        local::show(&view, &view.notes(), &Origin { kind: "file", name: String::new() }, true)
+            .expect("output");
+    }
+}
+
+fn settings(path: &Path, data: &[u8]) {
+    drop((
+        Policy::parse(&String::from_utf8_lossy(data)),
+        load_name_map(path),
+        Keys::new(None, Some(path)),
+    ));
+    // Any other topology would be a large tree, or whatever file the input happens to name.
+    if ["topology = \"demo\"\n", "topology = \"opa-demo\"\n"]
+        .iter()
+        .any(|start| data.starts_with(start.as_bytes()))
+    {
+        drop(Scenario::load(path).and_then(Fabric::new));
+    }
+}
+
+/// The first byte chooses the fabric. The rest is requests, each a LID and 256 bytes.
+fn agents(data: &[u8]) {
+    let Some((kind, requests)) = data.split_first() else { return };
+    let scenario = Scenario::load(Path::new(if kind % 2 == 0 { "demo" } else { "opa-demo" }));
+    let mut fabric = scenario.and_then(Fabric::new).expect("the demo");
+    for (request, second) in requests.chunks_exact(258).zip(0..) {
+        let (lid, mad) = (Lid(u16::from_be_bytes([request[0], request[1]])), &request[2..]);
+        let now = Duration::from_secs(second);
+        fabric.exchange(now, fabric.attachment(), Address::new(header_of(mad).class(), lid), mad);
+        fabric.poll(now);
+    }
+}
