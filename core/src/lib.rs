@@ -3,10 +3,13 @@
 //! - [`wire`] decodes and encodes management datagrams (MADs).
 //! - [`pci`] does the same for PCI configuration space.
 //! - [`policy`] turns what a device advertises into a plan, or a reason to skip.
+//! - [`catalogue`] lists every attribute, with its layout, its keys and its gate.
 //! - [`requester`] keeps track of requests in flight.
 //! - [`agent`] answers requests on behalf of a device.
 //!
-//! Nothing here does I/O or reads a clock.
+//! Nothing here does I/O or reads a clock. The feature `defmt` adds logging. The feature `serde`
+//! writes GUIDs, rates, routes and counters' names as text, and any structure of [`wire`] as
+//! hexadecimal with its keys at zero.
 //!
 //! ```
 //! use madcap_core::policy::{self, Decision, Skip};
@@ -37,9 +40,12 @@
 pub mod wire;
 
 pub mod agent;
+pub mod catalogue;
 pub mod pci;
 pub mod policy;
 pub mod requester;
+#[cfg(feature = "serde")]
+mod serde_text;
 
 /// The version whose traits turn these structures into bytes, and back.
 pub use zerocopy;

@@ -147,7 +147,7 @@ pub enum Usage {
     NeedsNoModifier(String),
     #[error("madcap has no {fabric} layout for {attribute}; give --modifier to see its bytes")]
     NeedsModifier { attribute: String, fabric: Technology },
-    #[error("the bytes of a {0} may hold a key; add --show-keys")]
+    #[error("the bytes of the attribute {0} may hold a key; add --show-keys")]
     NeedsShowKeys(&'static str),
     #[error("LIDs from {0} up are multicast LIDs; add --multicast")]
     MulticastLids(AnyLid),

@@ -12,7 +12,7 @@ use crate::wire::{
 
 pub(super) struct Context {
     /// Whether the port has a LID and a key: an adapter's port, or a switch's port 0.
-    pub is_governing: bool,
+    pub is_lid_port: bool,
     pub switch: Option<SwitchInfo>,
     pub capabilities: Capabilities,
     /// An older manager leaves the extended speeds as it found them, without meaning them.
@@ -25,8 +25,8 @@ pub(super) fn merge(
     wanted: &PortInfo,
     context: &Context,
 ) -> Result<(PortInfo, Option<PhysicalState>), Status> {
-    let port0 = context.switch.filter(|_| context.is_governing);
-    if context.is_governing {
+    let port0 = context.switch.filter(|_| context.is_lid_port);
+    if context.is_lid_port {
         addresses_and_keys(&mut info, wanted)?;
     }
     if port0.is_some_and(|switch| !switch.enhanced_port0()) {
@@ -36,7 +36,7 @@ pub(super) fn merge(
         }
         return Ok((info, None));
     }
-    if context.is_governing {
+    if context.is_lid_port {
         info.set_lmc(wanted.lmc());
     }
     enabled_rates(&mut info, wanted, context)?;
@@ -123,7 +123,7 @@ fn link_settings(info: &mut PortInfo, wanted: &PortInfo, context: &Context) -> R
     info.set_vl_high_limit(wanted.vl_high_limit());
     info.set_local_phy_errors(wanted.local_phy_errors());
     info.set_overrun_errors(wanted.overrun_errors());
-    if let Some(switch) = context.switch.filter(|_| !context.is_governing) {
+    if let Some(switch) = context.switch.filter(|_| !context.is_lid_port) {
         info.set_vl_stall_count(wanted.vl_stall_count());
         info.set_hoq_life(wanted.hoq_life());
         info.set_partition_enforcement_inbound(

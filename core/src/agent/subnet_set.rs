@@ -57,7 +57,7 @@ impl Request {
             return self.get(device, mad);
         }
         let context = Context {
-            is_governing: self.node.governing_port(port) == port,
+            is_lid_port: self.node.governing_port(port) == port,
             switch: device.switch_info(),
             capabilities: self.capabilities(device, port),
             knows_extended_speeds: modifier >> 31 == 1,

@@ -19,7 +19,7 @@ impl<T: SubnetAgent + PerformanceAgent + CongestionAgent> Device for T {}
 /// A node's identity, ports and tables. A getter that returns `None` makes the agent answer
 /// "unsupported".
 pub trait SubnetAgent {
-    /// The node's identity, with the GUID of the port that governs `arrival`. The agent fills in
+    /// The node's identity, with the GUID of the LID port of `arrival`. The agent fills in
     /// `LocalPortNum`. This is how the agents learn which ports exist, so here alone `arrival`
     /// may be one that does not.
     fn node_info(&self, arrival: PortNumber) -> NodeInfo;

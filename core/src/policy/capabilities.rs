@@ -3,7 +3,7 @@
 use super::{Decision, Skip};
 use crate::wire::{CapabilityMask, CapabilityMask2, PortInfo};
 
-/// The masks that govern a port.
+/// The masks that hold for a port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Capabilities {
@@ -12,13 +12,13 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
-    /// Reads the masks of the [governing port](crate::wire::NodeInfo::governing_port), which on a
+    /// Reads the masks of the [LID port](crate::wire::NodeInfo::governing_port), which on a
     /// switch is port 0. The second mask counts only if the first one announces it.
     #[inline]
-    pub fn of(governing: &PortInfo) -> Self {
-        let mask = governing.capability_mask();
+    pub fn of(lid_port: &PortInfo) -> Self {
+        let mask = lid_port.capability_mask();
         let announced = mask.contains(CapabilityMask::CAPABILITY_MASK_2);
-        let mask2 = if announced { governing.capability_mask2() } else { CapabilityMask2(0) };
+        let mask2 = if announced { lid_port.capability_mask2() } else { CapabilityMask2(0) };
         Self { mask, mask2 }
     }
 

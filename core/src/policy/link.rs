@@ -225,12 +225,12 @@ impl Ability {
     }
 }
 
-/// Adds to a governing port's masks the bits that announce `rates`, as a device does.
-pub fn announce(rates: Rates, governing: &mut PortInfo) {
+/// Adds to a LID port's masks the bits that announce `rates`, as a device does.
+pub fn announce(rates: Rates, lid_port: &mut PortInfo) {
     let fields = Fields::encode(rates);
     let speeds = SPEED_BITS.iter().filter(|row| rates.speeds().any(|speed| speed == row.0));
-    let mut mask2 = speeds.fold(governing.capability_mask2(), |mask2, row| mask2 | row.3);
-    let mut mask = governing.capability_mask();
+    let mut mask2 = speeds.fold(lid_port.capability_mask2(), |mask2, row| mask2 | row.3);
+    let mut mask = lid_port.capability_mask();
     if fields.widths.contains(Widths::X2) {
         mask2 = mask2 | CapabilityMask2::WIDTH_2X;
     }
@@ -243,8 +243,8 @@ pub fn announce(rates: Rates, governing: &mut PortInfo) {
     if mask2.0 != 0 {
         mask = mask | CapabilityMask::CAPABILITY_MASK_2;
     }
-    governing.set_capability_mask(mask);
-    governing.set_capability_mask2(mask2);
+    lid_port.set_capability_mask(mask);
+    lid_port.set_capability_mask2(mask2);
 }
 
 /// Writes the running rate into a port's attributes, as a device does.

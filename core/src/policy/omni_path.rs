@@ -108,10 +108,10 @@ pub fn port_agent(node_decision: Decision, node: &NodeInfo, port: PortNumber) ->
 }
 
 /// [`performance::agent_lid`] for a port of this fabric.
-pub fn agent_lid(node_type: NodeType, governing: &PortInfo) -> Decision<wire::Lid> {
-    let is_routed = governing.lid().is_unicast() && governing.master_sm_lid().is_unicast();
-    performance::is_reachable(node_type, is_routed, governing.state()).and_then(|()| {
-        governing.lid().narrow().map_or(Decision::Skip(Skip::ExtendedLid), Decision::Run)
+pub fn agent_lid(node_type: NodeType, lid_port: &PortInfo) -> Decision<wire::Lid> {
+    let is_routed = lid_port.lid().is_unicast() && lid_port.master_sm_lid().is_unicast();
+    performance::is_reachable(node_type, is_routed, lid_port.state()).and_then(|()| {
+        lid_port.lid().narrow().map_or(Decision::Skip(Skip::ExtendedLid), Decision::Run)
     })
 }
 

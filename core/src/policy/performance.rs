@@ -51,13 +51,13 @@ pub(super) fn of_port(
         .and_then(|()| Decision::run_if(!base_port0, Skip::BasePort0))
 }
 
-/// The LID at which the agent behind a [governing port](NodeInfo::governing_port) answers.
+/// The LID at which the agent behind a [LID port](NodeInfo::governing_port) answers.
 ///
 /// A LID is of no use until a subnet manager has routed it, and one that has leaves its own LID.
-pub fn agent_lid(node_type: NodeType, governing: &PortInfo) -> Decision<Lid> {
-    let is_routed = governing.lid().is_unicast() && governing.master_sm_lid().is_unicast();
-    is_reachable(node_type, is_routed, governing.state())
-        .and_then(|()| Decision::Run(governing.lid()))
+pub fn agent_lid(node_type: NodeType, lid_port: &PortInfo) -> Decision<Lid> {
+    let is_routed = lid_port.lid().is_unicast() && lid_port.master_sm_lid().is_unicast();
+    is_reachable(node_type, is_routed, lid_port.state())
+        .and_then(|()| Decision::Run(lid_port.lid()))
 }
 
 pub(super) fn is_reachable(node_type: NodeType, is_routed: bool, state: PortState) -> Decision {

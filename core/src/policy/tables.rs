@@ -29,7 +29,7 @@ pub struct Owner<'a> {
     pub node: &'a NodeInfo,
     /// Its node's `SwitchInfo`, if that is a switch.
     pub switch: Option<&'a SwitchInfo>,
-    /// The masks that govern it.
+    /// The masks that hold for it.
     pub capabilities: Capabilities,
     /// Its number.
     pub port: PortNumber,

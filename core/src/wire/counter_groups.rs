@@ -115,6 +115,11 @@ impl CounterGroup {
         Self::ALL.iter().copied().find(|group| group.id == id && id != Self::EXTENDED_SPEEDS.id)
     }
 
+    /// The attribute's id.
+    pub const fn id(self) -> AttributeId {
+        self.id
+    }
+
     /// The attribute's name.
     pub const fn name(self) -> &'static str {
         self.name

@@ -4,8 +4,6 @@ use core::fmt;
 
 use bitfield::bitfield;
 
-use super::Layout;
-
 code! {
     /// A management class.
     pub struct Class(u8) {
@@ -58,72 +56,51 @@ scalar! {
 }
 
 macro_rules! attribute_ids {
-    ($($class:pat => { $($constant:ident = $id:literal, $ty:ident;)* })*) => {
-        impl AttributeId {
-            $($(
-                #[doc = concat!("[`", stringify!($ty), "`](super::", stringify!($ty), ")")]
-                pub const $constant: Self = Self($id);
-            )*)*
-
-            /// The attribute's name in `class`, if this crate knows it.
-            pub fn name(self, class: Class) -> Option<&'static str> {
-                match (class, self) {
-                    $($(($class, Self::$constant) => Some(super::$ty::NAME),)*)*
-                    _ => None,
-                }
-            }
-
-            /// The attribute of `class` with this name, whatever its letter case and punctuation.
-            pub fn from_name(class: Class, name: &str) -> Option<Self> {
-                let mut known = [$($(Self::$constant,)*)*].into_iter();
-                known.find(|id| id.name(class).is_some_and(|it| letters(it).eq(letters(name))))
-            }
-        }
+    ($($constant:ident = $id:literal, $ty:ident;)*) => {
+        impl AttributeId {$(
+            #[doc = concat!("[`", stringify!($ty), "`](super::", stringify!($ty), ")")]
+            pub const $constant: Self = Self($id);
+        )*}
     };
 }
 
-fn letters(name: &str) -> impl Iterator<Item = u8> {
-    name.bytes().filter(|byte| !b"-_".contains(byte)).map(|byte| byte.to_ascii_lowercase())
-}
-
 attribute_ids! {
-    _ => {
-        CLASS_PORT_INFO = 0x0001, ClassPortInfo;
-        NOTICE = 0x0002, Notice;
-    }
-    Class::SUBNET | Class::SUBNET_DIRECTED => {
-        NODE_DESCRIPTION = 0x0010, NodeDescription;
-        NODE_INFO = 0x0011, NodeInfo;
-        SWITCH_INFO = 0x0012, SwitchInfo;
-        GUID_INFO = 0x0014, GuidBlock;
-        PORT_INFO = 0x0015, PortInfo;
-        P_KEY_TABLE = 0x0016, PKeyBlock;
-        SL_TO_VL_TABLE = 0x0017, SlToVlTable;
-        VL_ARBITRATION_TABLE = 0x0018, VlArbitrationBlock;
-        LINEAR_FORWARDING_TABLE = 0x0019, LinearBlock;
-        MULTICAST_FORWARDING_TABLE = 0x001B, MulticastBlock;
-        SM_INFO = 0x0020, SmInfo;
-        PORT_INFO_EXTENDED = 0x0033, PortInfoExtended;
-        VENDOR_PORT_INFO = 0xFF90, VendorPortInfo;
-    }
-    Class::ADMINISTRATION => {
-        PATH_RECORD = 0x0035, PathRecord;
-    }
-    Class::PERFORMANCE => {
-        SAMPLES_CONTROL = 0x0010, SamplesControl;
-        PORT_COUNTERS = 0x0012, PortCounters;
-        PORT_COUNTERS_EXTENDED = 0x001D, PortCountersExtended;
-    }
-    Class::CONGESTION => {
-        CONGESTION_INFO = 0x0011, CongestionInfo;
-        CONGESTION_KEY_INFO = 0x0012, CongestionKeyInfo;
-        CONGESTION_LOG = 0x0013, SwitchCongestionLog;
-        SWITCH_CONGESTION_SETTING = 0x0014, SwitchCongestionSetting;
-        PORT_CONGESTION_SETTING = 0x0015, PortCongestionBlock;
-        ADAPTER_CONGESTION_SETTING = 0x0016, AdapterCongestionSetting;
-        CONGESTION_CONTROL_TABLE = 0x0017, ControlTableBlock;
-        TIMESTAMP = 0x0018, Timestamp;
-    }
+    // In every class
+    CLASS_PORT_INFO = 0x0001, ClassPortInfo;
+    NOTICE = 0x0002, Notice;
+
+    // Subnet management
+    NODE_DESCRIPTION = 0x0010, NodeDescription;
+    NODE_INFO = 0x0011, NodeInfo;
+    SWITCH_INFO = 0x0012, SwitchInfo;
+    GUID_INFO = 0x0014, GuidBlock;
+    PORT_INFO = 0x0015, PortInfo;
+    P_KEY_TABLE = 0x0016, PKeyBlock;
+    SL_TO_VL_TABLE = 0x0017, SlToVlTable;
+    VL_ARBITRATION_TABLE = 0x0018, VlArbitrationBlock;
+    LINEAR_FORWARDING_TABLE = 0x0019, LinearBlock;
+    MULTICAST_FORWARDING_TABLE = 0x001B, MulticastBlock;
+    SM_INFO = 0x0020, SmInfo;
+    PORT_INFO_EXTENDED = 0x0033, PortInfoExtended;
+    VENDOR_PORT_INFO = 0xFF90, VendorPortInfo;
+
+    // Subnet administration
+    PATH_RECORD = 0x0035, PathRecord;
+
+    // Performance
+    SAMPLES_CONTROL = 0x0010, SamplesControl;
+    PORT_COUNTERS = 0x0012, PortCounters;
+    PORT_COUNTERS_EXTENDED = 0x001D, PortCountersExtended;
+
+    // Congestion control
+    CONGESTION_INFO = 0x0011, CongestionInfo;
+    CONGESTION_KEY_INFO = 0x0012, CongestionKeyInfo;
+    CONGESTION_LOG = 0x0013, SwitchCongestionLog;
+    SWITCH_CONGESTION_SETTING = 0x0014, SwitchCongestionSetting;
+    PORT_CONGESTION_SETTING = 0x0015, PortCongestionBlock;
+    ADAPTER_CONGESTION_SETTING = 0x0016, AdapterCongestionSetting;
+    CONGESTION_CONTROL_TABLE = 0x0017, ControlTableBlock;
+    TIMESTAMP = 0x0018, Timestamp;
 }
 
 impl fmt::Display for AttributeId {

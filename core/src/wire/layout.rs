@@ -52,6 +52,20 @@ macro_rules! byte_wrapper {
             }
         }
 
+        #[cfg(feature = "serde")]
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                $crate::serde_text::serialize_layout(self, &mut [0; 2 * $size], serializer)
+            }
+        }
+
+        #[cfg(feature = "serde")]
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                $crate::serde_text::deserialize_layout(deserializer)
+            }
+        }
+
         impl $crate::wire::layout::Sealed for $name {}
 
         $(impl $crate::wire::Attribute for $name {

@@ -46,7 +46,8 @@ impl NodeInfo {
         port.0 <= self.port_count() && (port.0 > 0 || self.is_switch())
     }
 
-    /// The port whose LID, M_Key and capability masks hold for `port`: on a switch, port 0.
+    /// The *LID port* of `port`: the one whose LID, M_Key and capability masks hold for it. That is
+    /// port 0 on a switch, and the port itself on an adapter or router.
     #[inline]
     pub fn governing_port(&self, port: PortNumber) -> PortNumber {
         if self.is_switch() { PortNumber::MANAGEMENT } else { port }

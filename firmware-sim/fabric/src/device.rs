@@ -93,7 +93,7 @@ impl Device {
     }
 
     /// The port whose LID and masks hold for `port`.
-    pub fn governing(&self, port: PortNumber) -> PortNumber {
+    pub fn lid_port(&self, port: PortNumber) -> PortNumber {
         if self.is_switch() { PortNumber::MANAGEMENT } else { port }
     }
 

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use zerocopy::FromZeros;
 
 use crate::device::Device;
-use crate::fault::{Fault, Mishap};
+use crate::fault::{Fault, ReplyFault};
 use crate::{Scenario, ScenarioError, manager, power_on, profile};
 
 /// A MAD with the addresses of its packet headers.
@@ -44,7 +44,7 @@ pub struct Delivery {
     pub delay: Duration,
     /// What arrives.
     pub packet: Packet,
-    pub(crate) mishap: Option<Mishap>,
+    pub(crate) reply_fault: Option<ReplyFault>,
 }
 
 /// Devices, the cables between them, and their faults.
@@ -100,12 +100,12 @@ impl Fabric {
     /// The GUID of a port, as the host's own driver would know it.
     pub fn port_guid(&self, port: End) -> Guid {
         let device = &self.devices[port.node];
-        device.hardware().port(device.governing(port.port)).guid
+        device.hardware().port(device.lid_port(port.port)).guid
     }
 
     /// The addresses and masks of a port, as the host's own driver would know them.
     pub fn port_info(&self, port: End) -> PortInfo {
-        self.info(self.governing(port)).without_keys()
+        self.info(self.lid_port(port)).without_keys()
     }
 
     /// When [`poll`](Self::poll) next has something to do. It may be in the past.
@@ -200,8 +200,8 @@ impl Fabric {
             .map_or(SmState::MASTER, |state| state.0)
     }
 
-    pub(crate) fn governing(&self, port: End) -> End {
-        End { node: port.node, port: self.devices[port.node].governing(port.port) }
+    pub(crate) fn lid_port(&self, port: End) -> End {
+        End { node: port.node, port: self.devices[port.node].lid_port(port.port) }
     }
 
     pub(crate) fn info(&self, port: End) -> &PortInfo {

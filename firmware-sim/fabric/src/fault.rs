@@ -34,7 +34,7 @@ pub enum Effect {
     Delay(Duration),
     /// A delay of any length up to this, so that packets overtake each other.
     Jitter(Duration),
-    Mishap(Mishap),
+    ReplyFault(ReplyFault),
     Status(Status),
     /// The request is answered with this data, whether the node has the attribute or not.
     Reply(Vec<u8>),
@@ -47,7 +47,7 @@ pub enum Effect {
 
 /// What happens to a reply that was made rightly.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Mishap {
+pub enum ReplyFault {
     Duplicate,
     /// To this many bytes.
     Truncate(usize),
@@ -55,10 +55,10 @@ pub enum Mishap {
     Mismatch,
 }
 
-impl Mishap {
+impl ReplyFault {
     /// What arrives in place of `reply`.
-    pub fn befall(mishap: Option<Self>, mut reply: Vec<u8>) -> Vec<Vec<u8>> {
-        match mishap {
+    pub fn apply(reply_fault: Option<Self>, mut reply: Vec<u8>) -> Vec<Vec<u8>> {
+        match reply_fault {
             None => {}
             Some(Self::Duplicate) => return vec![reply.clone(), reply],
             Some(Self::Truncate(length)) => reply.truncate(length),

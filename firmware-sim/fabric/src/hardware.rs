@@ -28,7 +28,7 @@ pub struct Hardware {
     pub linear: Vec<u8>,
     /// The blocks of all other tables that differ from their defaults.
     pub blocks: FxHashMap<Block, [u8; 64]>,
-    /// By governing port, for those that differ from the default.
+    /// By LID port, for those that differ from the default.
     pub congestion: FxHashMap<PortNumber, Box<Congestion>>,
     /// Links that a Set has told to restart. They do once its reply has left.
     pub restarts: Vec<(PortNumber, PhysicalState)>,
@@ -46,7 +46,7 @@ pub struct Port {
     /// The rate that the link trains at whatever its ends could do.
     pub forced_rate: Option<Rate>,
     /// The counters that are not stuck at zero.
-    pub counters: Vec<Tally>,
+    pub counters: Vec<GrowingCounter>,
 }
 
 pub const CONTROL_TABLE_BLOCKS: usize = 2;
@@ -64,7 +64,7 @@ pub struct Congestion {
 
 /// A counter that starts at some value and grows steadily.
 #[derive(Clone, Copy)]
-pub struct Tally {
+pub struct GrowingCounter {
     pub counter: Counter,
     pub start: u64,
     /// When it had that value.
@@ -74,7 +74,7 @@ pub struct Tally {
     pub cleared_at: Option<Duration>,
 }
 
-impl Tally {
+impl GrowingCounter {
     fn at(&self, now: Duration) -> u64 {
         let (start, elapsed) = match self.cleared_at.and_then(|cleared| now.checked_sub(cleared)) {
             Some(elapsed) => (0, elapsed),
@@ -86,10 +86,10 @@ impl Tally {
 }
 
 impl Port {
-    pub fn tally(&mut self, counter: Counter) -> &mut Tally {
+    pub fn tally(&mut self, counter: Counter) -> &mut GrowingCounter {
         let index = self.counters.iter().position(|tally| tally.counter == counter);
         let index = index.unwrap_or_else(|| {
-            self.counters.push(Tally {
+            self.counters.push(GrowingCounter {
                 counter,
                 start: 0,
                 since: Duration::ZERO,

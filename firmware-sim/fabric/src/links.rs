@@ -104,7 +104,7 @@ impl Fabric {
             return;
         }
         let [near, far] = [end, peer].map(|end| {
-            let capabilities = Capabilities::of(self.info(self.governing(end)));
+            let capabilities = Capabilities::of(self.info(self.lid_port(end)));
             Ability::of(capabilities, self.info(end), Some(&self.port(end).vendor_info)).enabled
         });
         let Some(rate) = port.forced_rate.or(near.shared_with(far).best()) else { return };

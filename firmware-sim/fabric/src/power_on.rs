@@ -40,10 +40,10 @@ pub fn hardware(scenario: &Scenario, index: usize) -> Hardware {
     for port in numbers.clone() {
         let end = End { node: index, port };
         let ability = ability(scenario, end, typical);
-        let governing = &mut hardware.port_mut(hardware.node.governing_port(port)).info;
-        link::announce(ability.supported, governing);
+        let lid_port = &mut hardware.port_mut(hardware.node.governing_port(port)).info;
+        link::announce(ability.supported, lid_port);
         if ability.supported.speeds().any(|speed| speed >= Speed::Edr) {
-            advertise(governing, Capability::Port2(CapabilityMask2::PORT_INFO_EXTENDED), true);
+            advertise(lid_port, Capability::Port2(CapabilityMask2::PORT_INFO_EXTENDED), true);
         }
         train(scenario, end, ability, hardware.port_mut(port));
     }

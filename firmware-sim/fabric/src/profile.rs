@@ -76,8 +76,8 @@ pub fn apply_profile(profile: &Profile, hardware: &mut Hardware) {
     apply_congestion(profile, hardware);
     let added = profile.advertise.iter().map(|capability| (capability.0, true));
     let changes = added.chain(profile.withhold.iter().map(|capability| (capability.0, false)));
-    let governing = if hardware.node.is_switch() { 0..1 } else { 1..hardware.ports.len() };
-    for port in &mut hardware.ports[governing] {
+    let lid_port = if hardware.node.is_switch() { 0..1 } else { 1..hardware.ports.len() };
+    for port in &mut hardware.ports[lid_port] {
         set(profile.m_key, |key| port.info.set_m_key(Key(key.0)));
         set(profile.m_key_protection, |level| port.info.set_m_key_protect_bits(level));
         set(profile.m_key_lease, |seconds| port.info.set_m_key_lease_period(seconds));
@@ -127,14 +127,14 @@ fn apply_congestion(profile: &Profile, hardware: &mut Hardware) {
     });
 }
 
-pub fn advertise(governing: &mut PortInfo, capability: Capability, on: bool) {
-    let mask = governing.capability_mask();
+pub fn advertise(lid_port: &mut PortInfo, capability: Capability, on: bool) {
+    let mask = lid_port.capability_mask();
     match capability {
-        Capability::Port(bit) => governing.set_capability_mask(mask.with(bit, on)),
+        Capability::Port(bit) => lid_port.set_capability_mask(mask.with(bit, on)),
         Capability::Port2(bit) => {
-            governing.set_capability_mask2(governing.capability_mask2().with(bit, on));
+            lid_port.set_capability_mask2(lid_port.capability_mask2().with(bit, on));
             if on {
-                governing.set_capability_mask(mask | CapabilityMask::CAPABILITY_MASK_2);
+                lid_port.set_capability_mask(mask | CapabilityMask::CAPABILITY_MASK_2);
             }
         }
         Capability::Performance(_) | Capability::Performance2(_) | Capability::Congestion(_) => {}

@@ -12,7 +12,7 @@ use madcap_core::wire::{
 use madcap_topology::End;
 use zerocopy::FromBytes;
 
-use crate::fault::{Effect, Fault, Mishap};
+use crate::fault::{Effect, Fault, ReplyFault};
 use crate::model::Quirk;
 use crate::omni_path::guide;
 use crate::{Delivery, Fabric, Packet};
@@ -29,7 +29,7 @@ struct Trip<'a> {
     packet: Packet,
     /// An Omni-Path MAD, for which `packet` only finds the way. It turns into its reply.
     omni_path: Option<&'a mut omni_path::Mad>,
-    mishap: Option<Mishap>,
+    reply_fault: Option<ReplyFault>,
 }
 
 impl Fabric {
@@ -56,12 +56,13 @@ impl Fabric {
         let delivery = guide.and_then(|mad| {
             self.carry(now, from, Packet::new(to.lid, to.queue_pair, mad), carried.as_mut())
         });
-        let Some(Delivery { delay, packet, mishap, .. }) = delivery.filter(|it| it.port == from)
+        let Some(Delivery { delay, packet, reply_fault, .. }) =
+            delivery.filter(|it| it.port == from)
         else {
             return Vec::new();
         };
         let reply = carried.as_ref().map_or(packet.mad.as_ref(), AsRef::as_ref).to_vec();
-        Mishap::befall(mishap, reply).into_iter().map(|reply| (delay, reply)).collect()
+        ReplyFault::apply(reply_fault, reply).into_iter().map(|reply| (delay, reply)).collect()
     }
 
     fn carry(
@@ -78,7 +79,7 @@ impl Fabric {
             delay: self.scenario.latency,
             packet,
             omni_path,
-            mishap: None,
+            reply_fault: None,
         });
         self.restart_links(now);
         // The planes of a port share one QP1, so a reply may come back by any of them.
@@ -105,12 +106,12 @@ impl Fabric {
                     self.follow_tables(&mut trip, requester)?;
                 }
                 Action::Deliver if self.has_receiver(&trip) => {
-                    let port = self.governing(trip.at);
+                    let port = self.lid_port(trip.at);
                     return Some(Delivery {
                         port,
                         delay: trip.delay,
                         packet: trip.packet,
-                        mishap: trip.mishap,
+                        reply_fault: trip.reply_fault,
                     });
                 }
                 Action::Deliver => {
@@ -145,7 +146,7 @@ impl Fabric {
         let is_for_manager = header.class().is_subnet() || header.class() == Class::ADMINISTRATION;
         header.method().is_response()
             || (!header.class().is_subnet() && self.kernels.contains(&trip.at))
-            || (is_for_manager && self.managers.contains(&self.governing(trip.at)))
+            || (is_for_manager && self.managers.contains(&self.lid_port(trip.at)))
     }
 
     /// Takes the packet out of `port`, and into the node at the other end of the cable.
@@ -165,10 +166,10 @@ impl Fabric {
     /// Takes the packet to the port that has `lid`, the way the forwarding tables say.
     fn follow_tables(&mut self, trip: &mut Trip<'_>, lid: Lid) -> Option<()> {
         let has_lid = |fabric: &Self, port| {
-            let info = fabric.info(fabric.governing(port));
+            let info = fabric.info(fabric.lid_port(port));
             info.lid().covers(info.lmc(), lid)
         };
-        trip.packet.source = self.info(self.governing(trip.at)).lid();
+        trip.packet.source = self.info(self.lid_port(trip.at)).lid();
         trip.packet.destination = lid;
         if has_lid(self, trip.at) {
             return Some(());
@@ -202,7 +203,7 @@ impl Fabric {
                 Some(Effect::Jitter(most)) => {
                     trip.delay = trip.delay.saturating_add(most.mul_f64(self.random.f64()))
                 }
-                Some(Effect::Mishap(mishap)) => trip.mishap = Some(mishap),
+                Some(Effect::ReplyFault(reply_fault)) => trip.reply_fault = Some(reply_fault),
                 Some(Effect::Delay(delay)) => trip.delay = trip.delay.saturating_add(delay),
                 Some(answer) => return Some(Some(answer)),
                 None => {}
@@ -241,7 +242,7 @@ impl Fabric {
                     && fault.filter.matches(&request, carried.as_ref())
             })?;
         }
-        let own_lid = self.info(self.governing(trip.at)).lid();
+        let own_lid = self.info(self.lid_port(trip.at)).lid();
         let mad = &mut trip.packet.mad;
         if wrong_answer.is_some() || (is_request_for_it && self.scenario.is_omni_path) {
             // The node still routes the reply, but a refused Set must change nothing.

@@ -2,17 +2,20 @@
 
 use std::time::Duration;
 
+use madcap_core::catalogue::{Entry, Format, Scope};
 use madcap_core::policy::patience::response_time;
 use madcap_core::requester::Address;
 use madcap_core::wire::{
     Attribute, AttributeId, Block, Class, ClassPortInfo, CounterAttribute, CounterSet,
-    DirectedRoute, Guid, Key, Layout, Lid, Mad, Method, NodeDescription, NodeInfo, PathRecord,
+    DirectedRoute, Guid, Key, Layout, Lid, Mad, Method, NodeInfo, PathRecord, PortCounters,
     PortNumber, omni_path,
 };
-use madcap_model::{AgentAttribute, Cause, Either, Failure, PortAttribute, Reading, Technology};
+use madcap_model::{
+    AgentAttribute, AttributeRef, Cause, Failure, PerFabric, PortAttribute, Reading, Technology,
+};
 
 use super::Session;
-use super::contact::Contact;
+use super::client::AgentClient;
 use super::write::Permit;
 
 /// How SMPs reach a port.
@@ -35,7 +38,7 @@ impl Path {
 
 /// A subnet management agent. It can only be read.
 pub struct Sma<'s> {
-    contact: Contact<'s>,
+    client: AgentClient<'s>,
     path: Path,
     key: Key,
 }
@@ -47,34 +50,34 @@ impl<'s> Sma<'s> {
             Path::Lid(lid) => Address::new(Class::SUBNET, lid),
             Path::Combined(lid, _) => Address::new(Class::SUBNET_DIRECTED, lid),
         };
-        let mut contact = Contact::new(session, address);
-        contact.route = path.route();
-        Self { contact, path, key }
+        let mut client = AgentClient::new(session, address);
+        client.route = path.route();
+        Self { client, path, key }
     }
 
     /// The same, with no request repeated.
     pub fn asked_once(mut self) -> Self {
-        self.contact.asks_once = true;
+        self.client.asks_once = true;
         self
     }
 
     /// Waits as long for each answer as the device says that it may take.
     pub fn allow(&self, patience: Duration) {
-        self.contact.patience.set(patience);
+        self.client.patience.set(patience);
     }
 
     pub async fn port_info(&self, port: PortNumber) -> Reading<PortAttribute> {
         Ok(match self.either(Some(port)).await? {
-            Either::InfiniBand(info) => Either::InfiniBand(info),
-            Either::OmniPath(info) => Either::OmniPath(Box::new(info)),
+            PerFabric::InfiniBand(info) => PerFabric::InfiniBand(info),
+            PerFabric::OmniPath(info) => PerFabric::OmniPath(Box::new(info)),
         })
     }
 
     /// Omni-Path's has the same fields, so one layout serves both.
     pub async fn node_info(&self) -> Reading<NodeInfo> {
         Ok(match self.either::<NodeInfo, omni_path::NodeInfo>(None).await? {
-            Either::InfiniBand(info) => info,
-            Either::OmniPath(info) => info.into(),
+            PerFabric::InfiniBand(info) => info,
+            PerFabric::OmniPath(info) => info.into(),
         })
     }
 
@@ -84,7 +87,7 @@ impl<'s> Sma<'s> {
 
     /// Whether a request was lost and then answered, which points to the path and not the node.
     pub fn has_seen_loss(&self) -> bool {
-        self.contact.has_seen_loss.get()
+        self.client.has_seen_loss.get()
     }
 
     /// The attribute with its keys blanked.
@@ -109,24 +112,24 @@ impl<'s> Sma<'s> {
         };
         mad.smp_mut().subnet.set_m_key(self.key);
         if matches!(self.path, Path::Combined(..)) {
-            mad.smp_mut().subnet.set_dr_slid(self.contact.session.port().addresses.lid);
+            mad.smp_mut().subnet.set_dr_slid(self.client.session.port().addresses.lid);
         }
-        self.contact.ask(Class::SUBNET, &mad)
+        self.client.ask(Class::SUBNET, &mad)
     }
 
     /// The attribute in the form of the session's fabric, with its keys blanked.
     pub async fn either<I: Attribute, O: Attribute>(
         &self,
         port: Option<PortNumber>,
-    ) -> Reading<Either<I, O>> {
-        match self.contact.session.technology() {
+    ) -> Reading<PerFabric<I, O>> {
+        match self.client.session.technology() {
             Technology::InfiniBand => {
-                self.get(port.unwrap_or_default().0.into()).await.map(Either::InfiniBand)
+                self.get(port.unwrap_or_default().0.into()).await.map(PerFabric::InfiniBand)
             }
             Technology::OmniPath => {
                 let modifier = port.map_or(0, omni_path::PortInfo::modifier);
                 self.omni_path(O::ID, modifier, |reply| {
-                    Some(Either::OmniPath(reply.data::<O>().ok()?.without_keys()))
+                    Some(PerFabric::OmniPath(reply.data::<O>().ok()?.without_keys()))
                 })
                 .await
             }
@@ -141,7 +144,7 @@ impl<'s> Sma<'s> {
         read: impl FnOnce(&omni_path::Mad) -> Option<T>,
     ) -> impl Future<Output = Reading<T>> {
         let mad = omni_path_get(self.path.route(), self.key, attribute, modifier);
-        self.contact.ask_omni_path(Class::SUBNET, mad, read)
+        self.client.ask_omni_path(Class::SUBNET, mad, read)
     }
 }
 
@@ -159,15 +162,12 @@ pub(super) fn omni_path_get(
     };
     mad.set_m_key(key);
     let (count, room) = (usize::from(mad.count()), omni_path::Mad::MAX_SIZE - mad.as_ref().len());
-    let size = match attribute {
-        AttributeId::NODE_DESCRIPTION => size_of::<NodeDescription>(),
-        AttributeId::NODE_INFO => size_of::<omni_path::NodeInfo>(),
-        AttributeId::SWITCH_INFO => size_of::<omni_path::SwitchInfo>(),
-        AttributeId::SM_INFO => size_of::<omni_path::SmInfo>(),
-        AttributeId::PORT_INFO => count * size_of::<omni_path::PortInfo>().next_multiple_of(8),
-        AttributeId::LINEAR_FORWARDING_TABLE | AttributeId::MULTICAST_FORWARDING_TABLE => {
-            count * BLOCK_SIZE
+    let size = match AttributeRef::new(Class::SUBNET, attribute).entry(Technology::OmniPath) {
+        Some(Entry { format: Format::Block, .. }) => count * BLOCK_SIZE,
+        Some(Entry { size: Some(size), scope: Scope::Port, .. }) => {
+            count * size.next_multiple_of(8)
         }
+        Some(Entry { size: Some(size), .. }) => *size,
         _ => room,
     };
     // It fits, since it is no more than the room.
@@ -177,11 +177,11 @@ pub(super) fn omni_path_get(
 }
 
 /// A performance agent. Once it has redirected, requests go straight to the new address.
-pub struct Pma<'s>(Contact<'s>);
+pub struct Pma<'s>(AgentClient<'s>);
 
 impl<'s> Pma<'s> {
     pub fn new(session: &'s Session, address: Address) -> Self {
-        Self(Contact::new(session, address))
+        Self(AgentClient::new(session, address))
     }
 
     /// The same, for a device that says it may take this long over an answer.
@@ -204,12 +204,20 @@ impl<'s> Pma<'s> {
     }
 
     pub async fn counters<A: CounterAttribute>(&self, port: PortNumber) -> Reading<A> {
-        let reply = self.ask(A::request(port, CounterSet::EMPTY)).await?;
+        Ok(self.of_port(A::ID, port).await?.data())
+    }
+
+    /// Asks for any InfiniBand attribute of one port. All have their PortSelect in the same place.
+    pub async fn of_port(&self, id: AttributeId, port: PortNumber) -> Reading<Mad> {
+        let mut request = Mad::request(Class::PERFORMANCE, Method::GET, id, 0);
+        request.set_data(&PortCounters::request(port, CounterSet::EMPTY));
+        let reply = self.send(request).await?;
         // Some drivers leave the field at 0.
-        if [port, PortNumber(0)].contains(&reply.port()) {
+        if [port, PortNumber(0)].contains(&reply.data::<PortCounters>().port()) {
             Ok(reply)
         } else {
-            Err(Failure { attribute: (Class::PERFORMANCE, A::ID), cause: Cause::Nonsense }.into())
+            let attribute = AttributeRef::new(Class::PERFORMANCE, id);
+            Err(Failure { attribute, cause: Cause::Nonsense }.into())
         }
     }
 
@@ -233,7 +241,7 @@ impl<'s> Pma<'s> {
 
     pub async fn class_port_info(&self) -> Reading<AgentAttribute> {
         match self.0.session.technology() {
-            Technology::InfiniBand => self.get().await.map(Either::InfiniBand),
+            Technology::InfiniBand => self.get().await.map(PerFabric::InfiniBand),
             Technology::OmniPath => {
                 let request = || {
                     omni_path::Mad::request(
@@ -243,7 +251,7 @@ impl<'s> Pma<'s> {
                         0,
                     )
                 };
-                self.omni_path(request(), |reply| reply.data().ok().map(Either::OmniPath)).await
+                self.omni_path(request(), |reply| reply.data().ok().map(PerFabric::OmniPath)).await
             }
         }
     }
@@ -262,27 +270,27 @@ pub fn performance_request<A: Attribute>(method: Method, data: &A) -> Mad {
 
 /// A congestion control agent.
 pub struct Cca<'s> {
-    contact: Contact<'s>,
+    client: AgentClient<'s>,
     key: Key,
 }
 
 impl<'s> Cca<'s> {
     pub fn new(session: &'s Session, lid: Lid, key: Key) -> Self {
-        Self { contact: Contact::new(session, Address::new(Class::CONGESTION, lid)), key }
+        Self { client: AgentClient::new(session, Address::new(Class::CONGESTION, lid)), key }
     }
 
     pub fn session(&self) -> &'s Session {
-        self.contact.session
+        self.client.session
     }
 
     /// Waits as long for each answer as the agent says in its ClassPortInfo that it may take.
     pub fn heed(&self, agent: &ClassPortInfo) {
-        self.contact.patience.set(response_time(agent.response_time_value()));
+        self.client.patience.set(response_time(agent.response_time_value()));
     }
 
     /// The same agent, once it has been given another key.
     pub fn with_key(&self, key: Key) -> Self {
-        Self { contact: Contact::new(self.session(), self.contact.address.get()), key }
+        Self { client: AgentClient::new(self.session(), self.client.address.get()), key }
     }
 
     pub fn has_key(&self) -> bool {
@@ -301,7 +309,7 @@ impl<'s> Cca<'s> {
 
     pub(super) async fn set(&self, permit: &Permit, mut mad: Mad) -> Reading<()> {
         mad.set_cc_key(self.key);
-        self.contact.set(permit, mad.as_ref()).await
+        self.client.set(permit, mad.as_ref()).await
     }
 
     /// The reply as it came, keys and all.
@@ -316,7 +324,7 @@ impl<'s> Cca<'s> {
     }
 
     async fn ask(&self, mad: Mad) -> Reading<Mad> {
-        self.contact.ask(Class::CONGESTION, &mad).await
+        self.client.ask(Class::CONGESTION, &mad).await
     }
 }
 
@@ -326,6 +334,6 @@ pub async fn path_to(session: &Session, manager: Lid, port: Guid) -> Reading<Pat
     let own = session.port();
     let prefix = Some(own.addresses.prefix).filter(|&prefix| prefix != 0).unwrap_or(DEFAULT_PREFIX);
     let request = PathRecord::request(prefix, own.guid.unwrap_or_default(), port);
-    let contact = Contact::new(session, Address::new(Class::ADMINISTRATION, manager));
-    Ok(PathRecord::of(&contact.ask(Class::ADMINISTRATION, &request).await?))
+    let client = AgentClient::new(session, Address::new(Class::ADMINISTRATION, manager));
+    Ok(PathRecord::of(&client.ask(Class::ADMINISTRATION, &request).await?))
 }

@@ -119,7 +119,7 @@ impl Survey<'_> {
 
     /// The path to a port that has been reached, and the GUID that its key goes by.
     pub(super) fn way_to(&self, at: PortId) -> (Path, Option<Guid>) {
-        let at = self.governing(at);
+        let at = self.lid_port(at);
         (self.paths.borrow()[&at], self.snapshot().port(at).and_then(|port| port.guid))
     }
 
@@ -135,16 +135,16 @@ impl Survey<'_> {
             })?,
         };
         for hop in 0..=DirectedRoute::MAX_HOPS {
-            let (governing, lost) = (self.governing(at), |gap| Lost::at(at, Obstacle::Gap(gap)));
+            let (lid_port, lost) = (self.lid_port(at), |gap| Lost::at(at, Obstacle::Gap(gap)));
             let wants = Wants {
                 description: false,
                 switch_info: true,
-                ports: PortDetail::Governing,
+                ports: PortDetail::LidPorts,
                 ..Wants::NAME
             };
-            self.visit(governing, Some(&[]), wants).await;
-            self.look(at, |node| node.port_attribute(governing.port).map(drop)).map_err(lost)?;
-            let has_lid = self.snapshot().port(governing).is_some_and(|port| port.has_lid(lid));
+            self.visit(lid_port, Some(&[]), wants).await;
+            self.look(at, |node| node.port_attribute(lid_port.port).map(drop)).map_err(lost)?;
+            let has_lid = self.snapshot().port(lid_port).is_some_and(|port| port.has_lid(lid));
             // A switch passes on even a packet for its own LID, if its table says so.
             let heeds_table = hop > 0 && self.session.may_ask(Addition::LidCheck).is_ok();
             let exit = match self.look(at, Node::is_switch) {

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use madcap_core::policy::performance::Plan;
 use madcap_core::wire::{
-    Attribute, AttributeId, Class, CounterAttribute, CounterSet, Mad, Method, PortCounters,
+    Attribute, Class, CounterAttribute, CounterSet, Mad, Method, PortCounters,
     PortCountersExtended, PortNumber, omni_path,
 };
 use madcap_formats::capture::Addition;
 use madcap_model::{
-    Cause, Cleared, Counters, Failure, Gap, Outcome, PortId, Reading, Selection, Technology, Topic,
-    decided,
+    AttributeRef, Cause, Cleared, Counters, Failure, Gap, Outcome, PortId, Reading, Selection,
+    Technology, Topic, decided,
 };
 
 use super::Survey;
@@ -34,7 +34,7 @@ pub struct Count {
 }
 
 /// What a second reading shows of a counter. Later ones are worse.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Evidence {
     Cleared,
     Kept,
@@ -62,7 +62,7 @@ impl Count {
 }
 
 impl Evidence {
-    fn outcome(self, sent: Sent, attribute: (Class, AttributeId)) -> Outcome {
+    fn outcome(self, sent: Sent, attribute: AttributeRef) -> Outcome {
         match self {
             Self::Cleared => Outcome::Done,
             Self::Unclear => Outcome::Unknown(Failure { attribute, cause: Cause::NoLower }.into()),
@@ -186,9 +186,9 @@ fn set<A: CounterAttribute>(port: PortNumber, counters: CounterSet) -> Mad {
 impl Change for Clear<'_> {
     type Report = Vec<(PortId, Cleared)>;
 
-    fn attribute(&self) -> (Class, AttributeId) {
+    fn attribute(&self) -> AttributeRef {
         let id = self.plan.map_or(omni_path::ClearPortStatus::ID, |_| PortCounters::ID);
-        (Class::PERFORMANCE, id)
+        AttributeRef::new(Class::PERFORMANCE, id)
     }
 
     async fn send(&self, permit: &Permit) -> Reading<()> {
@@ -289,8 +289,8 @@ impl<'a> Reset<'a> {
 impl Change for Reset<'_> {
     type Report = Outcome;
 
-    fn attribute(&self) -> (Class, AttributeId) {
-        (Class::PERFORMANCE, self.set.header.attribute_id())
+    fn attribute(&self) -> AttributeRef {
+        AttributeRef::new(Class::PERFORMANCE, self.set.header.attribute_id())
     }
 
     async fn send(&self, permit: &Permit) -> Reading<()> {
@@ -322,5 +322,38 @@ impl Change for Reset<'_> {
 
     fn report(&self, outcome: Outcome) -> Outcome {
         outcome
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What reading `after`, 1 ms after the Set, shows of a counter that stood at `before`.
+    fn evidence(before: u64, after: u64, is_error: bool, is_answered: bool) -> Evidence {
+        let lost = Failure::of_smp(PortCounters::ID, Cause::Timeout).into();
+        let sent =
+            Sent { answer: if is_answered { Ok(()) } else { Err(lost) }, at: Duration::ZERO };
+        Count { value: before, is_error }.judge(after, sent, Duration::from_millis(1))
+    }
+
+    #[test]
+    fn a_lower_value_shows_a_clear_even_without_a_reply() {
+        assert_eq!(evidence(500, 2, true, false), Evidence::Cleared);
+        assert_eq!(evidence(500, 500, true, true), Evidence::Kept);
+    }
+
+    #[test]
+    fn a_higher_value_shows_a_clear_only_for_traffic_after_a_reply() {
+        assert_eq!(evidence(500, 900, false, true), Evidence::Cleared);
+        assert_eq!(evidence(500, 900, false, false), Evidence::Unclear);
+        assert_eq!(evidence(500, 900, true, true), Evidence::Unclear);
+        // No link carries this much in the time.
+        assert_eq!(evidence(500, 1 << 40, false, true), Evidence::Kept);
+    }
+
+    #[test]
+    fn a_narrow_counter_may_have_filled_again() {
+        assert_eq!(evidence(0xFFFF, 0xFFFF, true, true), Evidence::Unclear);
     }
 }

@@ -7,8 +7,8 @@ use madcap_core::wire::{
     Lid, Mad, NodeInfo, PortCongestion, PortCongestionBlock, PortNumber, SwitchCongestionLog,
 };
 use madcap_model::{
-    Cause, Congestion, ControlTable, Failure, Gap, Log, Node, PortId, PortSetting, Reading,
-    Selection, decided,
+    AttributeRef, Cause, Congestion, ControlTable, Failure, Gap, Log, Node, PortId, PortSetting,
+    Reading, Selection, decided,
 };
 
 use super::agent::Cca;
@@ -146,7 +146,7 @@ impl<'s> Survey<'s> {
 }
 
 pub(super) fn failure(attribute: AttributeId, cause: Cause) -> Gap {
-    Failure { attribute: (Class::CONGESTION, attribute), cause }.into()
+    Failure { attribute: AttributeRef::new(Class::CONGESTION, attribute), cause }.into()
 }
 
 async fn optional<A: Attribute>(cca: &Cca<'_>, modifier: u32) -> Reading<A> {

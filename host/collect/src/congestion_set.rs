@@ -147,7 +147,7 @@ impl<'s> Survey<'s> {
         let rewrites = self.session.run(self.plan_rewrites(selection, edit))?;
         let (mut edits, mut batches, mut comparisons) = (Vec::new(), Vec::new(), Vec::new());
         for (at, rewrite) in rewrites {
-            let to = self.addressee(self.governing(at));
+            let to = self.addressee(self.lid_port(at));
             match rewrite.and_then(|rewrite| Ok((rewrite, to?))) {
                 Ok((Rewrite { setting, compare }, to)) => {
                     let values = Some(compare(setting.request()));

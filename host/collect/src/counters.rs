@@ -105,7 +105,7 @@ impl<'s> Survey<'s> {
         }
     }
 
-    /// The agent behind a governing port, if it has answered.
+    /// The agent behind a LID port, if it has answered.
     pub(super) fn answering_pma(&self, at: PortId) -> Reading<Pma<'s>> {
         let snapshot = self.snapshot();
         let agent = snapshot.port(at).ok_or(Gap::NOT_REQUESTED)?.performance_agent.get()?;
@@ -120,11 +120,10 @@ impl<'s> Survey<'s> {
         Ok((self.answering_pma(at)?, plan))
     }
 
-    /// The selected ports that the agent behind a governing port counts for.
+    /// The selected ports that the agent behind a LID port counts for.
     pub(super) fn served_by(&self, at: PortId, selection: Selection) -> Vec<PortId> {
         self.look(at, |node| {
-            let served =
-                selection.ports(node).filter(|port| node.governing(port.number) == at.port);
+            let served = selection.ports(node).filter(|port| node.lid_port(port.number) == at.port);
             served.map(|port| node.id(port.number)).collect()
         })
     }

@@ -13,14 +13,14 @@ use super::agent::Path;
 /// For each cable end, the number of troubled routes that have left by it, and for each switch
 /// the number that have passed through.
 #[derive(Default)]
-pub(super) struct Blame {
+pub(super) struct LossCounts {
     ports: FxHashMap<PortId, u32>,
     switches: FxHashMap<Guid, u32>,
 }
 
 impl Survey<'_> {
     /// Gives each of the `troubled` ports the route that shares least with routes that failed.
-    pub(super) fn take_detours(&self, troubled: &[PortId], blame: &mut Blame) {
+    pub(super) fn take_detours(&self, troubled: &[PortId], blame: &mut LossCounts) {
         let snapshot = self.snapshot();
         let Some(local) = snapshot.local else { return };
         let mut paths = self.paths.borrow_mut();
@@ -37,22 +37,22 @@ impl Survey<'_> {
     }
 }
 
-/// Dijkstra's search over the known links, by governing port.
+/// Dijkstra's search over the known links, by LID port.
 fn cheapest_routes(
     snapshot: &Snapshot,
     local: PortId,
-    blame: &Blame,
+    blame: &LossCounts,
 ) -> FxHashMap<PortId, DirectedRoute> {
     let mut routes = FxHashMap::default();
     let mut offers = vec![DirectedRoute::LOCAL];
     let mut queue = BinaryHeap::from([Reverse((0, 0, local))]);
     while let Some(Reverse((cost, offer, at))) = queue.pop() {
         let (node, route) = (snapshot.node(at.guid), offers[offer]);
-        let governing = node.id(node.governing(at.port));
-        if routes.contains_key(&governing) {
+        let lid_port = node.id(node.lid_port(at.port));
+        if routes.contains_key(&lid_port) {
             continue;
         }
-        routes.insert(governing, route);
+        routes.insert(lid_port, route);
         for port in node
             .ports
             .iter()

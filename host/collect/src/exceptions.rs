@@ -142,7 +142,7 @@ impl Survey<'_> {
             let sample = async {
                 self.look(at, |node| node.has_counters(at.port))?;
                 let own;
-                let (pma, plan) = if self.governing(at) == first {
+                let (pma, plan) = if self.lid_port(at) == first {
                     agent.as_ref()
                 } else {
                     own = self.pma(at);

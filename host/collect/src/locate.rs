@@ -46,13 +46,13 @@ impl Survey<'_> {
         let selection = Selection { node, port: None }.narrowed(&self.snapshot(), port)?;
         let only = selection.port.as_ref().map(std::slice::from_ref);
         for at in reached {
-            let governing = self.governing(at);
-            if governing.port == PortNumber::MANAGEMENT
+            let lid_port = self.lid_port(at);
+            if lid_port.port == PortNumber::MANAGEMENT
                 || selection.port.is_none_or(|port| port == at.port)
             {
-                self.visit(governing, only, wants).await;
+                self.visit(lid_port, only, wants).await;
                 if wants.neighbours {
-                    self.look_back(governing).await;
+                    self.look_back(lid_port).await;
                 }
             }
         }
@@ -115,7 +115,7 @@ impl Survey<'_> {
         let wants = Wants {
             description: matches!(target, Target::Name(_)),
             ports: if let Target::Lid(_) = target {
-                PortDetail::Governing
+                PortDetail::LidPorts
             } else {
                 PortDetail::None
             },
@@ -134,7 +134,7 @@ impl Survey<'_> {
             Some(selection) => {
                 let nodes = selection.nodes(&snapshot).iter();
                 let ports =
-                    nodes.flat_map(|node| node.governing_ports().map(|port| node.id(port.number)));
+                    nodes.flat_map(|node| node.lid_ports().map(|port| node.id(port.number)));
                 Ok(ports.filter(|at| selection.port.is_none_or(|port| port == at.port)).collect())
             }
             None if gaps().is_complete() => Err(Error::NoSuchNode(target.clone())),
@@ -200,7 +200,7 @@ impl Survey<'_> {
         let mut far_ends: BTreeMap<PortId, Vec<PortNumber>> = BTreeMap::new();
         for node in selection.nodes(&self.snapshot()) {
             for peer in selection.ports(node).filter_map(|port| port.peer.ok()) {
-                far_ends.entry(self.governing(peer)).or_default().push(peer.port);
+                far_ends.entry(self.lid_port(peer)).or_default().push(peer.port);
             }
         }
         let wants = Wants { neighbours: false, ..Wants::LINKS };
@@ -233,9 +233,9 @@ impl Survey<'_> {
                 self.ask_at_lid(lid, async |path, key| self.reach(path, key).await).await
             {
                 self.visit(
-                    self.governing(at),
+                    self.lid_port(at),
                     Some(&[]),
-                    Wants { ports: PortDetail::Governing, ..Wants::NAME },
+                    Wants { ports: PortDetail::LidPorts, ..Wants::NAME },
                 )
                 .await;
             }
@@ -248,7 +248,7 @@ impl Survey<'_> {
         let search = self.scratch();
         let target = Target::Guid(guid);
         let selection = search
-            .examine(&target, None, Wants { ports: PortDetail::Governing, ..Wants::NAME })
+            .examine(&target, None, Wants { ports: PortDetail::LidPorts, ..Wants::NAME })
             .await?;
         let snapshot = search.snapshot();
         let ports = selection.agents(&snapshot).map(|it| it.1);

@@ -31,7 +31,7 @@ impl Survey<'_> {
             let links = selection
                 .ports(node)
                 .filter_map(|port| Some([node.id(port.number), port.peer.ok()?]));
-            links.flatten().for_each(|end| ends.entry(self.governing(end)).or_default().push(end));
+            links.flatten().for_each(|end| ends.entry(self.lid_port(end)).or_default().push(end));
         }
         let lids = self.agent_lids();
         let each = async |(at, mut ports): (PortId, Vec<PortId>)| {

@@ -8,7 +8,7 @@ use madcap_core::wire::{
     AttributeId, DirectedRoute, Key, Mad, Method, PortInfo, PortNumber, PortState, omni_path,
 };
 use madcap_formats::capture::Addition;
-use madcap_model::{Either, PortAttribute, Technology};
+use madcap_model::{PerFabric, PortAttribute, Technology};
 use zerocopy::FromBytes;
 
 use super::agent::omni_path_get;
@@ -45,8 +45,10 @@ impl Session {
         let reply =
             self.enqueue(Address::DIRECTED, request, Effort::USUAL, true).await.reply.ok()?;
         let info: PortAttribute = match omni_path::Mad::from_bytes(&reply) {
-            Ok(reply) => Either::OmniPath(Box::new(reply.data().ok()?)),
-            Err(_) => Either::InfiniBand(Mad::read_from_prefix(&reply).ok()?.0.data::<PortInfo>()),
+            Ok(reply) => PerFabric::OmniPath(Box::new(reply.data().ok()?)),
+            Err(_) => {
+                PerFabric::InfiniBand(Mad::read_from_prefix(&reply).ok()?.0.data::<PortInfo>())
+            }
         };
         if info.is_up().is_err() {
             Some(Outage::Everything)

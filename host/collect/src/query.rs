@@ -1,35 +1,29 @@
 //! Sending the requests of `madcap query`.
 
 use futures_util::{StreamExt, stream};
+use madcap_core::catalogue::{self, Gate};
 use madcap_core::policy::omni_path::COMMON_LANES;
+use madcap_core::policy::tables::Table;
 use madcap_core::wire::omni_path::{self, DataCounters, ErrorCounters, PortRecord, PortStatus};
-use madcap_core::wire::{
-    Attribute, AttributeId, Class, NodeDescription, PortCounters, PortCountersExtended, PortNumber,
-};
-use madcap_model::{Answer, Gap, PortId, Reading, Subject, Technology};
-use zerocopy::IntoBytes;
+use madcap_core::wire::{Attribute, AttributeId, Class, PortNumber};
+use madcap_model::{Answer, AttributeRef, Gap, PortId, Reading, Technology};
 
 use super::{NODES_AT_ONCE, PortDetail, REQUESTS_PER_NODE, Survey, Wants};
 
 impl Wants {
     /// What the gates must know before `subject` is asked for.
-    pub fn for_query(subject: Subject) -> Self {
-        let (switch_info, ports) = match (subject.class, subject.id) {
-            (Class::PERFORMANCE, id) => (id != AttributeId::CLASS_PORT_INFO, PortDetail::Governing),
-            (
-                _,
-                AttributeId::SWITCH_INFO
-                | AttributeId::LINEAR_FORWARDING_TABLE
-                | AttributeId::MULTICAST_FORWARDING_TABLE,
-            ) => (true, PortDetail::None),
-            (_, AttributeId::PORT_INFO_EXTENDED | AttributeId::SM_INFO | AttributeId::NOTICE) => {
-                (false, PortDetail::Governing)
+    pub fn for_query(subject: AttributeRef) -> Self {
+        let (switch_info, ports) = match subject.any_entry().map(|entry| entry.gate) {
+            Some(Gate::Switch | Gate::UnicastTable | Gate::MulticastTable) => {
+                (true, PortDetail::None)
             }
-            (
-                _,
-                AttributeId::GUID_INFO | AttributeId::P_KEY_TABLE | AttributeId::SL_TO_VL_TABLE,
-            ) => (true, PortDetail::Governing),
-            (_, AttributeId::VL_ARBITRATION_TABLE) => (true, PortDetail::Each),
+            Some(Gate::Capability(_) | Gate::Manager | Gate::PerformanceAgent) => {
+                (false, PortDetail::LidPorts)
+            }
+            Some(Gate::Table(Table::VlArbitration)) => (true, PortDetail::Each),
+            Some(Gate::Table(_) | Gate::PortCounters | Gate::AdvertisedCounters(_)) => {
+                (true, PortDetail::LidPorts)
+            }
             _ => (false, PortDetail::None),
         };
         Self { switch_info, ports, ..Self::NAME }
@@ -39,11 +33,11 @@ impl Wants {
 impl Survey<'_> {
     /// Fills in the answers that are still open. The snapshot has no keys, so `with_keys` asks
     /// again for what it already holds.
-    pub async fn answer(&self, subject: Subject, answers: &mut [Answer], with_keys: bool) {
+    pub async fn answer(&self, subject: AttributeRef, answers: &mut [Answer], with_keys: bool) {
         let is_open = |answer: &&mut Answer| {
             answer.data == Err(Gap::NOT_REQUESTED) || (with_keys && answer.data.is_ok())
         };
-        let governing = |answer: &Answer| {
+        let lid_port = |answer: &Answer| {
             let snapshot = self.snapshot();
             let node = snapshot.node(answer.node);
             let any = || {
@@ -51,13 +45,13 @@ impl Survey<'_> {
                     .iter()
                     .find(|port| self.paths.borrow().contains_key(&node.id(port.number)))
             };
-            node.id(node.governing(
+            node.id(node.lid_port(
                 answer.port.or_else(|| any().map(|port| port.number)).unwrap_or_default(),
             ))
         };
-        let by_agent = answers.chunk_by_mut(|a, b| governing(a) == governing(b));
+        let by_agent = answers.chunk_by_mut(|a, b| lid_port(a) == lid_port(b));
         let each = async |answers: &mut [Answer]| {
-            let at: PortId = governing(&answers[0]);
+            let at: PortId = lid_port(&answers[0]);
             let (sma, pma) = (self.sma(at), self.answering_pma(at));
             let ask = async |answer: &Answer| -> Reading<Vec<u8>> {
                 let payload = |reply: &omni_path::Mad| {
@@ -78,30 +72,31 @@ impl Survey<'_> {
                 }
                 let (pma, port) =
                     (pma.as_ref().map_err(|&gap| gap)?, answer.port.unwrap_or_default());
-                Ok(match subject.id {
-                    AttributeId::PORT_COUNTERS => {
-                        pma.counters::<PortCounters>(port).await?.as_bytes().to_vec()
+                match (subject.entry(self.session.technology()).map(|it| it.technology), subject.id)
+                {
+                    // It holds no key, so the snapshot's copy is whole.
+                    (_, AttributeId::CLASS_PORT_INFO) => answer.data.clone(),
+                    (Some(Technology::InfiniBand), id) => {
+                        let reply = pma.of_port(id, port).await?;
+                        Ok(reply
+                            .payload()
+                            .iter()
+                            .copied()
+                            .take(self.session.intact_data())
+                            .collect())
                     }
-                    AttributeId::PORT_COUNTERS_EXTENDED => pma
-                        .counters::<PortCountersExtended>(port)
-                        .await?
-                        .as_bytes()
-                        .iter()
-                        .copied()
-                        .take(self.session.intact_data())
-                        .collect(),
-                    PortStatus::ID => {
+                    (_, PortStatus::ID) => {
                         pma.omni_path(omni_path::Mad::status_request(port, COMMON_LANES), payload)
-                            .await?
+                            .await
                     }
-                    DataCounters::ID => {
-                        pma.omni_path(records_of::<DataCounters>(port), payload).await?
+                    (_, DataCounters::ID) => {
+                        pma.omni_path(records_of::<DataCounters>(port), payload).await
                     }
-                    ErrorCounters::ID => {
-                        pma.omni_path(records_of::<ErrorCounters>(port), payload).await?
+                    (_, ErrorCounters::ID) => {
+                        pma.omni_path(records_of::<ErrorCounters>(port), payload).await
                     }
-                    _ => return answer.data.clone(),
-                })
+                    _ => answer.data.clone(),
+                }
             };
             let fill = async |answer: &mut Answer| {
                 answer.data = ask(answer).await.map_err(Gap::unless_refused)
@@ -121,13 +116,8 @@ fn records_of<P: PortRecord>(port: PortNumber) -> omni_path::Mad {
 /// Whether an Omni-Path reply has all that was asked for, as far as its layout is known.
 fn is_whole(reply: &omni_path::Mad, answer: &Answer) -> bool {
     let is_about_port = || reply.selected_ports().iter().eq(answer.port);
-    let has = |size| reply.payload().len() >= size;
+    let size = catalogue::of_header(&reply.header()).and_then(|entry| entry.size);
     match (reply.header().class().is_subnet(), reply.header().attribute_id()) {
-        (true, AttributeId::NODE_DESCRIPTION) => has(size_of::<NodeDescription>()),
-        (true, AttributeId::NODE_INFO) => has(size_of::<omni_path::NodeInfo>()),
-        (true, AttributeId::SWITCH_INFO) => has(size_of::<omni_path::SwitchInfo>()),
-        (true, AttributeId::PORT_INFO) => has(size_of::<omni_path::PortInfo>()),
-        (true, AttributeId::SM_INFO) => has(size_of::<omni_path::SmInfo>()),
         (true, AttributeId::LINEAR_FORWARDING_TABLE) => reply.linear_entries().is_ok(),
         (true, AttributeId::MULTICAST_FORWARDING_TABLE) => reply.multicast_entries().is_ok(),
         (false, PortStatus::ID) => reply.port_status().is_ok() && is_about_port(),
@@ -137,6 +127,6 @@ fn is_whole(reply: &omni_path::Mad, answer: &Answer) -> bool {
         (false, ErrorCounters::ID) => {
             reply.port_records::<ErrorCounters>().is_ok() && is_about_port()
         }
-        _ => true,
+        _ => reply.payload().len() >= size.unwrap_or(0),
     }
 }

@@ -8,12 +8,12 @@ use super::Survey;
 use super::agent::Path;
 
 impl<'s> Survey<'s> {
-    /// The governing ports of the selection.
+    /// The LID ports of the selection.
     pub(super) fn agents(&self, selection: Selection) -> Vec<PortId> {
         selection.agents(&self.snapshot()).map(|(node, port)| node.id(port.number)).collect()
     }
 
-    /// The LID at which a governing port says that its agents are.
+    /// The LID at which a LID port says that its agents are.
     pub(super) fn own_lid(&self, at: PortId) -> Reading<Lid> {
         self.look(at, |node| node.port_attribute(at.port)?.agent_lid(node.info?.node_type()))
     }
@@ -64,7 +64,7 @@ enum Doubt {
 }
 
 impl Lids<'_, '_> {
-    /// The LID of a governing port, or the reason why nothing but SMPs can get there.
+    /// The LID of a LID port, or the reason why nothing but SMPs can get there.
     pub fn of(&self, at: PortId) -> Reading<Lid> {
         let lid = self.survey.own_lid(at)?;
         if self.shared.contains(&at) {
@@ -114,10 +114,10 @@ fn onward(snapshot: &Snapshot, at: PortId) -> impl Iterator<Item = PortId> {
     let node = snapshot.node(at.guid);
     let exits = node.ports.iter().filter(move |port| node.is_switch() || port.number == at.port);
     let far_ends = exits.filter_map(|port| Some(snapshot.active_link(node, port)?.ends[1]));
-    far_ends.map(|(node, port)| node.id(node.governing(port.number)))
+    far_ends.map(|(node, port)| node.id(node.lid_port(port.number)))
 }
 
-/// Governing ports that packets other than SMPs can reach.
+/// LID ports that packets other than SMPs can reach.
 #[derive(Default)]
 pub(super) struct Reached(FxHashSet<PortId>);
 
@@ -145,5 +145,5 @@ impl Reached {
 }
 
 fn local(snapshot: &Snapshot) -> Option<PortId> {
-    snapshot.local.map(|at| PortId { port: snapshot.node(at.guid).governing(at.port), ..at })
+    snapshot.local.map(|at| PortId { port: snapshot.node(at.guid).lid_port(at.port), ..at })
 }

@@ -9,7 +9,7 @@ use madcap_core::policy::unicast;
 use madcap_core::wire::omni_path::{self, Blocks};
 use madcap_core::wire::{AttributeId, Block, Lid, LinearBlock, MulticastBlock, PortNumber};
 use madcap_model::{
-    AnyLid, Either, Gap, MulticastGroup, MulticastTable, PortId, Reading, Selection,
+    AnyLid, Gap, MulticastGroup, MulticastTable, PerFabric, PortId, Reading, Selection,
     SwitchAttribute, UnicastTable, Unknown, decided, omni_path_blocks,
 };
 
@@ -66,7 +66,7 @@ impl Survey<'_> {
 }
 
 /// One request for a part of a table. An InfiniBand block comes with the LID of its first entry.
-type Part = Either<(Block, Lid), Blocks>;
+type Part = PerFabric<(Block, Lid), Blocks>;
 
 /// Asks for each of `parts`, and gives `take` each LID in them with each of its output ports.
 /// Returns the `planned` LIDs that could not be read.
@@ -77,7 +77,7 @@ async fn fetch(
     mut take: impl FnMut(AnyLid, PortNumber),
 ) -> Vec<Unknown> {
     let ask = async |part: Part| match part {
-        Either::InfiniBand((block, first)) => {
+        PerFabric::InfiniBand((block, first)) => {
             let length = if matches!(block, Block::Linear { .. }) {
                 LinearBlock::LEN
             } else {
@@ -86,7 +86,7 @@ async fn fetch(
             let lids = u32::from(first.0)..u32::from(first.0) + length as u32;
             (lids.clone(), infiniband_entries(sma, block, lids).await)
         }
-        Either::OmniPath(run) => {
+        PerFabric::OmniPath(run) => {
             (run.lids(), sma.omni_path(run.attribute(), run.modifier(), omni_path_entries).await)
         }
     };
@@ -140,17 +140,17 @@ fn parts(
 ) -> Reading<Vec<Part>> {
     let narrow = lids.start().clamped()..=lids.end().clamped();
     Ok(match (info, port_count) {
-        (Either::InfiniBand(info), None) => {
-            decided(unicast::plan(info, narrow))?.blocks().map(Either::InfiniBand).collect()
+        (PerFabric::InfiniBand(info), None) => {
+            decided(unicast::plan(info, narrow))?.blocks().map(PerFabric::InfiniBand).collect()
         }
-        (Either::InfiniBand(info), Some(ports)) => {
+        (PerFabric::InfiniBand(info), Some(ports)) => {
             decided(multicast::plan(info, ports, Extent::All, narrow))?
                 .blocks()
-                .map(Either::InfiniBand)
+                .map(PerFabric::InfiniBand)
                 .collect()
         }
-        (Either::OmniPath(_), _) => {
-            omni_path_blocks(lids, port_count).into_iter().map(Either::OmniPath).collect()
+        (PerFabric::OmniPath(_), _) => {
+            omni_path_blocks(lids, port_count).into_iter().map(PerFabric::OmniPath).collect()
         }
     })
 }

@@ -122,7 +122,7 @@ impl Survey<'_> {
         else {
             return false;
         };
-        let is_multicast = *lids.start() >= self.session.technology().first_multicast_lid();
+        let is_multicast = *lids.start() >= AnyLid::first_multicast(self.session.technology());
         if is_multicast {
             let Ok(now) = read_multicast(sma, Ok(info), ports, Extent::All, &lids).await else {
                 return false;

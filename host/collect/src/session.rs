@@ -36,7 +36,7 @@ pub struct Exchange {
 
 /// How a session asks.
 #[derive(Clone, Copy)]
-pub struct Manner {
+pub struct SessionConfig {
     pub config: Config,
     /// Whether a device gets the time that it advertises, where that is longer than the timeout.
     pub is_patient: bool,
@@ -44,7 +44,7 @@ pub struct Manner {
     pub recorded_by: Option<Revision>,
 }
 
-impl Default for Manner {
+impl Default for SessionConfig {
     fn default() -> Self {
         Self { config: Config::default(), is_patient: true, recorded_by: None }
     }
@@ -96,7 +96,7 @@ pub struct Session(RefCell<Engine>);
 struct Engine {
     transport: Box<dyn Transport>,
     requester: Requester<Request, TRANSACTIONS>,
-    manner: Manner,
+    settings: SessionConfig,
     /// How many replies have come over the link.
     heard: u64,
     /// The local port's M_Key, once that port is known to take SMPs.
@@ -113,14 +113,14 @@ impl Session {
     /// `report` is told now and then how many MADs have been sent.
     pub fn new(
         transport: Box<dyn Transport>,
-        manner: Manner,
+        settings: SessionConfig,
         report: impl FnMut(u64) + 'static,
     ) -> Self {
         Self(RefCell::new(Engine {
             technology: transport.port().technology,
             transport,
-            requester: Requester::new(manner.config),
-            manner,
+            requester: Requester::new(settings.config),
+            settings,
             heard: 0,
             own_key: None,
             outage: None,
@@ -146,7 +146,7 @@ impl Session {
 
     /// Whether this can be asked. It cannot of a capture from a release that did not ask it.
     pub fn may_ask(&self, addition: Addition) -> Reading<()> {
-        match self.0.borrow().manner.recorded_by {
+        match self.0.borrow().settings.recorded_by {
             Some(revision) if !revision.has(addition) => Err(Gap::Skipped(Reason::OlderCapture)),
             _ => Ok(()),
         }
@@ -154,8 +154,12 @@ impl Session {
 
     /// The advertised time above which a device is waited for longer than any other.
     pub fn usual_patience(&self) -> Duration {
-        let manner = self.0.borrow().manner;
-        if manner.is_patient { manner.config.reply_lifetime(Duration::ZERO) } else { Duration::MAX }
+        let settings = self.0.borrow().settings;
+        if settings.is_patient {
+            settings.config.reply_lifetime(Duration::ZERO)
+        } else {
+            Duration::MAX
+        }
     }
 
     /// From now on, silence makes it look at the local port. What it saw there before is forgotten.
@@ -229,7 +233,7 @@ impl Session {
         {
             let mut engine = self.0.borrow_mut();
             let effort = match effort {
-                Effort::Full(_) if !engine.manner.is_patient => Effort::USUAL,
+                Effort::Full(_) if !engine.settings.is_patient => Effort::USUAL,
                 effort => effort,
             };
             let backlog = &mut engine.backlogs[usize::from(!header_of(&mad).class().is_subnet())];
@@ -279,8 +283,8 @@ impl Engine {
         while let Some((address, request)) = self.requester.poll_transmit(now) {
             request.heard_before.set(self.heard);
             let lifetime = match request.effort {
-                Effort::Full(patience) => self.manner.config.reply_lifetime(patience),
-                Effort::Once => self.manner.config.timeout,
+                Effort::Full(patience) => self.settings.config.reply_lifetime(patience),
+                Effort::Once => self.settings.config.timeout,
             };
             self.transport.send(address, &request.mad, lifetime)?;
         }

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use madcap_core::wire::{Attribute, AttributeId, Class, CongestionKeyInfo, Key, Mad, Method};
+use madcap_core::wire::{Attribute, Class, CongestionKeyInfo, Key, Mad, Method};
 use madcap_formats::capture::Addition;
-use madcap_model::{Cause, Outcome, Reading};
+use madcap_model::{AttributeRef, Cause, Outcome, Reading};
 
 use super::agent::Cca;
 use super::congestion::failure;
@@ -12,14 +12,14 @@ use super::write::{Change, Permit, Sent};
 
 /// Whether a reply to a Get has what a Set asked for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Holds {
+pub enum HasValues {
     Yes,
     No,
     /// No, but some devices would look like this after taking the values.
     NotYet,
 }
 
-impl From<bool> for Holds {
+impl From<bool> for HasValues {
     fn from(holds: bool) -> Self {
         if holds { Self::Yes } else { Self::No }
     }
@@ -28,7 +28,7 @@ impl From<bool> for Holds {
 pub struct Setting<'s> {
     cca: Rc<Cca<'s>>,
     set: Mad,
-    holds: Box<dyn Fn(&Mad) -> Holds>,
+    holds: Box<dyn Fn(&Mad) -> HasValues>,
 }
 
 impl<'s> Setting<'s> {
@@ -36,7 +36,7 @@ impl<'s> Setting<'s> {
         cca: Rc<Cca<'s>>,
         modifier: u32,
         value: &A,
-        holds: impl Fn(&A) -> Holds + 'static,
+        holds: impl Fn(&A) -> HasValues + 'static,
     ) -> Self {
         let mut set = Mad::request(Class::CONGESTION, Method::SET, A::ID, modifier);
         set.set_data(value);
@@ -78,8 +78,8 @@ impl From<ReadBack> for Outcome {
 impl Change for Setting<'_> {
     type Report = ReadBack;
 
-    fn attribute(&self) -> (Class, AttributeId) {
-        (Class::CONGESTION, self.set.header.attribute_id())
+    fn attribute(&self) -> AttributeRef {
+        AttributeRef::new(Class::CONGESTION, self.set.header.attribute_id())
     }
 
     async fn send(&self, permit: &Permit) -> Reading<()> {
@@ -100,12 +100,12 @@ impl Change for Setting<'_> {
             Err(gap) => return ReadBack(Outcome::Unknown(gap), None),
         };
         let holds = (self.holds)(&after);
-        let outcome = if holds == Holds::Yes {
+        let outcome = if holds == HasValues::Yes {
             Outcome::Done
-        } else if holds == Holds::NotYet && sent.answer.is_ok() {
-            Outcome::Unknown(failure(self.attribute().1, Cause::NotKept))
+        } else if holds == HasValues::NotYet && sent.answer.is_ok() {
+            Outcome::Unknown(failure(self.attribute().id, Cause::NotKept))
         } else if sent.answer.is_err_and(|gap| gap.is_silence()) && self.has_key().await {
-            Outcome::NotDone(failure(self.attribute().1, Cause::PerhapsProtected))
+            Outcome::NotDone(failure(self.attribute().id, Cause::PerhapsProtected))
         } else {
             sent.had_no_effect(self.attribute())
         };

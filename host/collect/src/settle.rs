@@ -55,7 +55,7 @@ fn suspects(report: &Report) -> Option<Suspects> {
         match fault.lids.first() {
             Some(&lid) => suspects.lids.push(lid),
             None => {
-                suspects.switches.extend(fault.sites.iter().flatten().take(1).map(|it| it.guid))
+                suspects.switches.extend(fault.places.iter().flatten().take(1).map(|it| it.guid))
             }
         }
     }

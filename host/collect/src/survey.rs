@@ -19,15 +19,15 @@ pub struct Survey<'s> {
     pub(super) keys: &'s Keys,
     names: &'s NameMap,
     pub(super) snapshot: RefCell<Snapshot>,
-    /// By governing port: one for a switch, and one for each port of an adapter.
+    /// By LID port: one for a switch, and one for each port of an adapter.
     pub(super) paths: RefCell<FxHashMap<PortId, Path>>,
-    /// Governing ports that have been reached, and that a walk has yet to visit.
+    /// LID ports that have been reached, and that a walk has yet to visit.
     pub(super) unvisited: RefCell<Vec<PortId>>,
-    /// Governing ports whose path has lost a packet.
+    /// LID ports whose path has lost a packet.
     pub(super) lossy: RefCell<FxHashSet<PortId>>,
-    /// By governing port, where its performance agent answered.
+    /// By LID port, where its performance agent answered.
     pub(super) performance_agents: RefCell<FxHashMap<PortId, Address>>,
-    /// Governing ports whose LID has been seen to lead to them. A write does not rely on this.
+    /// LID ports whose LID has been seen to lead to them. A write does not rely on this.
     pub(super) confirmed: RefCell<FxHashSet<PortId>>,
     pub(super) is_whole_fabric: Cell<bool>,
     pub(super) has_seen_keys: Cell<bool>,
@@ -108,8 +108,8 @@ impl<'s> Survey<'s> {
         snapshot
     }
 
-    pub(super) fn governing(&self, port: PortId) -> PortId {
-        PortId { port: self.snapshot().node(port.guid).governing(port.port), ..port }
+    pub(super) fn lid_port(&self, port: PortId) -> PortId {
+        PortId { port: self.snapshot().node(port.guid).lid_port(port.port), ..port }
     }
 
     /// The agent that answers for `port`, which must have been reached.
@@ -151,11 +151,11 @@ impl<'s> Survey<'s> {
             && info.has_port(arrival)
             && (1..=254).contains(&info.port_count());
         let kind = kind.filter(|_| is_sane).ok_or(failed(Cause::Nonsense))?;
-        let governing = PortId { guid, port: info.governing_port(arrival) };
+        let lid_port = PortId { guid, port: info.governing_port(arrival) };
 
         let mut snapshot = self.snapshot.borrow_mut();
         if let Some(known) = snapshot.find(guid) {
-            let port_guid = known.port(governing.port).and_then(|port| port.guid);
+            let port_guid = known.port(lid_port.port).and_then(|port| port.guid);
             let is_same = (known.kind, known.port_count) == (kind, info.port_count())
                 && port_guid.is_none_or(|guid| guid == info.port_guid());
             if !is_same {
@@ -171,9 +171,9 @@ impl<'s> Survey<'s> {
             self.names.apply(&mut node);
             snapshot.add(node);
         }
-        self.paths.borrow_mut().entry(governing).or_insert_with(|| {
-            snapshot.port_mut(governing).guid = Some(info.port_guid());
-            self.unvisited.borrow_mut().push(governing);
+        self.paths.borrow_mut().entry(lid_port).or_insert_with(|| {
+            snapshot.port_mut(lid_port).guid = Some(info.port_guid());
+            self.unvisited.borrow_mut().push(lid_port);
             path
         });
         Ok(PortId { guid, port: arrival })
@@ -181,7 +181,7 @@ impl<'s> Survey<'s> {
 
     /// Finds out what is cabled to `near`, a port of the node at the end of `route`.
     pub(super) async fn probe(&self, route: DirectedRoute, near: PortId) -> Reading<PortId> {
-        let owner = self.snapshot().port(self.governing(near)).and_then(|port| port.guid);
+        let owner = self.snapshot().port(self.lid_port(near)).and_then(|port| port.guid);
         let far = match route.then(near.port) {
             Some(route) => {
                 self.reach(Path::Directed(route), self.keys.behind(owner, near.port)).await

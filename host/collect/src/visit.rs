@@ -6,7 +6,7 @@ use futures_util::future::join;
 use futures_util::{StreamExt, stream};
 use madcap_core::policy::{Rate, Skip, Speed, link, omni_path};
 use madcap_core::wire::{NodeDescription, PortNumber, VendorPortInfo};
-use madcap_model::{Either, Gap, Node, PortAttribute, PortId, Reading, decided};
+use madcap_model::{Gap, Node, PerFabric, PortAttribute, PortId, Reading, decided};
 
 use super::agent::Sma;
 use super::{REQUESTS_PER_NODE, Survey};
@@ -30,7 +30,7 @@ pub enum PortDetail {
     /// No PortInfo, beyond what finding neighbours takes.
     None,
     /// The PortInfo that has the LID and the masks.
-    Governing,
+    LidPorts,
     /// Each port's PortInfo.
     Each,
     /// Each port's rate too, which may take the vendor attribute.
@@ -60,7 +60,7 @@ pub(super) fn is_open<T>(reading: &Reading<T>) -> bool {
 }
 
 impl Survey<'_> {
-    /// Reads what is wanted of the node behind a governing port. On a switch, `only` narrows the
+    /// Reads what is wanted of the node behind a LID port. On a switch, `only` narrows the
     /// ports that are read.
     pub(super) async fn visit(&self, at: PortId, only: Option<&[PortNumber]>, wants: Wants) {
         let sma = self.sma(at);
@@ -78,7 +78,7 @@ impl Survey<'_> {
             }
         };
         let ports = async {
-            if wants.ports >= PortDetail::Governing {
+            if wants.ports >= PortDetail::LidPorts {
                 self.read_governing(&sma, at, wants).await;
             }
             let numbers = self.look(at, |node| {
@@ -169,8 +169,7 @@ impl Survey<'_> {
         let is_unexplored =
             || self.look(at, |node| node.port(at.port).is_some_and(|port| is_open(&port.peer)));
         let needs_info = wants.ports >= PortDetail::Each || (route.is_some() && is_unexplored());
-        let was_just_asked =
-            wants.ports >= PortDetail::Governing && !self.look(at, Node::is_switch);
+        let was_just_asked = wants.ports >= PortDetail::LidPorts && !self.look(at, Node::is_switch);
         if needs_info && !was_just_asked && self.look(at, |node| is_open(&node.port_info(at.port)))
         {
             self.read_port_info(sma, at).await;
@@ -200,8 +199,8 @@ impl Survey<'_> {
 
     async fn read_rate(&self, sma: &Sma<'_>, at: PortId) -> Reading<Rate> {
         let info = match self.look(at, |node| node.port_attribute(at.port).cloned())? {
-            Either::InfiniBand(info) => info,
-            Either::OmniPath(info) => return decided(omni_path::active_rate(&info)),
+            PerFabric::InfiniBand(info) => info,
+            PerFabric::OmniPath(info) => return decided(omni_path::active_rate(&info)),
         };
         decided(link::is_up(&info))?;
         let (identity, capabilities) =

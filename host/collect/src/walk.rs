@@ -33,7 +33,7 @@ impl Survey<'_> {
         Ok(())
     }
 
-    /// Walks once, and `visited` hears of each governing port as soon as it has been read.
+    /// Walks once, and `visited` hears of each LID port as soon as it has been read.
     pub(super) async fn walk_telling(&self, wants: Wants, visited: impl Fn(PortId)) -> Result<()> {
         self.is_whole_fabric.set(true);
         self.walk_outward(wants, |_| false, visited).await
@@ -97,7 +97,7 @@ impl Survey<'_> {
         Ok(())
     }
 
-    /// The governing ports behind which requests went unanswered, each with how many.
+    /// The LID ports behind which requests went unanswered, each with how many.
     ///
     /// A silent neighbour counts only where the path is known to lose packets. Otherwise it is
     /// dead, and asking again would only double the wait.
@@ -107,7 +107,7 @@ impl Survey<'_> {
         }
         let losses = |node: &Node, at: PortId| {
             let is_lossy = self.lossy.borrow().contains(&at);
-            let ports = node.ports.iter().filter(|port| node.governing(port.number) == at.port);
+            let ports = node.ports.iter().filter(|port| node.lid_port(port.number) == at.port);
             let of_ports = ports.map(|port| {
                 lost(&port.info)
                     + lost(&port.vendor_info.get())
@@ -118,8 +118,7 @@ impl Survey<'_> {
         };
         let snapshot = self.snapshot();
         let all = snapshot.nodes().iter().flat_map(|node| {
-            node.governing_ports()
-                .map(|port| (node.id(port.number), losses(node, node.id(port.number))))
+            node.lid_ports().map(|port| (node.id(port.number), losses(node, node.id(port.number))))
         });
         all.filter(|it| it.1 > 0).collect()
     }

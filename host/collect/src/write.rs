@@ -10,8 +10,8 @@ use std::io;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use madcap_core::wire::{AttributeId, Class, Guid, Lid};
-use madcap_model::{Cause, Failure, Gap, Outcome, PortId, Reading, Reason};
+use madcap_core::wire::{Guid, Lid};
+use madcap_model::{AttributeRef, Cause, Failure, Gap, Outcome, PortId, Reading, Reason};
 
 use super::{NODES_AT_ONCE, REQUESTS_PER_NODE, Survey};
 use crate::error::{Error, Result};
@@ -48,7 +48,7 @@ impl Sent {
     }
 
     /// For a change that reads back as it was before.
-    pub(super) fn had_no_effect(self, attribute: (Class, AttributeId)) -> Outcome {
+    pub(super) fn had_no_effect(self, attribute: AttributeRef) -> Outcome {
         Outcome::NotDone(
             self.answer.err().unwrap_or(Failure { attribute, cause: Cause::NotKept }.into()),
         )
@@ -60,7 +60,7 @@ pub trait Change {
     type Report;
 
     /// What it sets, to name in a failure.
-    fn attribute(&self) -> (Class, AttributeId);
+    fn attribute(&self) -> AttributeRef;
 
     async fn send(&self, permit: &Permit) -> Reading<()>;
 
@@ -79,7 +79,7 @@ pub struct Addressee {
 
 #[derive(Clone, Copy)]
 pub enum Owner {
-    /// A governing port of the snapshot.
+    /// A LID port of the snapshot.
     Port(PortId),
     /// The node or port with this GUID.
     Guid(Guid),

@@ -3,15 +3,16 @@
 use std::fs;
 use std::path::Path;
 
-use madcap_core::policy::Rate;
+use madcap_core::policy::{Rate, Skip};
 use madcap_core::wire::{
     Counter, CounterFields, Guid, Lid, PhysicalState, PortCounters, PortNumber, PortState,
 };
-use madcap_model::number;
+use madcap_model::{Reason, number};
 
 use super::pci::{Address, Tree};
 use super::sysfs::{list, port_guid, read, state_code, try_read};
-use super::{Known, Unread};
+use super::{HostGap, HostReading};
+use crate::reading::{failed, unreadable};
 
 /// Each counter's file in `counters`, and its wider one in `counters_ext` of old kernels.
 const COUNTER_FILES: [(Counter, &str, Option<&str>); 21] = [
@@ -43,15 +44,15 @@ pub const OMNI_PATH: &str = "Omni-Path";
 pub struct Adapter {
     pub name: String,
     pub model: Option<String>,
-    pub board: Option<String>,
+    pub cache: Option<String>,
     pub firmware: Option<String>,
     pub description: Option<String>,
     pub node_guid: Option<Guid>,
     pub system_guid: Option<Guid>,
     pub node_type: Option<u8>,
     pub revision: Option<String>,
-    pub ports: Known<Vec<Port>>,
-    pub pci: Known<Address>,
+    pub ports: HostReading<Vec<Port>>,
+    pub pci: HostReading<Address>,
     /// Whether it is carved out of the PCI function at `pci`, whose port it shows as its own.
     pub is_subfunction: bool,
 }
@@ -59,14 +60,14 @@ pub struct Adapter {
 pub struct Port {
     pub number: PortNumber,
     pub link_layer: Option<String>,
-    pub state: Known<PortState>,
+    pub state: HostReading<PortState>,
     pub physical_state: Option<PhysicalState>,
-    pub rate: Known<PortRate>,
+    pub rate: HostReading<PortRate>,
     pub guid: Option<Guid>,
     pub lid: Option<Lid>,
     /// For the front ends, which print them even when they mean nothing.
     pub registers: Registers,
-    pub counters: Known<Vec<(Counter, Known<u64>)>>,
+    pub counters: HostReading<Vec<(Counter, HostReading<u64>)>>,
 }
 
 #[derive(Default)]
@@ -103,10 +104,8 @@ impl Adapter {
         // Its driver says InfiniBand, and calls its rate EDR.
         let is_omni_path = super::sysfs::is_omni_path(folder);
         let ports = fs::read_dir(folder.join("ports")).map_err(|error| match folder.exists() {
-            true => error.into(),
-            false => Unread::Failed(
-                "its link leads nowhere; copy the folder that it points to as well".into(),
-            ),
+            true => unreadable(error),
+            false => failed("its link leads nowhere; copy the folder that it points to as well"),
         });
         let ports = ports.map(|_| {
             let numbers = list(&folder.join("ports"))
@@ -125,13 +124,15 @@ impl Adapter {
             model: text("hca_type"),
             node_type: text("node_type").and_then(|text| state_code(&text)),
             revision: text("hw_rev"),
-            board: text("board_id"),
+            cache: text("board_id"),
             firmware: text("fw_ver"),
             description: text("node_desc"),
             node_guid: guid("node_guid"),
             system_guid: guid("sys_image_guid"),
             ports,
-            pci: tree.add_folder(&folder.join("device")).ok_or(Unread::NO_DEVICE),
+            pci: tree
+                .add_folder(&folder.join("device"))
+                .ok_or(HostGap::Skipped(Reason::NoPciDevice)),
             is_subfunction: text("device/sfnum").is_some(),
             name,
         }
@@ -145,7 +146,7 @@ impl Adapter {
 
 impl Port {
     fn read(folder: &Path, number: PortNumber, is_omni_path: bool, scope: Scope) -> Self {
-        let file = |name: &str| try_read(&folder.join(name)).map_err(Unread::from);
+        let file = |name: &str| try_read(&folder.join(name)).map_err(unreadable);
         let number_in = |name| number::parse(&file(name).ok()?);
         let link_layer =
             if is_omni_path { Some(OMNI_PATH.into()) } else { file("link_layer").ok() };
@@ -153,7 +154,11 @@ impl Port {
             .and_then(|text| state_code(&text).map(PortState).ok_or_else(|| nonsense(&text)));
         let is_ethernet = link_layer.as_deref() == Some("Ethernet");
         // A port that is down still shows some rate.
-        let rate = if state == Ok(PortState::DOWN) { Err(Unread::LINK_DOWN) } else { file("rate") };
+        let rate = if state == Ok(PortState::DOWN) {
+            Err(HostGap::Skipped(Reason::Policy(Skip::LinkDown)))
+        } else {
+            file("rate")
+        };
         Self {
             number,
             physical_state: file("phys_state")
@@ -183,9 +188,12 @@ impl Port {
         }
     }
 
-    pub fn counter(&self, counter: Counter) -> Known<u64> {
+    pub fn counter(&self, counter: Counter) -> HostReading<u64> {
         let counters = self.counters.as_ref().map_err(Clone::clone)?;
-        counters.iter().find(|it| it.0 == counter).map_or(Err(Unread::NO_FILE), |it| it.1.clone())
+        counters
+            .iter()
+            .find(|it| it.0 == counter)
+            .map_or(Err(HostGap::Skipped(Reason::NoFile)), |it| it.1.clone())
     }
 
     /// sysfs does not tell a counter's width, so a value at the narrow limit is taken to be stuck.
@@ -195,7 +203,7 @@ impl Port {
     }
 
     /// A data counter in bytes.
-    pub fn bytes(&self, counter: Counter) -> Known<u128> {
+    pub fn bytes(&self, counter: Counter) -> HostReading<u128> {
         let unit = if self.link_layer.as_deref() == Some(OMNI_PATH) { 8 } else { 4 };
         Ok(u128::from(self.counter(counter)?) * unit)
     }
@@ -217,23 +225,23 @@ impl PortRate {
     }
 }
 
-fn nonsense(text: &str) -> Unread {
-    Unread::Failed(format!("its file holds {text:?}"))
+fn nonsense(text: &str) -> HostGap {
+    failed(format!("its file holds {text:?}"))
 }
 
 /// If no counter can be read, the reason is given once for all.
-fn counters(port: &Path) -> Known<Vec<(Counter, Known<u64>)>> {
-    let value = |file: String| match try_read(&port.join(file))? {
-        text if text.starts_with("N/A") => Err(Unread::NO_AGENT),
+fn counters(port: &Path) -> HostReading<Vec<(Counter, HostReading<u64>)>> {
+    let value = |file: String| match try_read(&port.join(file)).map_err(unreadable)? {
+        text if text.starts_with("N/A") => Err(HostGap::Skipped(Reason::NoLocalAgent)),
         text => text.parse().map_err(|_| nonsense(&text)),
     };
     let all = COUNTER_FILES.iter().map(|&(counter, narrow, wide)| {
         let wide = wide.and_then(|file| value(format!("counters_ext/{file}")).ok());
         (counter, wide.map_or_else(|| value(format!("counters/{narrow}")), Ok))
     });
-    let present: Vec<_> = all.filter(|it| it.1 != Err(Unread::NO_FILE)).collect();
+    let present: Vec<_> = all.filter(|it| it.1 != Err(HostGap::Skipped(Reason::NoFile))).collect();
     match present.iter().map(|it| it.1.clone().err()).collect::<Option<Vec<_>>>() {
-        Some(reasons) => Err(reasons.into_iter().max().unwrap_or(Unread::NO_FILE)),
+        Some(reasons) => Err(reasons.into_iter().max().unwrap_or(HostGap::Skipped(Reason::NoFile))),
         None => Ok(present),
     }
 }

@@ -7,10 +7,11 @@ use std::collections::BTreeMap;
 
 use madcap_core::policy::pcie::Verdict;
 use madcap_core::wire::CapabilityMask;
+use madcap_model::Reason;
 
 use super::adapter::{Adapter, OMNI_PATH, Port};
 use super::pci::{Address, Tree, Uplink};
-use super::{Known, Unread};
+use super::{HostGap, HostReading};
 
 /// The devices of one host, or those that were asked about.
 #[derive(Clone, Copy)]
@@ -35,8 +36,10 @@ pub struct Bandwidth<'a> {
 }
 
 impl<'a> Cards<'a> {
-    pub fn uplink(self, adapter: &Adapter) -> Known<Uplink<'a>> {
-        Ok(self.tree.uplink(self.tree.get(adapter.pci.clone()?).ok_or(Unread::NO_DEVICE)?))
+    pub fn uplink(self, adapter: &Adapter) -> HostReading<Uplink<'a>> {
+        Ok(self.tree.uplink(
+            self.tree.get(adapter.pci.clone()?).ok_or(HostGap::Skipped(Reason::NoPciDevice))?,
+        ))
     }
 
     /// Whether it exists only to send SMPs on the planes of another device's port.

@@ -13,7 +13,7 @@ const UMAD_VERSION: u32 = 5;
 
 /// What the user has said about the port.
 #[derive(Clone, Copy, Default)]
-pub struct Wish<'a> {
+pub struct PortRequest<'a> {
     pub device: Option<&'a str>,
     pub port: Option<PortNumber>,
     /// A write must not go to whichever fabric happens to come first.
@@ -82,17 +82,17 @@ impl Candidate<'_> {
         self.gsi.state == Some(PortState::ACTIVE)
     }
 
-    fn fits(&self, wish: Wish<'_>) -> bool {
+    fn fits(&self, request: PortRequest<'_>) -> bool {
         [self.smi, self.gsi].iter().any(|port| {
-            wish.device.is_none_or(|device| device == port.device)
-                && wish.port.is_none_or(|number| number == port.number)
+            request.device.is_none_or(|device| device == port.device)
+                && request.port.is_none_or(|number| number == port.number)
         })
     }
 }
 
 /// Picks the first InfiniBand port that fits: an Active one, or else one whose link is up.
-pub fn choose(host: &Host, wish: Wish<'_>) -> Result<Choice, PortError> {
-    let ports = relevant_ports(host, wish)?;
+pub fn choose(host: &Host, request: PortRequest<'_>) -> Result<Choice, PortError> {
+    let ports = relevant_ports(host, request)?;
     if !ports.iter().any(|port| port.is_infiniband) {
         return Err(if ports.is_empty() {
             PortError::NoDevice
@@ -101,7 +101,7 @@ pub fn choose(host: &Host, wish: Wish<'_>) -> Result<Choice, PortError> {
         });
     }
     let mut candidates = pair_up(&ports);
-    candidates.retain(|candidate| candidate.fits(wish));
+    candidates.retain(|candidate| candidate.fits(request));
     candidates.sort_by_key(|it| {
         Reverse((
             it.is_up(),
@@ -120,7 +120,7 @@ pub fn choose(host: &Host, wish: Wish<'_>) -> Result<Choice, PortError> {
     let mut alternatives: Vec<String> =
         others.iter().filter(is_other_port).map(|it| it.gsi.to_string()).collect();
     alternatives.dedup();
-    if wish.is_for_writing && !alternatives.is_empty() {
+    if request.is_for_writing && !alternatives.is_empty() {
         return Err(PortError::Ambiguous(format!("{}, {}", chosen.gsi, alternatives.join(", "))));
     }
     if let Some(version) = host.umad_version().filter(|&version| version != UMAD_VERSION) {
@@ -159,9 +159,9 @@ fn choice(host: &Host, chosen: &Candidate<'_>) -> Result<Choice, PortError> {
 }
 
 /// Every port, or with `-C` only that adapter's: reading a device that has hung can hang too.
-fn relevant_ports(host: &Host, wish: Wish<'_>) -> Result<Vec<Port>, PortError> {
+fn relevant_ports(host: &Host, request: PortRequest<'_>) -> Result<Vec<Port>, PortError> {
     let mut devices = host.devices();
-    let Some(wanted) = wish.device.filter(|_| !devices.is_empty()) else {
+    let Some(wanted) = request.device.filter(|_| !devices.is_empty()) else {
         return Ok(devices.iter().flat_map(|device| host.ports(device)).collect());
     };
     let Some(index) = devices.iter().position(|device| device == wanted) else {

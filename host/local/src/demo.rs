@@ -8,8 +8,9 @@ use madcap_core::pci::{
 };
 use madcap_core::policy::atomics::Support;
 use madcap_core::wire::{Counter, Guid, Lid, PhysicalState, PortNumber, PortState};
+use madcap_model::Reason;
 
-use super::Unread;
+use super::HostGap;
 use super::adapter::{Adapter, Port, PortRate, Registers};
 use super::pci::{Address, Device, Tree};
 use super::selftest::{Loopback, Memory, Obstacle, Request};
@@ -52,11 +53,11 @@ pub fn adapters() -> Vec<Adapter> {
             link_layer: Some(layer.into()),
             state: Ok(PortState::ACTIVE),
             physical_state: Some(PhysicalState::LINK_UP),
-            rate: PortRate::parse(rate, !is_software).ok_or(Unread::NO_FILE),
+            rate: PortRate::parse(rate, !is_software).ok_or(HostGap::Skipped(Reason::NoFile)),
             guid: (!is_software).then_some(guid),
             lid: (!is_software).then_some(Lid(index)),
             counters: if is_software {
-                Err(Unread::NO_FILE)
+                Err(HostGap::Skipped(Reason::NoFile))
             } else {
                 Ok(Counter::INFINIBAND.iter().map(count).collect())
             },
@@ -64,7 +65,7 @@ pub fn adapters() -> Vec<Adapter> {
         Adapter {
             name: name.into(),
             model: Some("simulated".into()),
-            board: None,
+            cache: None,
             node_type: Some(if is_software { 4 } else { 1 }),
             revision: Some("0x0".into()),
             firmware: Some("1.0.0".into()),
@@ -72,7 +73,7 @@ pub fn adapters() -> Vec<Adapter> {
             node_guid: Some(guid),
             system_guid: Some(guid),
             ports: Ok(vec![port]),
-            pci: address.parse().map_err(|_| Unread::NO_DEVICE),
+            pci: address.parse().map_err(|_| HostGap::Skipped(Reason::NoPciDevice)),
             is_subfunction: false,
         }
     };
@@ -109,7 +110,7 @@ pub fn tree() -> Tree {
             .encode(&mut space[0x40..])
             .and(aer.encode(&mut space[0x100..]));
         fits.expect("the space has room");
-        let mut device = Device::new(at(address), &space, Unread::SHORT_DUMP);
+        let mut device = Device::new(at(address), &space, HostGap::Skipped(Reason::ShortDump));
         device.physical = (running == (0, 0)).then(|| at("01:00.0"));
         tree.add(device);
     }
@@ -123,7 +124,7 @@ pub fn tree() -> Tree {
     ] {
         let mut space = header(bus);
         pcix.encode(&mut space[0x40..]).expect("the space has room");
-        tree.add(Device::new(at(address), &space, Unread::SHORT_DUMP));
+        tree.add(Device::new(at(address), &space, HostGap::Skipped(Reason::ShortDump)));
     }
     tree
 }

@@ -11,14 +11,14 @@ pub mod demo;
 mod descriptor;
 mod error;
 pub mod pci;
+mod reading;
 pub mod selftest;
 mod sysfs;
-mod unread;
 pub mod verbs;
 mod verdict;
 
-pub use choice::{Choice, Endpoint, PKeyTable, Wish, choose, choose_any_link_layer};
+pub use choice::{Choice, Endpoint, PKeyTable, PortRequest, choose, choose_any_link_layer};
 pub use descriptor::Descriptor;
 pub use error::PortError;
+pub use reading::{HostGap, HostReading, ReadError};
 pub use sysfs::{Addresses, Host, list};
-pub use unread::{Known, Tagged, Unread};

@@ -23,7 +23,7 @@ impl Cards<'_> {
             let uplink = match self.uplink(adapter) {
                 Ok(uplink) => uplink,
                 Err(unread) => {
-                    add(PcieConcern::Unjudged(unread.to_string()));
+                    add(PcieConcern::Unjudged(unread.why()));
                     continue;
                 }
             };

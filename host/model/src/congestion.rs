@@ -8,27 +8,24 @@ use madcap_core::wire::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::stored::{self, not_requested};
-use super::{Outcome, PortId, Reading, Snapshot};
+use super::{Gap, Outcome, PortId, Reading, Snapshot, stored};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Congestion {
-    #[serde(with = "stored")]
     pub agent: ClassPortInfo,
-    #[serde(with = "stored")]
+    #[serde(with = "stored::tagged")]
     pub info: Reading<CongestionInfo>,
-    #[serde(with = "stored")]
+    #[serde(with = "stored::tagged")]
     pub key: Reading<CongestionKeyInfo>,
-    #[serde(with = "stored")]
+    #[serde(with = "stored::tagged")]
     pub switch: Reading<SwitchCongestionSetting>,
     /// What `--cc-block` said. Without it, the default was assumed.
-    #[serde(with = "stored")]
     pub block_size: Option<BlockSize>,
     /// Of a switch, from port 0 up.
     pub ports: Vec<PortSetting>,
-    #[serde(with = "stored")]
+    #[serde(with = "stored::tagged")]
     pub adapter: Reading<AdapterCongestionSetting>,
-    #[serde(with = "stored")]
+    #[serde(with = "stored::tagged")]
     pub table: Reading<ControlTable>,
     #[serde(skip, default = "not_requested")]
     pub log: Reading<Log>,
@@ -36,20 +33,23 @@ pub struct Congestion {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct PortSetting {
-    #[serde(with = "stored")]
     pub port: PortNumber,
-    #[serde(with = "stored")]
+    #[serde(with = "stored::tagged")]
     pub setting: Reading<PortCongestion>,
 }
 
 /// The blocks of a control table, as far as its limit.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ControlTable(pub Vec<ControlTableBlock>);
 
 #[derive(Clone)]
 pub enum Log {
     Switch(SwitchCongestionLog),
     Adapter(AdapterCongestionLog),
+}
+
+fn not_requested<T>() -> Reading<T> {
+    Err(Gap::NOT_REQUESTED)
 }
 
 impl Congestion {

@@ -11,10 +11,11 @@ use madcap_core::wire::{Counter, CounterFields, CounterSet};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::stored::{self, Stored};
-use super::{Failure, Gap, PortId, Reading, Reason, Snapshot};
+use super::stored::counter_set;
+use super::{Failure, Gap, PortId, Reading, Reason, Snapshot, unknown};
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(from = "Form", into = "Form")]
 pub struct Counters {
     values: [u64; Counter::ALL.len()],
     read: CounterSet,
@@ -37,7 +38,6 @@ pub struct Counters {
 /// What only an Omni-Path port tells.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct OmniPathSample {
-    #[serde(with = "stored")]
     pub link_quality: LinkQuality,
     pub error_summary: u64,
     /// By virtual lane, if they were asked for.
@@ -48,13 +48,12 @@ pub struct OmniPathSample {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Lane {
     pub vl: u8,
-    #[serde(with = "stored")]
     pub counters: Counters,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Partial {
-    #[serde(with = "stored")]
+    #[serde(with = "counter_set")]
     counters: CounterSet,
     #[serde(flatten)]
     failure: Failure,
@@ -63,7 +62,7 @@ pub struct Partial {
 /// How a counter moved between two samples.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Change {
+pub enum CounterChange {
     Grew {
         by: u64,
         per_second: f64,
@@ -220,33 +219,33 @@ impl Counters {
         errors.map(|counter| (counter, self.values[counter as usize])).filter(|error| error.1 > 0)
     }
 
-    pub fn change_since(&self, earlier: &Self, counter: Counter) -> Reading<Change> {
+    pub fn change_since(&self, earlier: &Self, counter: Counter) -> Reading<CounterChange> {
         let (before, now) = (earlier.get(counter)?, self.get(counter)?);
         let seconds = self.taken_at.saturating_sub(earlier.taken_at).as_secs_f64();
         Ok(match now.checked_sub(before) {
-            _ if self.saturated.contains(counter) => Change::Saturated,
+            _ if self.saturated.contains(counter) => CounterChange::Saturated,
             _ if self.is_implausible(counter) != earlier.is_implausible(counter) => {
                 return Err(Gap::Skipped(Reason::OtherWidth));
             }
-            None => Change::Reset,
+            None => CounterChange::Reset,
             Some(_) if earlier.saturated.contains(counter) => {
                 return Err(Gap::Skipped(Reason::OtherWidth));
             }
-            Some(by) => Change::Grew { by, per_second: by as f64 / seconds },
+            Some(by) => CounterChange::Grew { by, per_second: by as f64 / seconds },
         })
     }
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Form {
+struct Form {
     /// A counter that the device lacks has no key.
     values: BTreeMap<Cow<'static, str>, u64>,
-    #[serde(with = "stored")]
+    #[serde(with = "counter_set")]
     saturated: CounterSet,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     failed: Option<Partial>,
-    #[serde(with = "stored", default, skip_serializing_if = "Option::is_none")]
-    refused: Option<CounterSet>,
+    #[serde(with = "counter_set", default, skip_serializing_if = "is_empty")]
+    refused: CounterSet,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     omni_path: Option<OmniPathSample>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -255,37 +254,76 @@ pub struct Form {
     own_vl15_drops: Option<u64>,
 }
 
-impl Stored for Counters {
-    type Form = Form;
+fn is_empty(counters: &CounterSet) -> bool {
+    counters.is_empty()
+}
 
-    fn store(&self) -> Form {
-        let values =
-            self.read.iter().map(|counter| (counter.name().into(), self.values[counter as usize]));
-        Form {
+impl From<Counters> for Form {
+    fn from(sample: Counters) -> Self {
+        let values = sample.read.iter().map(|it| (it.name().into(), sample.values[it as usize]));
+        Self {
             values: values.collect(),
-            saturated: self.saturated,
-            failed: self.failed,
-            refused: Some(self.refused).filter(|it| !it.is_empty()),
-            omni_path: self.omni_path.clone(),
-            implausible: self.implausible.iter().map(|it| (it.0.name().into(), it.1)).collect(),
-            own_vl15_drops: Some(self.own_vl15_drops).filter(|&drops| drops > 0),
+            saturated: sample.saturated,
+            failed: sample.failed,
+            refused: sample.refused,
+            omni_path: sample.omni_path,
+            implausible: sample.implausible.iter().map(|it| (it.0.name().into(), it.1)).collect(),
+            own_vl15_drops: Some(sample.own_vl15_drops).filter(|&drops| drops > 0),
         }
     }
+}
 
-    fn restore(form: Form) -> Result<Self, String> {
-        let mut counters = Self {
+impl From<Form> for Counters {
+    fn from(form: Form) -> Self {
+        let mut sample = Self {
             saturated: form.saturated,
             failed: form.failed,
-            refused: form.refused.unwrap_or_default(),
+            refused: form.refused,
             omni_path: form.omni_path,
             own_vl15_drops: form.own_vl15_drops.unwrap_or(0),
             ..Self::default()
         };
         for (name, value) in form.values.into_iter().chain(form.implausible) {
-            let counter =
-                Counter::from_name(&name).ok_or_else(|| format!("{name:?} is not a counter"))?;
-            counters.put(counter, value, false);
+            if let Some(counter) = unknown::known("counter", &name, Counter::from_name(&name)) {
+                sample.put(counter, value, false);
+            }
         }
-        Ok(counters)
+        sample
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use madcap_core::wire::PortCounters;
+
+    use super::*;
+
+    const SYMBOLS: Counter = Counter::SymbolErrors;
+
+    fn sample(symbol_errors: u64, seconds: u64) -> Counters {
+        let (mut sample, mut attribute) = (Counters::default(), PortCounters::default());
+        attribute.set_counter(SYMBOLS, symbol_errors);
+        sample.take(&attribute, CounterSet::of(&[SYMBOLS]));
+        Counters { taken_at: Duration::from_secs(seconds), ..sample }
+    }
+
+    #[test]
+    fn a_counter_grows_is_reset_or_saturates() {
+        let since_10 = |now| sample(now, 2).change_since(&sample(10, 0), SYMBOLS);
+        assert_eq!(since_10(16), Ok(CounterChange::Grew { by: 6, per_second: 3.0 }));
+        assert_eq!(since_10(3), Ok(CounterChange::Reset));
+        assert_eq!(since_10(0xFFFF), Ok(CounterChange::Saturated));
+    }
+
+    #[test]
+    fn a_counter_that_was_not_read_stays_so_when_saved() {
+        let json = serde_json::to_string(&sample(0xFFFF, 0)).unwrap();
+        assert_eq!(
+            json,
+            r#"{"values":{"SymbolErrorCounter":65535},"saturated":["SymbolErrorCounter"]}"#
+        );
+        let read: Counters = serde_json::from_str(&json).unwrap();
+        assert_eq!((read.get(SYMBOLS), read.saturated().contains(SYMBOLS)), (Ok(0xFFFF), true));
+        assert_eq!(read.get(Counter::RcvErrors), Err(Skip::NotAdvertised.into()));
     }
 }

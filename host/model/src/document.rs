@@ -5,14 +5,15 @@
 
 use std::borrow::Cow;
 
+use madcap_core::policy::Rate;
+use madcap_core::wire::omni_path::LinkQuality;
 use madcap_core::wire::{Guid, PortNumber};
 use serde::{Serialize, Serializer};
 
 use super::gaps::Place;
-use super::stored::{self, Stored, Tagged};
 use super::{
-    AgentTally, AnyLid, Failure, Gaps, Link, Node, Port, PortId, Reason, Snapshot, Source, Stats,
-    Technology, Topic,
+    AgentTally, AnyLid, Failure, Gaps, Link, LostLanes, Node, PassedOver, PortId, Reason, Snapshot,
+    Source, Stats, Tagged, Technology, Topic,
 };
 
 /// The version of the snapshot format, and of every command's JSON.
@@ -29,13 +30,14 @@ pub struct Envelope<'a, Body> {
     body: Body,
     skipped: Vec<SkippedGroup>,
     failed: Vec<FailedGroup<'a>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    passed_over: &'a [PassedOver],
     stats: Stats,
 }
 
 #[derive(Serialize)]
 struct SkippedGroup {
     what: Topic,
-    #[serde(with = "stored")]
     reason: Reason,
     text: String,
     count: usize,
@@ -72,6 +74,7 @@ impl<'a, Body> Envelope<'a, Body> {
             body,
             skipped: skipped.collect(),
             failed: failed.collect(),
+            passed_over: &snapshot.passed_over,
             stats: snapshot.stats,
         }
     }
@@ -109,8 +112,7 @@ pub struct Names<'a> {
 
 /// How the JSON of any command refers to a node.
 #[derive(Serialize)]
-pub struct Mention<'a> {
-    #[serde(with = "stored")]
+pub struct NodeRef<'a> {
     guid: Guid,
     #[serde(flatten)]
     names: Names<'a>,
@@ -121,31 +123,20 @@ impl Node {
         Names { description: self.description_text(), name: self.alias.as_deref() }
     }
 
-    pub fn mention(&self) -> Mention<'_> {
-        Mention { guid: self.guid, names: self.names() }
+    pub fn node_ref(&self) -> NodeRef<'_> {
+        NodeRef { guid: self.guid, names: self.names() }
     }
-}
-
-#[derive(Serialize)]
-struct Both<A, B> {
-    #[serde(flatten)]
-    first: A,
-    #[serde(flatten)]
-    second: B,
 }
 
 fn nodes<S: Serializer>(snapshot: &Snapshot, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer
-        .collect_seq(snapshot.nodes().iter().map(|node| Both { first: node.names(), second: node }))
-}
-
-pub fn ports_with_state<S: Serializer>(ports: &[Port], serializer: S) -> Result<S::Ok, S::Error> {
     #[derive(Serialize)]
-    struct State {
-        state: Option<String>,
+    struct Form<'a> {
+        #[serde(flatten)]
+        names: Names<'a>,
+        #[serde(flatten)]
+        node: &'a Node,
     }
-    let state = |port: &Port| State { state: port.state().map(|state| state.to_string()) };
-    serializer.collect_seq(ports.iter().map(|port| Both { first: port, second: state(port) }))
+    serializer.collect_seq(snapshot.nodes().iter().map(|node| Form { names: node.names(), node }))
 }
 
 fn links<S: Serializer>(snapshot: &Snapshot, serializer: S) -> Result<S::Ok, S::Error> {
@@ -157,55 +148,43 @@ impl Serialize for Link<'_> {
         #[derive(Serialize)]
         struct End<'a> {
             #[serde(flatten)]
-            node: Mention<'a>,
-            #[serde(with = "stored")]
+            node: NodeRef<'a>,
             port: PortNumber,
             lid: Option<AnyLid>,
             #[serde(skip_serializing_if = "Option::is_none")]
-            quality: Option<Tagged<String>>,
+            quality: Option<Tagged<LinkQuality>>,
             #[serde(skip_serializing_if = "Option::is_none")]
-            downgrade: Option<Downgrade>,
-        }
-
-        #[derive(Serialize)]
-        struct Downgrade {
-            trained: String,
-            sending: String,
-            receiving: String,
+            downgrade: Option<LostLanes>,
         }
         #[derive(Serialize)]
         struct Form<'a> {
             a: End<'a>,
             b: End<'a>,
-            rate: Tagged<String>,
+            rate: Tagged<Rate>,
             data_gbps: Option<f64>,
-            best_rate: Option<String>,
+            best_rate: Option<Rate>,
             state: Tagged<String>,
             verdict: Tagged<&'static str>,
         }
         let [a, b] = self.ends.map(|(node, port)| End {
-            node: node.mention(),
+            node: node.node_ref(),
             port: port.number,
             lid: node.lid(port.number),
             quality: (node.technology() == Technology::OmniPath)
-                .then(|| port.sample().and_then(|it| it.link_quality()).store()),
-            downgrade: port.downgrade().map(|it| Downgrade {
-                trained: it.trained.to_string(),
-                sending: it.sending.to_string(),
-                receiving: it.receiving.to_string(),
-            }),
+                .then(|| port.sample().and_then(|it| it.link_quality()).into()),
+            downgrade: port.downgrade().map(LostLanes::from),
         });
         let verdict = self.verdict_name();
         let form = Form {
             a,
             b,
-            rate: self.rate().store(),
+            rate: self.rate().into(),
             data_gbps: self
                 .rate()
                 .ok()
                 .and_then(|rate| rate.data_mbps())
                 .map(|mbps| f64::from(mbps) / 1000.0),
-            best_rate: self.best_rate().store(),
+            best_rate: self.best_rate(),
             state: self.state().map(|state| state.to_string()).into(),
             verdict: verdict.into(),
         };

@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use madcap_core::wire::{Guid, PortNumber};
 use serde::Serialize;
 
-use super::{
-    Cause, Congestion, Failure, Gap, Node, Port, Reading, Reason, Selection, Snapshot, stored,
-};
+use super::text::count;
+use super::{Cause, Congestion, Failure, Gap, Node, Port, Reading, Reason, Selection, Snapshot};
 
 /// What a gap leaves unknown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -40,14 +39,40 @@ impl Topic {
     /// What every view of a fabric rests on.
     pub const TOPOLOGY: &[Self] =
         &[Self::Description, Self::SwitchInfo, Self::PortInfo, Self::Neighbour];
+
+    /// In words, for this many places: `counters of 3 ports`.
+    pub fn at(self, places: usize) -> String {
+        let (what, place) = match self {
+            Self::Description => ("description of", "node"),
+            Self::SwitchInfo => ("SwitchInfo of", "switch"),
+            Self::PortInfo => ("state and rate of", "port"),
+            Self::Fdr10 => ("FDR10 check of", "port"),
+            Self::Neighbour => ("neighbour of", "port"),
+            Self::LinkQuality => ("link quality of", "port"),
+            Self::SubnetManager => ("subnet manager of", "port"),
+            Self::PerformanceAgent => ("performance agent of", "port"),
+            Self::Counters => ("counters of", "port"),
+            Self::Clearing => ("clearing of", "port"),
+            Self::UnicastTable => ("unicast table of", "switch"),
+            Self::MulticastTable => ("multicast table of", "switch"),
+            Self::Attribute => ("the reply to", "request"),
+            Self::CongestionAgent => ("congestion control of", "port"),
+            Self::CongestionSetting => ("congestion settings of", "agent"),
+            Self::PortCongestion => ("congestion setting of", "port"),
+            Self::CongestionLog => ("congestion log of", "agent"),
+            Self::NarrowErrorCounters => ("narrow error counters of", "port"),
+            Self::LidOwner => ("who answers at the LID of", "port"),
+            Self::ReadBack => ("reading back after the Set, on", "port"),
+            Self::SecondLook => ("second reading of", "port"),
+        };
+        format!("{what} {}", count(places, place))
+    }
 }
 
 /// A node, or one of its ports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Place {
-    #[serde(with = "stored")]
     pub guid: Guid,
-    #[serde(with = "stored")]
     pub port: Option<PortNumber>,
 }
 
@@ -72,7 +97,7 @@ impl Gaps {
             let ports = node.ports.iter().filter(|port| {
                 selection
                     .port
-                    .is_none_or(|only| only == port.number || node.governing(only) == port.number)
+                    .is_none_or(|only| only == port.number || node.lid_port(only) == port.number)
             });
             let mut failures_of_node = Vec::new();
             let of_node = node_gaps(node).into_iter().map(|(topic, gap)| (None, topic, gap));

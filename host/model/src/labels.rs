@@ -6,7 +6,7 @@ use madcap_core::wire::{Guid, PortNumber};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::{Node, PortId, Selection, Snapshot, stored};
+use super::{Node, PortId, Selection, Snapshot};
 use crate::text::{ranges, safe};
 
 pub struct Labels<'a> {
@@ -16,17 +16,15 @@ pub struct Labels<'a> {
 
 /// A node or one of its ports, with its names, so that it can be shown without its snapshot.
 #[derive(Clone, PartialEq, Eq, Serialize)]
-pub struct Spot {
-    #[serde(with = "stored")]
+pub struct NamedPlace {
     pub guid: Guid,
     pub description: Option<String>,
     /// Safe to print.
     pub label: String,
-    #[serde(with = "stored")]
     pub port: Option<PortNumber>,
 }
 
-impl fmt::Display for Spot {
+impl fmt::Display for NamedPlace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.label)?;
         self.port.map_or(Ok(()), |port| write!(f, " port {port}"))
@@ -68,19 +66,19 @@ impl<'a> Labels<'a> {
         format!("{} port {port}", self.node(guid))
     }
 
-    pub fn node_spot(&self, guid: Guid) -> Spot {
+    pub fn name_node(&self, guid: Guid) -> NamedPlace {
         let description = self.snapshot.node(guid).description_text().map(Into::into);
-        Spot { guid, description, label: self.node(guid).to_owned(), port: None }
+        NamedPlace { guid, description, label: self.node(guid).to_owned(), port: None }
     }
 
-    pub fn spot(&self, at: PortId) -> Spot {
-        Spot { port: Some(at.port), ..self.node_spot(at.guid) }
+    pub fn name_port(&self, at: PortId) -> NamedPlace {
+        NamedPlace { port: Some(at.port), ..self.name_node(at.guid) }
     }
 
     /// The port, and the other end of its cable if it has one.
-    pub fn ends(&self, at: PortId) -> Vec<Spot> {
+    pub fn ends(&self, at: PortId) -> Vec<NamedPlace> {
         let peer = self.snapshot.port(at).and_then(|port| port.peer.ok());
-        [Some(at), peer].into_iter().flatten().map(|end| self.spot(end)).collect()
+        [Some(at), peer].into_iter().flatten().map(|end| self.name_port(end)).collect()
     }
 
     /// The node's label with its GUID, to head a section about it.

@@ -6,10 +6,11 @@
 
 #![allow(missing_docs)]
 
-mod answer;
+mod attribute;
 mod congestion;
 mod counters;
 mod document;
+mod failure;
 mod gaps;
 mod gates;
 mod labels;
@@ -18,39 +19,47 @@ mod link;
 mod matching;
 mod names;
 pub mod number;
-mod origin;
 mod outcome;
+mod query;
 mod reading;
+mod reason;
 mod routes;
 mod snapshot;
-pub mod stored;
+mod source;
+mod stored;
 mod tally;
 mod target;
 mod technology;
 pub mod text;
 mod this_host;
 mod tiers;
+mod unknown;
 
-pub use answer::{Answer, Subject};
+pub use attribute::AttributeRef;
 pub use congestion::{Congestion, ControlTable, Edited, Log, PortSetting, Rewritten};
-pub use counters::{Change, Counters, Lane, OmniPathSample, Samples};
-pub use document::{Document, Envelope, Mention, SCHEMA};
+pub use counters::{CounterChange, Counters, Lane, OmniPathSample, Samples};
+pub use document::{Document, Envelope, NodeRef, SCHEMA};
+pub use failure::{Cause, Failure};
 pub use gaps::{Gaps, Group, Topic};
 pub use gates::{Gate, gates};
-pub use labels::{Labels, Spot};
+pub use labels::{Labels, NamedPlace};
 pub use lid::AnyLid;
-pub use link::Link;
+pub use link::{Limit, Link, LostLanes};
+pub use madcap_core::catalogue::Technology;
 pub use matching::{Absence, Matching};
 pub use names::NameMap;
-pub use origin::{Source, SourceKind, Technology};
 pub use outcome::{Cleared, Outcome, OutcomeForm};
-pub use reading::{Cause, Failure, Gap, Reading, Reason, decided};
+pub use query::Answer;
+pub use reading::{Gap, Reading, Tagged, decided};
+pub use reason::Reason;
 pub use routes::{
     Group as MulticastGroup, MulticastTable, UnicastTable, Unknown, omni_path_blocks,
 };
 pub use snapshot::{Kind, Node, Port, PortId, Snapshot, Stats, Switch};
+pub use source::{Source, SourceKind};
 pub use tally::AgentTally;
 pub use target::{Selection, Target, TargetError, host_name};
-pub use technology::{AgentAttribute, Either, ManagerAttribute, PortAttribute, SwitchAttribute};
+pub use technology::{AgentAttribute, ManagerAttribute, PerFabric, PortAttribute, SwitchAttribute};
 pub use this_host::{PcieConcern, PcieVerdict, ThisHost};
 pub use tiers::Tiers;
+pub use unknown::{PassedOver, counting_unknown};

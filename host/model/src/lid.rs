@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use madcap_core::wire::{Lid, omni_path};
 use serde::{Deserialize, Serialize};
 
-use super::{Node, Port, PortId, Snapshot};
+use super::{Node, Port, PortId, Snapshot, Technology};
 
 /// It has Omni-Path's 32 bits. InfiniBand's LIDs keep their numbers.
 #[derive(
@@ -16,6 +16,13 @@ pub struct AnyLid(pub u32);
 
 impl AnyLid {
     pub const ALL: RangeInclusive<Self> = Self(0)..=Self(u32::MAX);
+
+    pub fn first_multicast(technology: Technology) -> Self {
+        match technology {
+            Technology::InfiniBand => Lid::FIRST_MULTICAST.into(),
+            Technology::OmniPath => omni_path::Lid::FIRST_MULTICAST.into(),
+        }
+    }
 
     /// The LIDs of a port with this base and LID mask control.
     pub fn block(self, lmc: u8) -> RangeInclusive<Self> {

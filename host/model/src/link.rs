@@ -1,16 +1,58 @@
 //! Cables, seen from both ends at once.
 
+use std::fmt;
+
 use madcap_core::policy::link::{self, Ability, Verdict};
 use madcap_core::policy::omni_path::Downgrade;
 use madcap_core::policy::{Rate, Speed, Width};
 use madcap_core::wire::PortState;
 use madcap_core::wire::omni_path::LinkQuality;
+use serde::Serialize;
 
 use super::{Node, Port, PortAttribute, PortId, Reading, Snapshot};
 
 #[derive(Clone, Copy)]
 pub struct Link<'a> {
     pub ends: [(&'a Node, &'a Port); 2],
+}
+
+/// The widths of an Omni-Path link that has lost lanes without going down.
+#[derive(Clone, PartialEq, Serialize)]
+pub struct LostLanes {
+    trained: String,
+    sending: String,
+    receiving: String,
+}
+
+impl From<Downgrade> for LostLanes {
+    fn from(Downgrade { trained, sending, receiving }: Downgrade) -> Self {
+        let [trained, sending, receiving] = [trained, sending, receiving].map(|it| it.to_string());
+        Self { trained, sending, receiving }
+    }
+}
+
+impl fmt::Display for LostLanes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { trained, sending, receiving } = self;
+        write!(f, "downgraded from {trained}: sends on {sending}, receives on {receiving}")
+    }
+}
+
+/// The part that holds a link back.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    Cable,
+    CardOrCable,
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Cable => "the cable",
+            Self::CardOrCable => "the card or cable",
+        })
+    }
 }
 
 impl Snapshot {
@@ -64,13 +106,11 @@ impl Link<'_> {
         self.ends.map(|(node, port)| node.id(port.number))
     }
 
-    /// The lanes that an Omni-Path link has lost, in words, as its first end sees them.
-    pub fn downgrade(&self) -> Option<String> {
+    /// The lanes that an Omni-Path link has lost, as its first end sees them.
+    pub fn downgrade(&self) -> Option<LostLanes> {
         let mirrored =
             |it: Downgrade| Downgrade { sending: it.receiving, receiving: it.sending, ..it };
-        let Downgrade { trained, sending, receiving } =
-            self.ends[0].1.downgrade().or(self.ends[1].1.downgrade().map(mirrored))?;
-        Some(format!("downgraded from {trained}: sends on {sending}, receives on {receiving}"))
+        self.ends[0].1.downgrade().or(self.ends[1].1.downgrade().map(mirrored)).map(LostLanes::from)
     }
 
     pub fn qualities(&self) -> [Reading<LinkQuality>; 2] {
@@ -94,15 +134,15 @@ impl Link<'_> {
 
     /// What most likely holds back a degraded link, if it runs in a normal mode at about half the
     /// rate. No register tells of a cable's limit, and a 100 Gb/s card claims all of HDR.
-    pub fn likely_limit(&self) -> Option<&'static str> {
+    pub fn likely_limit(&self) -> Option<Limit> {
         let (Ok(Verdict::Degraded { expected }), Ok(rate)) = (self.verdict(), self.rate()) else {
             return None;
         };
         let has_card = self.ends.iter().any(|end| !end.0.is_switch());
         (is_half_rate_mode(rate, expected) && self.downgrade().is_none()).then_some(if has_card {
-            "the card or cable"
+            Limit::CardOrCable
         } else {
-            "the cable"
+            Limit::Cable
         })
     }
 

@@ -7,7 +7,7 @@ use madcap_core::wire::PortNumber;
 use madcap_core::wire::omni_path::{Blocks, Lid};
 use serde::{Deserialize, Serialize};
 
-use super::{AnyLid, Failure, Gap, Reading, Snapshot, Switch, stored};
+use super::{AnyLid, Failure, Gap, Reading, Snapshot, Switch};
 
 impl Snapshot {
     /// Forgets the failures of blocks that hold none of `lids`, which do not concern a view of those.
@@ -75,7 +75,7 @@ impl Unknown {
 pub struct UnicastTable {
     pub first: AnyLid,
     /// One output port for each LID from `first`. Those in `unknown` are filler.
-    #[serde(with = "stored")]
+    #[serde(with = "hex")]
     pub ports: Vec<u8>,
     pub unknown: Vec<Unknown>,
     /// The entry of LID 0, which routes nothing. Only `ibroute -a` shows it.
@@ -123,7 +123,6 @@ pub struct MulticastTable {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Group {
     pub lid: AnyLid,
-    #[serde(with = "stored")]
     pub ports: Vec<PortNumber>,
 }
 

@@ -12,15 +12,16 @@ use madcap_core::wire::{
     PortState, SwitchInfo, VendorPortInfo,
 };
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::reading::Rare;
+use super::reading::OptionalReading;
 use super::{
-    AgentAttribute, AnyLid, Cause, Congestion, Counters, Either, Failure, Gap, ManagerAttribute,
-    MulticastTable, PortAttribute, Reading, Source, SwitchAttribute, Technology, Topic,
-    UnicastTable, decided, stored,
+    AgentAttribute, AnyLid, Cause, Congestion, Counters, Failure, Gap, ManagerAttribute,
+    MulticastTable, PassedOver, PerFabric, PortAttribute, Reading, Source, SwitchAttribute,
+    Technology, Topic, UnicastTable, decided, stored, unknown,
 };
 
+#[derive(Clone)]
 pub struct Snapshot {
     pub source: Source,
     /// The port that the scan was made from.
@@ -28,6 +29,8 @@ pub struct Snapshot {
     pub stats: Stats,
     /// What would have been asked besides, had the release that made a capture done so.
     pub not_asked: BTreeSet<(Topic, PortId)>,
+    /// What a saved file has that only a later release knows.
+    pub passed_over: Vec<PassedOver>,
     nodes: Vec<Node>,
     by_guid: FxHashMap<Guid, usize>,
     port_count: usize,
@@ -44,9 +47,7 @@ pub struct Stats {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct PortId {
     /// That of the node.
-    #[serde(with = "stored")]
     pub guid: Guid,
-    #[serde(with = "stored")]
     pub port: PortNumber,
 }
 
@@ -82,18 +83,22 @@ impl Kind {
     }
 }
 
+/// A later release may tell more kinds apart. Loading then goes by NodeInfo, as a scan would.
+fn kind<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Kind, D::Error> {
+    Ok(unknown::variant(deserializer, "kind of node")?.unwrap_or(Kind::Adapter))
+}
+
 /// The ids stand apart from `info` because a topology file has them without the attribute.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Node {
-    #[serde(with = "stored")]
     pub guid: Guid,
+    #[serde(deserialize_with = "kind")]
     pub kind: Kind,
     pub port_count: u8,
     pub vendor_id: Option<u32>,
     pub device_id: Option<u16>,
-    #[serde(with = "stored")]
     pub system_guid: Option<Guid>,
-    #[serde(with = "stored", rename = "description_bytes")]
+    #[serde(with = "stored::bytes", rename = "description_bytes")]
     pub description: Reading<Vec<u8>>,
     /// The name that `--node-name-map` gives it.
     #[serde(skip)]
@@ -101,54 +106,52 @@ pub struct Node {
     /// What a topology file says, which has no SwitchInfo.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub has_enhanced_port0: Option<bool>,
-    #[serde(with = "stored")]
     pub route: Option<DirectedRoute>,
     /// Omni-Path's has the same fields, so this layout serves both. `BaseVersion` tells them apart.
-    #[serde(with = "stored")]
+    #[serde(with = "stored::node_info")]
     pub info: Reading<NodeInfo>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub switch: Option<Box<Switch>>,
     /// In order. Of an adapter's ports, only those that were reached.
-    #[serde(serialize_with = "super::document::ports_with_state")]
+    #[serde(serialize_with = "ports_with_state")]
     pub ports: Vec<Port>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Switch {
-    #[serde(with = "stored")]
+    #[serde(with = "stored::tagged")]
     pub info: Reading<SwitchAttribute>,
-    #[serde(with = "stored")]
+    #[serde(with = "stored::tagged")]
     pub unicast: Reading<UnicastTable>,
-    #[serde(with = "stored")]
+    #[serde(with = "stored::tagged")]
     pub multicast: Reading<MulticastTable>,
 }
 
 /// A switch's GUID, LID and agents belong to its port 0. Keys are blanked in all attributes.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Port {
-    #[serde(with = "stored")]
     pub number: PortNumber,
-    #[serde(with = "stored", default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub guid: Option<Guid>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lid: Option<AnyLid>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lmc: Option<u8>,
-    #[serde(with = "stored")]
+    #[serde(with = "stored::rate")]
     pub rate: Reading<Rate>,
-    #[serde(with = "stored")]
+    #[serde(with = "stored::tagged")]
     pub peer: Reading<PortId>,
-    #[serde(with = "stored")]
+    #[serde(with = "stored::tagged")]
     pub info: Reading<PortAttribute>,
-    #[serde(with = "stored", default, skip_serializing_if = "Rare::is_not_requested")]
-    pub vendor_info: Rare<VendorPortInfo>,
-    #[serde(with = "stored", default, skip_serializing_if = "Rare::is_not_requested")]
-    pub subnet_manager: Rare<ManagerAttribute>,
-    #[serde(with = "stored", default, skip_serializing_if = "Rare::is_not_requested")]
-    pub performance_agent: Rare<AgentAttribute>,
-    #[serde(with = "stored", default, skip_serializing_if = "Rare::is_not_requested")]
-    pub congestion: Rare<Congestion>,
-    #[serde(with = "stored")]
+    #[serde(default, skip_serializing_if = "OptionalReading::is_not_requested")]
+    pub vendor_info: OptionalReading<VendorPortInfo>,
+    #[serde(default, skip_serializing_if = "OptionalReading::is_not_requested")]
+    pub subnet_manager: OptionalReading<ManagerAttribute>,
+    #[serde(default, skip_serializing_if = "OptionalReading::is_not_requested")]
+    pub performance_agent: OptionalReading<AgentAttribute>,
+    #[serde(default, skip_serializing_if = "OptionalReading::is_not_requested")]
+    pub congestion: OptionalReading<Congestion>,
+    #[serde(with = "stored::tagged")]
     pub counters: Reading<Box<Counters>>,
 }
 
@@ -159,6 +162,7 @@ impl Snapshot {
             local: None,
             stats: Stats::default(),
             not_asked: BTreeSet::new(),
+            passed_over: Vec::new(),
             nodes: Vec::new(),
             by_guid: FxHashMap::default(),
             port_count: 0,
@@ -312,17 +316,17 @@ impl Node {
     }
 
     /// The port whose LID, masks and agents serve `port`: on a switch, port 0.
-    pub fn governing(&self, port: PortNumber) -> PortNumber {
+    pub fn lid_port(&self, port: PortNumber) -> PortNumber {
         if self.is_switch() { PortNumber::MANAGEMENT } else { port }
     }
 
     /// The ports that have a LID and agents of their own.
-    pub fn governing_ports(&self) -> impl Iterator<Item = &Port> {
-        self.ports.iter().filter(|port| self.governing(port.number) == port.number)
+    pub fn lid_ports(&self) -> impl Iterator<Item = &Port> {
+        self.ports.iter().filter(|port| self.lid_port(port.number) == port.number)
     }
 
     pub fn lid(&self, port: PortNumber) -> Option<AnyLid> {
-        self.port(self.governing(port))?.lid
+        self.port(self.lid_port(port))?.lid
     }
 
     pub fn port_attribute(&self, port: PortNumber) -> Reading<&PortAttribute> {
@@ -336,11 +340,11 @@ impl Node {
 
     /// How long the agents behind `port` say that they may take over an answer.
     pub fn patience(&self, port: PortNumber) -> Duration {
-        self.port_attribute(self.governing(port)).map(PortAttribute::patience).unwrap_or_default()
+        self.port_attribute(self.lid_port(port)).map(PortAttribute::patience).unwrap_or_default()
     }
 
     pub fn capabilities(&self, port: PortNumber) -> Reading<Capabilities> {
-        self.port_info(self.governing(port)).map(|info| Capabilities::of(&info))
+        self.port_info(self.lid_port(port)).map(|info| Capabilities::of(&info))
     }
 
     /// `None` for a node that is not a switch.
@@ -364,10 +368,10 @@ impl Node {
 
     pub fn ability(&self, port: &Port) -> Reading<Ability> {
         Ok(match port.attribute()? {
-            Either::InfiniBand(info) => {
+            PerFabric::InfiniBand(info) => {
                 Ability::of(self.capabilities(port.number)?, info, port.vendor_info.get().ok())
             }
-            Either::OmniPath(info) => omni_path::ability(info),
+            PerFabric::OmniPath(info) => omni_path::ability(info),
         })
     }
 }
@@ -384,10 +388,10 @@ impl Port {
             rate: Err(of_link),
             peer: Err(of_link),
             info: Err(gap),
-            vendor_info: Rare::default(),
-            subnet_manager: Rare::default(),
-            performance_agent: Rare::default(),
-            congestion: Rare::default(),
+            vendor_info: OptionalReading::default(),
+            subnet_manager: OptionalReading::default(),
+            performance_agent: OptionalReading::default(),
+            congestion: OptionalReading::default(),
             counters: Err(gap),
         }
     }
@@ -425,4 +429,16 @@ impl Port {
     pub fn has_lid(&self, lid: impl Into<AnyLid>) -> bool {
         self.lids().is_some_and(|lids| lids.contains(&lid.into()))
     }
+}
+
+/// Adds each port's state, for the reader's convenience.
+fn ports_with_state<S: Serializer>(ports: &[Port], serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Form<'a> {
+        #[serde(flatten)]
+        port: &'a Port,
+        state: Option<String>,
+    }
+    let form = |port| Form { port, state: port.state().map(|state| state.to_string()) };
+    serializer.collect_seq(ports.iter().map(form))
 }

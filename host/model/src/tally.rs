@@ -26,7 +26,7 @@ impl AgentTally {
     }
 
     fn add(&mut self, node: &Node) {
-        let agents = || node.governing_ports().map(|port| port.performance_agent.get().err());
+        let agents = || node.lid_ports().map(|port| port.performance_agent.get().err());
         let samples = node.ports.iter().map(|port| port.sample().map_or_else(Some, |it| it.gap()));
         if agents().chain(samples).flatten().any(|gap| gap.failure().is_some()) {
             self.unresponsive += 1;

@@ -115,7 +115,7 @@ impl Selection {
         self.port.is_none_or(|only| only == port)
     }
 
-    /// The governing ports, behind which the agents of the selected ports lie.
+    /// The LID ports, behind which the agents of the selected ports lie.
     pub fn agents(self, snapshot: &Snapshot) -> impl Iterator<Item = (&Node, &Port)> {
         self.nodes(snapshot)
             .iter()
@@ -123,8 +123,8 @@ impl Selection {
     }
 
     pub fn agents_of(self, node: &Node) -> impl Iterator<Item = &Port> {
-        node.governing_ports()
-            .filter(move |port| self.port.is_none_or(|only| node.governing(only) == port.number))
+        node.lid_ports()
+            .filter(move |port| self.port.is_none_or(|only| node.lid_port(only) == port.number))
     }
 
     /// Narrows a node's selection to the port that the user named.
@@ -243,4 +243,53 @@ pub fn host_name(name: &[u8]) -> &[u8] {
 
 fn is_host_of(name: &[u8], wanted: &[u8]) -> bool {
     [name, host_name(name)].into_iter().any(|name| name.eq_ignore_ascii_case(wanted))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Gap, Kind, Source, SourceKind};
+
+    fn hosts(names: &[&str]) -> Snapshot {
+        let mut snapshot =
+            Snapshot::new(Source { kind: SourceKind::Simulator, name: String::new(), time: None });
+        for (name, guid) in names.iter().zip(1..) {
+            let mut node = Node::new(Guid(guid), Kind::Adapter, 1, Gap::NOT_IN_FILE);
+            node.description = Ok(name.as_bytes().into());
+            snapshot.add(node);
+        }
+        snapshot
+    }
+
+    #[test]
+    fn the_form_of_a_target_tells_its_kind() {
+        let name = |text: &str| Target::Name(text.into());
+        for (text, target) in [
+            ("7", Target::Lid(Lid(7))),
+            ("0x1f", Target::Lid(Lid(31))),
+            ("0x0002c90300001234", Target::Guid(Guid(0x0002_C903_0000_1234))),
+            ("0002:c903:0000:1234", Target::Guid(Guid(0x0002_C903_0000_1234))),
+            ("0", Target::Route(DirectedRoute::LOCAL)),
+            ("leaf-7", name("leaf-7")),
+            ("name:7", name("7")),
+        ] {
+            assert_eq!(text.parse(), Ok(target));
+        }
+        assert!("49152".parse::<Target>().unwrap_err().contains("write name:49152"));
+    }
+
+    #[test]
+    fn a_whole_name_wins_over_a_host_name() {
+        let snapshot =
+            hosts(&["gpu1 mlx5_0", "gpu1", "gpu2 mlx5_0", "gpu2 mlx5_1", "MF0;leaf:QM9700/U1"]);
+        let select = |name: &str| Target::Name(name.into()).select(&snapshot);
+        let found = |name| select(name).unwrap().and_then(|it| it.node);
+        assert_eq!(
+            [found("gpu1"), found("LEAF"), found("gpu3")],
+            [Some(Guid(2)), Some(Guid(5)), None]
+        );
+        assert!(
+            matches!(select("gpu2"), Err(TargetError::SeveralNodes { nodes, .. }) if nodes.len() == 2)
+        );
+    }
 }

@@ -9,43 +9,37 @@ use madcap_core::policy::{self, Capabilities, Skip, link, performance, unicast};
 use madcap_core::wire::{
     ClassPortInfo, Lid, NodeType, PortInfo, PortState, SmInfo, SmState, SwitchInfo, omni_path,
 };
+use serde::{Deserialize, Serialize};
 use zerocopy::{Immutable, IntoBytes};
 
-use super::{AnyLid, Reading, Technology, decided};
+use super::{AnyLid, Reading, decided};
 
-impl Technology {
-    pub fn first_multicast_lid(self) -> AnyLid {
-        match self {
-            Self::InfiniBand => Lid::FIRST_MULTICAST.into(),
-            Self::OmniPath => omni_path::Lid::FIRST_MULTICAST.into(),
-        }
-    }
-}
-
-/// An attribute as one of the two fabrics has it.
-#[derive(Clone, Copy)]
-pub enum Either<I, O> {
+/// An attribute as one of the two fabrics has it. The two forms never have the same length, so a
+/// snapshot need not say which it holds.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(untagged, expecting = "this is not the bytes of the attribute on either fabric")]
+pub enum PerFabric<I, O> {
     InfiniBand(I),
     OmniPath(O),
 }
 
 /// The larger form is boxed, so that an InfiniBand port does not pay for it.
-pub type PortAttribute = Either<PortInfo, Box<omni_path::PortInfo>>;
-pub type SwitchAttribute = Either<SwitchInfo, omni_path::SwitchInfo>;
-pub type ManagerAttribute = Either<SmInfo, omni_path::SmInfo>;
-pub type AgentAttribute = Either<ClassPortInfo, omni_path::ClassPortInfo>;
+pub type PortAttribute = PerFabric<PortInfo, Box<omni_path::PortInfo>>;
+pub type SwitchAttribute = PerFabric<SwitchInfo, omni_path::SwitchInfo>;
+pub type ManagerAttribute = PerFabric<SmInfo, omni_path::SmInfo>;
+pub type AgentAttribute = PerFabric<ClassPortInfo, omni_path::ClassPortInfo>;
 
 /// Evaluates an expression that reads the same for both forms.
 macro_rules! in_both {
     ($attribute:expr, $it:ident => $value:expr) => {
         match $attribute {
-            Either::InfiniBand($it) => $value,
-            Either::OmniPath($it) => $value,
+            PerFabric::InfiniBand($it) => $value,
+            PerFabric::OmniPath($it) => $value,
         }
     };
 }
 
-impl<I, O> Either<I, O> {
+impl<I, O> PerFabric<I, O> {
     pub fn infiniband(&self) -> Reading<&I> {
         match self {
             Self::InfiniBand(attribute) => Ok(attribute),
@@ -61,7 +55,7 @@ impl<I, O> Either<I, O> {
     }
 }
 
-impl<I: IntoBytes + Immutable, O: IntoBytes + Immutable> Either<I, O> {
+impl<I: IntoBytes + Immutable, O: IntoBytes + Immutable> PerFabric<I, O> {
     pub fn bytes(&self) -> &[u8] {
         in_both!(self, it => it.as_bytes())
     }
@@ -92,7 +86,7 @@ impl PortAttribute {
         in_both!(self, it => Some(it.master_sm_lid()).filter(|lid| lid.is_unicast()).map(AnyLid::from))
     }
 
-    /// Whether a subnet manager runs on this governing port.
+    /// Whether a subnet manager runs on this LID port.
     pub fn has_manager(&self) -> bool {
         match self {
             Self::InfiniBand(info) => Capabilities::of(info).sm_info().is_run(),
@@ -100,15 +94,24 @@ impl PortAttribute {
         }
     }
 
-    /// The MTU in bytes, and the data virtual lanes in use, as text. Omni-Path's MTU is that of VL0.
-    pub fn mtu_and_lanes(&self) -> [String; 2] {
+    /// The MTU in bytes, unless its code is a reserved one. Omni-Path's is that of VL0.
+    pub fn mtu(&self) -> Option<u32> {
+        match self {
+            Self::InfiniBand(info) => info.neighbor_mtu().name(),
+            Self::OmniPath(info) => info.neighbor_mtu_vl0().name(),
+        }?
+        .parse()
+        .ok()
+    }
+
+    /// How many virtual lanes carry data, unless the code is a reserved one.
+    pub fn data_lanes(&self) -> Option<u32> {
         match self {
             Self::InfiniBand(info) => {
-                [info.neighbor_mtu().to_string(), info.operational_vls().to_string()]
+                let index = usize::from(info.operational_vls().0).checked_sub(1)?;
+                [1, 2, 4, 8, 15].get(index).copied()
             }
-            Self::OmniPath(info) => {
-                [info.neighbor_mtu_vl0().to_string(), format!("{} VLs", info.operational_vl())]
-            }
+            Self::OmniPath(info) => Some(info.operational_vl().into()),
         }
     }
 

@@ -85,3 +85,24 @@ pub fn inert_json(json: &str) -> String {
     }
     text
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_that_a_terminal_acts_on_is_left() {
+        assert_eq!(safe(b"a\x1b[2J\xff\n"), r"a\x1b[2J\xff\x0a");
+        assert_eq!(safe("é\u{202e}".as_bytes()), r"é\u{202e}");
+    }
+
+    #[test]
+    fn amounts_change_unit_before_they_round_to_a_thousand() {
+        assert_eq!([999.0, 999_949.0, 999_951.0].map(bytes), ["999 B", "999.9 kB", "1.0 MB"]);
+    }
+
+    #[test]
+    fn neighbouring_ports_make_a_range() {
+        assert_eq!(ranges(&[1, 2, 3, 7, 254, 255].map(PortNumber)), "1-3, 7, 254-255");
+    }
+}

@@ -4,7 +4,7 @@ use madcap_collect::{CongestionDetail, PortDetail, Wants};
 use madcap_model::{Gaps, Technology, Topic};
 
 use super::exit::{Exit, show};
-use super::options::{Agents, Aim};
+use super::options::{AgentArgs, TargetArgs};
 use crate::error::Result;
 use crate::render::Caps;
 use crate::source::{Gathered, Global, gather};
@@ -12,15 +12,15 @@ use crate::source::{Gathered, Global, gather};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    aim: Aim,
+    chosen: TargetArgs,
     #[command(flatten)]
-    agents: Agents,
+    agents: AgentArgs,
 }
 
 pub fn run(global: &Global, args: &Args) -> Result<Exit> {
-    let plan =
-        args.aim.reading(Wants { switch_info: true, ports: PortDetail::Each, ..Wants::NAME });
-    let Gathered { snapshot, selection, .. } = gather(global, plan, |survey, selection| {
+    let task =
+        args.chosen.reading(Wants { switch_info: true, ports: PortDetail::Each, ..Wants::NAME });
+    let Gathered { snapshot, selection, .. } = gather(global, task, |survey, selection| {
         Ok(survey.session().run(async {
             survey.read_performance_agents(selection, args.agents.scope()).await;
             if survey.session().technology() == Technology::InfiniBand {

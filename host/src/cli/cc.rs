@@ -9,17 +9,17 @@ use madcap_core::wire::{PortNumber, PortSet};
 use madcap_model::{Gaps, Selection, Snapshot, Technology, number};
 
 use super::exit::{Exit, conclude, show};
-use super::options::{Aim, block_size};
+use super::options::{TargetArgs, block_size};
 use crate::error::{Error, Result, Usage};
 use crate::render::{self, CongestionChanges, CongestionReport, Scene, WriteView};
-use crate::source::{Gathered, Global, Plan, gather};
+use crate::source::{Gathered, Global, Task, gather};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
     action: Option<Action>,
     #[command(flatten)]
-    aim: Aim,
+    chosen: TargetArgs,
     /// How many ports a block of port settings holds: 32 or 48. No bit says which [default: 48]
     #[arg(long, value_name = "PORTS", value_parser = block_size, global = true)]
     cc_block: Option<BlockSize>,
@@ -49,7 +49,7 @@ const ADAPTER: &str = "An adapter, or a port 0 with EnhancedPort0CC";
 #[command(group(ArgGroup::new("of_level").multiple(true).args(["ccti_timer", "ccti_increase", "trigger_threshold", "ccti_min"])))]
 struct Set {
     #[command(flatten)]
-    aim: Aim,
+    chosen: TargetArgs,
     /// Change every switch, or every adapter, of the fabric
     #[arg(long, conflicts_with = "target")]
     all_nodes: bool,
@@ -109,16 +109,16 @@ struct Set {
 
 pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     match &args.action {
-        Some(_) if args.aim.target.is_some() || args.log => Err(Usage::TargetBeforeSet.into()),
+        Some(_) if args.chosen.target.is_some() || args.log => Err(Usage::TargetBeforeSet.into()),
         Some(Action::Set(values)) => set(global, values, args.cc_block),
         None => report(global, args),
     }
 }
 
-fn plan(aim: &Aim) -> Plan<'_> {
-    let ports = if aim.target.is_some() { PortDetail::Governing } else { PortDetail::Each };
+fn task(chosen: &TargetArgs) -> Task<'_> {
+    let ports = if chosen.target.is_some() { PortDetail::LidPorts } else { PortDetail::Each };
     let only_on = Some((Technology::InfiniBand, "cc"));
-    Plan { only_on, ..aim.reading(Wants { switch_info: true, ports, ..Wants::NAME }) }
+    Task { only_on, ..chosen.reading(Wants { switch_info: true, ports, ..Wants::NAME }) }
 }
 
 fn report(global: &Global, args: &Args) -> Result<Exit> {
@@ -127,7 +127,7 @@ fn report(global: &Global, args: &Args) -> Result<Exit> {
     }
     let detail = CongestionDetail::Settings { block_size: args.cc_block, log: args.log };
     let Gathered { snapshot, selection, .. } =
-        gather(global, plan(&args.aim), |survey, selection| {
+        gather(global, task(&args.chosen), |survey, selection| {
             Ok(survey.session().run(survey.read_congestion(selection, |_| true, detail))?)
         })?;
     let mut gaps = Gaps::of(&snapshot, selection, &[]);
@@ -141,7 +141,7 @@ fn set(global: &Global, args: &Set, block_size: Option<BlockSize>) -> Result<Exi
         return Err(Usage::NeedsFabric("`cc set`").into());
     }
     let Gathered { snapshot, selection, more } =
-        gather(global, Plan { writes: true, ..plan(&args.aim) }, |survey, selection| {
+        gather(global, Task { writes: true, ..task(&args.chosen) }, |survey, selection| {
             check_against_target(&edit, &survey.snapshot(), selection)?;
             Ok(survey.edit_congestion(selection, &edit, args.dry_run, |edits| {
                 let scene =
@@ -203,13 +203,13 @@ fn edit(args: &Set, block_size: Option<BlockSize>) -> Result<Edit, Usage> {
     };
     let switch = Some(switch).filter(|values| *values != SwitchEdit::default());
     let adapter = Some(adapter).filter(|values| *values != AdapterEdit::default());
-    if args.aim.target.is_none() && !args.all_nodes {
+    if args.chosen.target.is_none() && !args.all_nodes {
         Err(Usage::NeedsTarget("`cc set`"))
     } else if switch.is_none() && adapter.is_none() {
         Err(Usage::NothingToSet)
     } else if switch.is_some()
         && block_size.is_none()
-        && args.aim.port.is_some_and(BlockSize::matters_for)
+        && args.chosen.port.is_some_and(BlockSize::matters_for)
     {
         Err(Usage::NeedsBlockSize)
     } else {

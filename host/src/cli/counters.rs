@@ -6,18 +6,18 @@ use madcap_collect::{CounterDetail, PortDetail, Survey, Wants};
 use madcap_model::{Gaps, Selection, Snapshot, Technology, Topic};
 
 use super::exit::{Exit, conclude, show};
-use super::options::{Agents, Aim};
+use super::options::{AgentArgs, TargetArgs};
 use crate::error::{Error, Result, Usage};
 use crate::message::tell;
 use crate::render::{self, Clearing, CounterReport, Scene, WriteView};
-use crate::source::{Gathered, Global, Plan, gather, time};
+use crate::source::{Gathered, Global, Task, gather, time};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    aim: Aim,
+    chosen: TargetArgs,
     #[command(flatten)]
-    agents: Agents,
+    agents: AgentArgs,
     /// List only ports that have errors, worst first, or could not be read. Not with --clear
     #[arg(long, conflicts_with = "clear")]
     errors: bool,
@@ -39,7 +39,7 @@ pub struct Args {
 }
 
 pub fn run(global: &Global, args: &Args) -> Result<Exit> {
-    if args.clear && args.aim.target.is_none() && !args.all_nodes {
+    if args.clear && args.chosen.target.is_none() && !args.all_nodes {
         return Err(Usage::NeedsTarget("--clear").into());
     }
     let live_only =
@@ -47,18 +47,18 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     if let Some((option, _)) = live_only.into_iter().find(|it| it.1 && global.reads_a_snapshot()) {
         return Err(Usage::NeedsFabric(option).into());
     }
-    let switch_info = args.aim.port.is_none_or(|port| port.0 == 0);
-    let ports = if args.aim.target.is_some() { PortDetail::Governing } else { PortDetail::Each };
-    let plan = Plan {
+    let switch_info = args.chosen.port.is_none_or(|port| port.0 == 0);
+    let ports = if args.chosen.target.is_some() { PortDetail::LidPorts } else { PortDetail::Each };
+    let task = Task {
         writes: args.clear,
         only_on: args.vls.then_some((Technology::OmniPath, "--vls")),
-        ..args.aim.reading(Wants { switch_info, ports, ..Wants::NAME })
+        ..args.chosen.reading(Wants { switch_info, ports, ..Wants::NAME })
     };
     if args.clear {
-        return clear(global, plan, args);
+        return clear(global, task, args);
     }
     let Gathered { snapshot, selection, more } =
-        gather(global, plan, |survey, selection| sample(survey, selection, args))?;
+        gather(global, task, |survey, selection| sample(survey, selection, args))?;
     let report = more.unwrap_or(CounterReport { earlier: None, only_errors: args.errors });
     show(global, &report, &snapshot, selection, &gaps(&report, &snapshot, selection))
 }
@@ -97,8 +97,8 @@ fn sample(survey: &Survey<'_>, selection: Selection, args: &Args) -> Result<Coun
     Ok(report)
 }
 
-fn clear(global: &Global, plan: Plan<'_>, args: &Args) -> Result<Exit> {
-    let Gathered { snapshot, selection, more } = gather(global, plan, |survey, selection| {
+fn clear(global: &Global, task: Task<'_>, args: &Args) -> Result<Exit> {
+    let Gathered { snapshot, selection, more } = gather(global, task, |survey, selection| {
         let report = sample(survey, selection, args)?;
         let no_gaps = Gaps::default();
         let mut clearing = Clearing::new(

@@ -8,9 +8,9 @@ use madcap_core::policy::multicast::Extent;
 use madcap_model::Selection;
 
 use super::exit::{Exit, show};
-use super::options::Agents;
+use super::options::AgentArgs;
 use crate::error::{Result, Usage};
-use crate::source::{self, Global, Plan, gather};
+use crate::source::{self, Global, Task, gather};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,7 +19,7 @@ pub struct Args {
     /// Another of these [default: the fabric as it is now]
     new: Option<PathBuf>,
     #[command(flatten)]
-    agents: Agents,
+    agents: AgentArgs,
 }
 
 pub fn run(global: &Global, args: &Args) -> Result<Exit> {
@@ -35,7 +35,7 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     let new = match &args.new {
         Some(path) => source::record_nothing(global).and_then(|()| source::saved(global, path))?,
         None => {
-            gather(global, Plan::for_sweep(sweep), |survey, _| Ok(sweep_settled(survey, sweep)?))?
+            gather(global, Task::for_sweep(sweep), |survey, _| Ok(sweep_settled(survey, sweep)?))?
                 .snapshot
         }
     };

@@ -14,7 +14,7 @@ use super::judge::{CheckOptions, Judged, judge};
 use crate::error::{Result, Usage};
 use crate::message::tell;
 use crate::render::{Out, Scene, export};
-use crate::source::{Global, Plan, gather};
+use crate::source::{Global, Task, gather};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,7 +51,7 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
             .map(|Judged { snapshot, gaps, report }| (snapshot, gaps, Some(report)))?,
         Format::Csv => {
             let sweep = Sweep { scope: args.check.agents.scope(), ..Sweep::default() };
-            let snapshot = gather(global, Plan::for_sweep(sweep), |survey, _| {
+            let snapshot = gather(global, Task::for_sweep(sweep), |survey, _| {
                 Ok(survey.session().run(survey.sweep(sweep))?)
             })?
             .snapshot;
@@ -60,7 +60,7 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
         }
         Format::Dot | Format::Slurm => {
             let wants = Wants { one_end: matches!(args.format, Format::Slurm), ..Wants::LINKS };
-            let snapshot = gather(global, Plan::of(wants), |_, _| Ok(()))?.snapshot;
+            let snapshot = gather(global, Task::of(wants), |_, _| Ok(()))?.snapshot;
             let gaps = Gaps::of(&snapshot, Selection::FABRIC, &[Topic::Fdr10]);
             (snapshot, gaps, None)
         }

@@ -10,10 +10,10 @@ use madcap_core::policy::multicast::Extent;
 use madcap_model::{SCHEMA, Selection};
 
 use super::exit::Exit;
-use super::judge::Standards;
-use super::options::Agents;
+use super::judge::CriteriaArgs;
+use super::options::AgentArgs;
 use crate::error::{Error, Result};
-use crate::exporter::{Board, serve};
+use crate::exporter::{MetricsCache, serve};
 use crate::message::tell;
 use crate::render::{Scene, export};
 use crate::source::{self, Global, Opened, time};
@@ -30,13 +30,13 @@ pub struct Args {
     #[arg(long)]
     routes: bool,
     #[command(flatten)]
-    standards: Standards,
+    criteria: CriteriaArgs,
     #[command(flatten)]
-    agents: Agents,
+    agents: AgentArgs,
 }
 
 pub fn run(global: &Global, args: &Args) -> Result<Exit> {
-    let ((policy, plan), names) = (args.standards.load(global)?, source::names(global)?);
+    let ((policy, plan), names) = (args.criteria.load(global)?, source::names(global)?);
     let mut opened = Ok(source::open(global, &names, false, |_| ())?);
     let listener = TcpListener::bind(args.listen)
         .map_err(|error| Error::Listen { address: args.listen, error })?;
@@ -48,8 +48,8 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     };
     let this_host = || source::host::verdicts(global);
     let mut monitor = Monitor::new(args.interval, sweep, policy, plan, &this_host);
-    let board = Board::default();
-    serve(listener, &board);
+    let cache = MetricsCache::default();
+    serve(listener, &cache);
     let _ = match global.json {
         true => writeln!(io::stdout(), "{}", serde_json::json!({ "schema": SCHEMA, "url": url })),
         false => writeln!(io::stdout(), "serving {url}"),
@@ -59,11 +59,11 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     loop {
         let started = Instant::now();
         let outcome = opened.and_then(|opened| match opened {
-            Opened::File(snapshot) => publish(&board, &monitor.judge(&snapshot, started, true)),
-            Opened::Live(live) => monitor.watch(&live, &names, |round| publish(&board, round)),
+            Opened::File(snapshot) => publish(&cache, &monitor.judge(&snapshot, started, true)),
+            Opened::Live(live) => monitor.watch(&live, &names, |round| publish(&cache, round)),
         });
         if let Err(error) = outcome {
-            board.fail();
+            cache.fail();
             if std::mem::replace(&mut last_complaint, error.to_string()) != last_complaint {
                 tell(&last_complaint);
             }
@@ -73,10 +73,10 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     }
 }
 
-fn publish(board: &Board, round: &Round<'_>) -> Result<()> {
+fn publish(cache: &MetricsCache, round: &Round<'_>) -> Result<()> {
     let scene = Scene { snapshot: round.snapshot, selection: Selection::FABRIC, gaps: &round.gaps };
     let mut metrics = Vec::new();
     export::prometheus(&mut metrics, &scene, &round.report)?;
-    board.publish(metrics, round.started.elapsed(), round.is_discovery);
+    cache.publish(metrics, round.started.elapsed(), round.is_discovery);
     Ok(())
 }

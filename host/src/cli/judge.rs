@@ -9,13 +9,13 @@ use madcap_collect::{CounterDetail, Sweep, sweep_and_judge};
 use madcap_model::{Gaps, Matching, Samples, Snapshot};
 use madcap_topology::{FileError, read_text};
 
-use super::options::{Agents, extent};
+use super::options::{AgentArgs, extent};
 use crate::error::{Result, Usage};
-use crate::source::{self, Gathered, Global, Plan, gather, time};
+use crate::source::{self, Gathered, Global, Task, gather, time};
 
 /// What a fabric is held to.
 #[derive(Args)]
-pub struct Standards {
+pub struct CriteriaArgs {
     /// Take thresholds, required capabilities and accepted findings from this TOML file
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
@@ -27,7 +27,7 @@ pub struct Standards {
 #[derive(Args)]
 pub struct CheckOptions {
     #[command(flatten)]
-    standards: Standards,
+    criteria: CriteriaArgs,
     /// Take two samples this far apart, to find errors that are rising; a bare number is in seconds
     #[arg(long, value_name = "TIME", value_parser = |text: &str| time(text, "s"))]
     interval: Option<Duration>,
@@ -44,19 +44,19 @@ pub struct CheckOptions {
     #[arg(long)]
     cc: bool,
     #[command(flatten)]
-    pub agents: Agents,
+    pub agents: AgentArgs,
 }
 
 impl CheckOptions {
     pub fn shapes_findings(&self) -> bool {
-        [&self.standards.policy, &self.standards.expect, &self.since].iter().any(|it| it.is_some())
+        [&self.criteria.policy, &self.criteria.expect, &self.since].iter().any(|it| it.is_some())
             || self.interval.is_some()
             || self.all_multicast
             || self.cc
     }
 }
 
-impl Standards {
+impl CriteriaArgs {
     /// The policy, and the plan of the cables.
     pub fn load(&self, global: &Global) -> Result<(Policy, Option<Snapshot>)> {
         let policy = self.policy.as_deref().map(load_policy).transpose()?.unwrap_or_default();
@@ -85,7 +85,7 @@ pub fn judge(global: &Global, args: &CheckOptions) -> Result<Judged> {
     if global.reads_a_snapshot() && args.interval.is_some() {
         return Err(Usage::IntervalInFile.into());
     }
-    let (policy, plan) = args.standards.load(global)?;
+    let (policy, plan) = args.criteria.load(global)?;
     let since = args.since.as_deref().map(|path| source::saved(global, path)).transpose()?;
     let tables = (!args.no_routes).then(|| extent(args.all_multicast));
     let sweep = Sweep { scope: args.agents.scope(), tables, congestion: args.cc, block_size: None };
@@ -95,7 +95,7 @@ pub fn judge(global: &Global, args: &CheckOptions) -> Result<Judged> {
         let (earlier, plan, host) = (earlier.as_ref(), plan.as_ref(), host.as_ref());
         check::check(snapshot, Criteria { policy: &policy, earlier, plan, host })
     };
-    let Gathered { snapshot, more, .. } = gather(global, Plan::for_sweep(sweep), |survey, all| {
+    let Gathered { snapshot, more, .. } = gather(global, Task::for_sweep(sweep), |survey, all| {
         let (session, started) = (survey.session(), survey.session().now());
         let report = sweep_and_judge(survey, sweep, |snapshot| judge(snapshot, None))?;
         let Some(interval) = args.interval else { return Ok((report, None)) };

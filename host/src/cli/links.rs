@@ -4,7 +4,7 @@ use madcap_collect::Wants;
 use madcap_model::{Gaps, Topic};
 
 use super::exit::{Exit, show};
-use super::options::{Agents, Aim};
+use super::options::{AgentArgs, TargetArgs};
 use crate::error::Result;
 use crate::render::Links;
 use crate::source::{Gathered, Global, gather};
@@ -12,14 +12,14 @@ use crate::source::{Gathered, Global, gather};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    aim: Aim,
+    chosen: TargetArgs,
     #[command(flatten)]
-    agents: Agents,
+    agents: AgentArgs,
 }
 
 pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     let Gathered { snapshot, selection, .. } =
-        gather(global, args.aim.reading(Wants::LINKS), |survey, selection| {
+        gather(global, args.chosen.reading(Wants::LINKS), |survey, selection| {
             Ok(survey.session().run(survey.read_link_quality(selection, args.agents.scope()))?)
         })?;
     let mut gaps = Gaps::of(&snapshot, selection, &[Topic::Fdr10, Topic::LinkQuality]);

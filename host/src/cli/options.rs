@@ -8,10 +8,10 @@ use madcap_core::policy::performance::{self, Scope};
 use madcap_core::wire::PortNumber;
 use madcap_model::{Node, Target, number};
 
-use crate::source::{Plan, port};
+use crate::source::{Task, port};
 
 #[derive(Args)]
-pub struct Aim {
+pub struct TargetArgs {
     /// A LID, a GUID, a directed route such as 0,1,5, or a node's name [default: the whole fabric]
     pub target: Option<Target>,
     /// One port of the target
@@ -19,20 +19,20 @@ pub struct Aim {
     pub port: Option<PortNumber>,
 }
 
-impl Aim {
-    pub fn reading(&self, wants: Wants) -> Plan<'_> {
-        Plan { target: self.target.as_ref(), port: self.port, ..Plan::of(wants) }
+impl TargetArgs {
+    pub fn reading(&self, wants: Wants) -> Task<'_> {
+        Task { target: self.target.as_ref(), port: self.port, ..Task::of(wants) }
     }
 }
 
 #[derive(Args)]
-pub struct Agents {
+pub struct AgentArgs {
     /// Send nothing to the adapters' performance and congestion agents
     #[arg(long)]
     no_adapters: bool,
 }
 
-impl Agents {
+impl AgentArgs {
     pub fn scope(&self) -> Scope {
         if self.no_adapters { Scope::NoAdapters } else { Scope::Everything }
     }

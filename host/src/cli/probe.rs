@@ -4,7 +4,7 @@
 use std::net::Ipv6Addr;
 
 use madcap_collect::transport::Umad;
-use madcap_collect::{Effort, Manner, Session};
+use madcap_collect::{Effort, Session, SessionConfig};
 use madcap_core::requester::{Address, Config};
 use madcap_core::wire::{AttributeId, Class, Lid, Mad, Method};
 use madcap_local::{Host, choose_any_link_layer};
@@ -32,7 +32,7 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     config.retries = global.retries.unwrap_or(config.retries);
     let session = Session::new(
         Box::new(Umad::open_to_gid(choice, args.gid, args.gid_index)?),
-        Manner { config, ..Manner::default() },
+        SessionConfig { config, ..SessionConfig::default() },
         |_| (),
     );
     let request = Mad::request(Class::PERFORMANCE, Method::GET, AttributeId(args.attribute), 0);

@@ -1,22 +1,25 @@
 //! `madcap query`.
 
 use madcap_collect::Wants;
+use madcap_core::catalogue;
 use madcap_core::policy::performance::Scope;
-use madcap_core::wire::{AttributeId, Class};
-use madcap_model::{Answer, Gap, Gaps, Selection, Snapshot, Subject, Technology, Topic, number};
+use madcap_core::wire::Class;
+use madcap_model::{
+    Answer, AttributeRef, Gap, Gaps, Selection, Snapshot, Technology, Topic, number,
+};
 
 use super::exit::{Exit, show};
-use super::options::Aim;
+use super::options::TargetArgs;
 use crate::error::{Result, Usage};
 use crate::render::Query;
-use crate::source::{Gathered, Global, Plan, gather};
+use crate::source::{Gathered, Global, Task, gather};
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(help = format!("The id of a subnet attribute, or one of {}", Subject::NAMES))]
-    attribute: Subject,
+    #[arg(help = format!("The id of a subnet attribute, or one of {}", AttributeRef::askable_names()))]
+    attribute: AttributeRef,
     #[command(flatten)]
-    aim: Aim,
+    chosen: TargetArgs,
     /// The attribute modifier, for an id that madcap has no name for
     #[arg(long, value_name = "N", value_parser = |text: &str| number::parse::<u32>(text).ok_or("expected a 32-bit number"))]
     modifier: Option<u32>,
@@ -37,12 +40,12 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
             .flat_map(|node| subject.plan(node, selection, args.modifier.unwrap_or(0)))
             .collect())
     };
-    let name = subject.name();
-    let plan = Plan {
+    let name = subject.to_string();
+    let task = Task {
         only_on: subject.only_on().map(|it| (it, &*name)),
-        ..args.aim.reading(Wants::for_query(subject))
+        ..args.chosen.reading(Wants::for_query(subject))
     };
-    let Gathered { snapshot, selection, more } = gather(global, plan, |survey, selection| {
+    let Gathered { snapshot, selection, more } = gather(global, task, |survey, selection| {
         if subject.class == Class::PERFORMANCE {
             survey.session().run(survey.read_performance_agents(selection, Scope::Everything))?;
         }
@@ -71,15 +74,14 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
 }
 
 fn check_modifier(args: &Args, fabric: Technology) -> Result<(), Usage> {
-    let (subject, attribute) = (args.attribute, args.attribute.name());
-    match (subject.has_layout(fabric), args.modifier) {
-        (true, Some(_)) => Err(Usage::NeedsNoModifier(attribute)),
-        (false, None) if subject.known_name().is_some() => {
+    let (subject, attribute) = (args.attribute, args.attribute.to_string());
+    match (catalogue::find(fabric, subject.class, subject.id), args.modifier) {
+        (Some(entry), Some(_)) if entry.has_layout() => Err(Usage::NeedsNoModifier(attribute)),
+        (Some(entry), None) if entry.has_layout() => Ok(()),
+        (_, None) if subject.any_entry().is_some() => {
             Err(Usage::NeedsModifier { attribute, fabric })
         }
-        (false, _) if subject.id == AttributeId::NOTICE && !args.show_keys => {
-            Err(Usage::NeedsShowKeys("Notice"))
-        }
+        (Some(secret), _) if !args.show_keys => Err(Usage::NeedsShowKeys(secret.name)),
         _ => Ok(()),
     }
 }

@@ -9,7 +9,7 @@ use super::exit::{Exit, show};
 use super::options::extent;
 use crate::error::{NotFound, Result, Usage};
 use crate::render::Routes;
-use crate::source::{Gathered, Global, Plan, gather};
+use crate::source::{Gathered, Global, Task, gather};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,13 +36,13 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     };
     // Across the fabric, each LID's owner is named too.
     let ports = if args.target.is_none() && !args.multicast {
-        PortDetail::Governing
+        PortDetail::LidPorts
     } else {
         PortDetail::None
     };
     let wants = Wants { switch_info: true, ports, ..Wants::NAME };
-    let plan = Plan { target: args.target.as_ref(), ..Plan::of(wants) };
-    let Gathered { mut snapshot, selection, .. } = gather(global, plan, |survey, selection| {
+    let task = Task { target: args.target.as_ref(), ..Task::of(wants) };
+    let Gathered { mut snapshot, selection, .. } = gather(global, task, |survey, selection| {
         Ok(survey.session().run(survey.read_routes(selection, &tables))?)
     })?;
     if let Some(target) =
@@ -50,7 +50,7 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     {
         return Err(NotFound::ForwardingTable(target.clone()).into());
     }
-    let first_multicast = snapshot.technology().first_multicast_lid();
+    let first_multicast = AnyLid::first_multicast(snapshot.technology());
     if !args.multicast && *lids.start() >= first_multicast {
         return Err(Usage::MulticastLids(first_multicast).into());
     }

@@ -8,10 +8,10 @@ use madcap_formats::save;
 use madcap_model::{Document, Envelope};
 
 use super::exit::{Exit, show};
-use super::options::{Agents, block_size, extent};
+use super::options::{AgentArgs, block_size, extent};
 use crate::error::Result;
 use crate::render::Overview;
-use crate::source::{Gathered, Global, Plan, gather};
+use crate::source::{Gathered, Global, Task, gather};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(long, value_name = "PORTS", value_parser = block_size, requires = "cc")]
     cc_block: Option<BlockSize>,
     #[command(flatten)]
-    agents: Agents,
+    agents: AgentArgs,
 }
 
 pub fn run(global: &Global, args: &Args) -> Result<Exit> {
@@ -43,7 +43,7 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
         block_size: args.cc_block,
     };
     let Gathered { snapshot, selection, .. } =
-        gather(global, Plan::for_sweep(sweep), |survey, _| Ok(sweep_settled(survey, sweep)?))?;
+        gather(global, Task::for_sweep(sweep), |survey, _| Ok(sweep_settled(survey, sweep)?))?;
     let gaps = sweep.gaps(&snapshot);
     let document = Envelope::new(&snapshot, &gaps, Document::new(&snapshot));
     // The overview is printed even if saving fails, so that the scan is not lost altogether.

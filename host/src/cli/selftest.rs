@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use madcap_core::wire::PortState;
-use madcap_local::{Unread, demo, selftest, verbs};
+use madcap_local::{HostGap, demo, selftest, verbs};
 
 use super::exit::{Exit, show_host};
 use crate::error::{Error, NotFound, Result, Usage};
@@ -34,7 +34,7 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     let (adapters, _) = source.adapters(global, false)?;
     let mut has_unread = false;
     for adapter in &adapters {
-        if let Err(Unread::Failed(cause)) = &adapter.ports {
+        if let Err(HostGap::Failed(cause)) = &adapter.ports {
             tell(&format!(
                 "{} is not tested, since its ports cannot be read: {cause}",
                 adapter.name

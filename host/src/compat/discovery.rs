@@ -7,8 +7,9 @@ use madcap_collect::{Result, Survey, Wants};
 use madcap_core::wire::Guid;
 use madcap_model::{Gaps, Selection, Snapshot, Target, Topic};
 
+use super::flag::Flag;
 use super::options::{Addressing, Call};
-use super::remote::{Asked, Destination, World};
+use super::remote::{Asked, Backend, Destination};
 use super::warn;
 
 pub const WANTS: Wants = Wants { switch_info: true, ..Wants::LINKS };
@@ -30,7 +31,7 @@ impl Deref for Known<'_> {
     }
 }
 
-impl World<'_> {
+impl Backend<'_> {
     pub fn known(&self) -> Known<'_> {
         match self {
             Self::Live(survey) => Known::Live(survey.snapshot()),
@@ -83,11 +84,11 @@ impl World<'_> {
     /// The node that `-D ROUTE`, `-G GUID` or `-S GUID` names, if one of them was given.
     pub fn named_node(&self, call: &Call) -> Option<Asked<Guid>> {
         let guid = call
-            .last_of(&["port-guid", "switch", "guid"])
+            .last_of(&[Flag::PortGuid, Flag::Switch, Flag::NodeGuid])
             .map(|it| it.1)
             .filter(|text| !text.is_empty());
         let (addressing, text) = call
-            .value("Direct")
+            .value(Flag::Direct)
             .map(|route| (Addressing::Route, route))
             .or(guid.map(|it| (Addressing::Guid, it)))?;
         let found = self.resolve(call, addressing, text).and_then(|to| self.examine_at(to, WANTS));

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::rc::Rc;
 
-use madcap_collect::{Edit, Holds, PortDetail, Setting, SwitchEdit, Wants};
+use madcap_collect::{Edit, HasValues, PortDetail, Setting, SwitchEdit, Wants};
 use madcap_core::policy::congestion::BlockSize;
 use madcap_core::wire::{
     AdapterCongestionSetting, Attribute, CongestionKeyInfo, ControlTableBlock, InjectionDelay, Key,
@@ -14,7 +14,7 @@ use madcap_model::Selection;
 use super::ibccquery::{Agent, FLAGS};
 use super::operation::{operation, within};
 use super::options::{Call, number};
-use super::remote::World;
+use super::remote::Backend;
 use super::write::conclude;
 use super::{OrFail, Outcome, Stop, Tool};
 
@@ -45,8 +45,8 @@ const OPERATIONS: [(&str, &str, Operation); 5] = [
 fn run(call: &Call, _: &mut dyn Write) -> Outcome<u8> {
     let (operation, word) = operation(call, &OPERATIONS)?;
     let opened = call.open(true)?;
-    let world = World::new(&opened, call);
-    within(word, operation(&Agent::new(call, &world)?, &call.arguments[2..])).map(|()| 0)
+    let backend = Backend::new(&opened, call);
+    within(word, operation(&Agent::new(call, &backend)?, &call.arguments[2..])).map(|()| 0)
 }
 
 fn failed(message: &str) -> Stop {
@@ -97,14 +97,14 @@ fn write<A: Attribute>(
     agent: &Agent<'_>,
     modifier: u32,
     value: &A,
-    holds: impl Fn(&A) -> Holds + 'static,
+    holds: impl Fn(&A) -> HasValues + 'static,
     what: &str,
 ) -> Outcome<()> {
     let failure = format!("{what} config failed");
     let (cca, _) = agent.found.as_ref().or_fail(&failure)?;
     let setting = Setting::new(Rc::clone(cca), modifier, value, holds);
     let changes = vec![(format!("the {what} of {}", agent.to), setting)];
-    agent.world.write(&mut io::sink(), agent.to, changes, &failure)
+    agent.backend.write(&mut io::sink(), agent.to, changes, &failure)
 }
 
 fn key_info(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
@@ -191,15 +191,15 @@ fn port_setting(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
         ));
     }
     agent.found.as_ref().or_fail("switch port congestion setting query failed")?;
-    let (world, wants) =
-        (agent.world, Wants { switch_info: true, ports: PortDetail::Governing, ..Wants::NAME });
+    let (backend, wants) =
+        (agent.backend, Wants { switch_info: true, ports: PortDetail::LidPorts, ..Wants::NAME });
     let selection = Selection {
-        node: Some(world.examine_at(agent.to, wants).or_fail(FAILURE)?),
+        node: Some(backend.examine_at(agent.to, wants).or_fail(FAILURE)?),
         port: Some(port),
     };
     let edit =
         Edit { switch: Some(switch), adapter: None, block_size: block_size.unwrap_or_default() };
-    let survey = world.survey().or_fail(FAILURE)?;
+    let survey = backend.survey().or_fail(FAILURE)?;
     let written = survey.edit_congestion(selection, &edit, false, |_| Ok(())).or_fail(FAILURE)?;
     conclude(vec![format!("the setting of {} port {port}", agent.to)], written, FAILURE)
 }
@@ -222,7 +222,7 @@ fn adapter_setting(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
         let mut named = now.entries().enumerate().filter(|it| levels >> it.0 & 1 != 0);
         let is_same = now.port_control() == setting.port_control() && named.all(|it| it.1 == entry);
         // qib shows the new values only once a control table has been written too.
-        if is_same { Holds::Yes } else { Holds::NotYet }
+        if is_same { HasValues::Yes } else { HasValues::NotYet }
     };
     write(agent, 0, &setting, holds, "ca congestion setting")
 }
@@ -251,7 +251,7 @@ fn control_table(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
         let is_last_index =
             (usize::from(now.limit()) + 1) == (usize::from(index) + 1) * ControlTableBlock::LEN;
         match (has_entries, has_limit) {
-            (true, false) if is_last_index => Holds::NotYet,
+            (true, false) if is_last_index => HasValues::NotYet,
             _ => (has_entries && has_limit).into(),
         }
     };

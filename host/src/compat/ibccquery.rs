@@ -14,14 +14,17 @@ use madcap_core::wire::{
 use madcap_model::{Gap, Reading};
 
 use super::fields::{dump, line};
+use super::flag::{Flag, Spec};
 use super::operation::{operation, within};
-use super::options::{Call, Flag, argument};
-use super::remote::{Asked, Destination, World, holding};
+use super::options::{Call, argument};
+use super::remote::{Asked, Backend, Destination, holding};
 use super::{OrFail, Outcome, Stop, Tool, warn};
 
-pub const FLAGS: &[Flag] = &[
-    Flag("cckey", 'c', "KEY", "the CC_Key"),
-    Flag("cc-block", ' ', "PORTS", "how many ports a block of port settings holds: 32 or 48"),
+pub const FLAGS: &[Spec] = &[
+    Flag::Cckey.switch('c', "the CC_Key").taking("KEY"),
+    Flag::CcBlock
+        .switch(' ', "how many ports a block of port settings holds: 32 or 48")
+        .taking("PORTS"),
 ];
 
 pub const TOOL: Tool = Tool {
@@ -72,7 +75,7 @@ const OPERATIONS: [(&str, &str, Operation); 9] = [
 /// A congestion agent, or the reason to doubt that there is one.
 pub struct Agent<'a> {
     pub call: &'a Call,
-    pub world: &'a World<'a>,
+    pub backend: &'a Backend<'a>,
     pub to: Destination,
     pub found: Asked<(Rc<Cca<'a>>, ClassPortInfo)>,
 }
@@ -80,27 +83,27 @@ pub struct Agent<'a> {
 fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     let (operation, word) = operation(call, &OPERATIONS)?;
     let opened = call.open(false)?;
-    let world = World::new(&opened, call);
-    within(word, operation(&Agent::new(call, &world)?, out)).map(|()| 0)
+    let backend = Backend::new(&opened, call);
+    within(word, operation(&Agent::new(call, &backend)?, out)).map(|()| 0)
 }
 
 impl<'a> Agent<'a> {
-    pub fn new(call: &'a Call, world: &'a World<'a>) -> Outcome<Self> {
-        let to = world.destination(call, &call.arguments[1], "destination")?;
-        let found = world.survey().and_then(|survey| {
-            world.wait(survey.congestion_agent(to.lid()))?.map_err(|gap| format!("{to} {gap}"))
+    pub fn new(call: &'a Call, backend: &'a Backend<'a>) -> Outcome<Self> {
+        let to = backend.destination(call, &call.arguments[1], "destination")?;
+        let found = backend.survey().and_then(|survey| {
+            backend.wait(survey.congestion_agent(to.lid()))?.map_err(|gap| format!("{to} {gap}"))
         });
-        Ok(Self { call, world, to, found: found.map(|(cca, info)| (Rc::new(cca), info)) })
+        Ok(Self { call, backend, to, found: found.map(|(cca, info)| (Rc::new(cca), info)) })
     }
 
     fn reply<A: Attribute>(&self, modifier: u32, what: &str) -> Outcome<Mad> {
-        let reply = match self.world {
-            World::File(_) => self.saved::<A>(modifier),
-            World::Live(_) => self
+        let reply = match self.backend {
+            Backend::File(_) => self.saved::<A>(modifier),
+            Backend::Live(_) => self
                 .found
                 .as_ref()
                 .map_err(Clone::clone)
-                .and_then(|(cca, _)| self.world.wait(cca.get_with_keys(A::ID, modifier))),
+                .and_then(|(cca, _)| self.backend.wait(cca.get_with_keys(A::ID, modifier))),
         };
         reply
             .and_then(|reply| reply.map_err(|gap| format!("{} {gap}", self.to)))
@@ -108,7 +111,7 @@ impl<'a> Agent<'a> {
     }
 
     fn saved<A: Attribute>(&self, modifier: u32) -> Asked<Reading<Mad>> {
-        let saved = self.world.find(&self.to.target())?.1.congestion.get();
+        let saved = self.backend.find(&self.to.target())?.1.congestion.get();
         Ok(saved.and_then(|it| match A::ID {
             ClassPortInfo::ID => Ok(holding(&it.agent)),
             CongestionInfo::ID => Ok(holding(&it.info?)),
@@ -129,7 +132,7 @@ impl<'a> Agent<'a> {
     }
 
     pub fn switch(&self, failure: &str) -> Outcome<NodeInfo> {
-        let node: NodeInfo = self.world.get(self.to, 0).or_fail(failure)?;
+        let node: NodeInfo = self.backend.get(self.to, 0).or_fail(failure)?;
         congestion::switch_setting(&node)
             .into_result()
             .or_fail("destination not a switch")
@@ -171,7 +174,7 @@ fn log(agent: &Agent<'_>, out: &mut dyn Write) -> Outcome<()> {
     switch.log_type().name().ok_or(Stop::Failed("unrecognized log type".into()))?;
     writeln!(out, "# CongestionLog: {}", agent.to)?;
     // `ibsim-run` garbles the oldest entries.
-    let is_whole = agent.world.intact_data() >= size_of::<PortCongestionBlock>();
+    let is_whole = agent.backend.intact_data() >= size_of::<PortCongestionBlock>();
     if switch.log_type() == LogType::SWITCH {
         entries(
             out,
@@ -242,7 +245,8 @@ fn port_settings(agent: &Agent<'_>, out: &mut dyn Write) -> Outcome<()> {
         return Err(Stop::Failed("invalid port number specified".into()));
     }
     let (size, class) = (given.unwrap_or_default(), agent.reply::<ClassPortInfo>(0, WHAT)?.data());
-    let saved = agent.world.find(&agent.to.target()).ok().and_then(|it| it.1.congestion.get().ok());
+    let saved =
+        agent.backend.find(&agent.to.target()).ok().and_then(|it| it.1.congestion.get().ok());
     if given.is_none()
         && congestion::BlockSize::matters_for(only.unwrap_or(PortNumber(node.port_count())))
     {
@@ -253,7 +257,7 @@ fn port_settings(agent: &Agent<'_>, out: &mut dyn Write) -> Outcome<()> {
         (0..=node.port_count()).map(PortNumber).filter(|&port| only.is_none_or(|only| only == port))
     {
         let switch: Option<SwitchInfo> = (port.0 == 0)
-            .then(|| agent.world.get(agent.to, 0))
+            .then(|| agent.backend.get(agent.to, 0))
             .transpose()
             .or_fail("switch info query failed")?;
         let (modifier, index) = size.locate(port);
@@ -275,7 +279,7 @@ fn port_settings(agent: &Agent<'_>, out: &mut dyn Write) -> Outcome<()> {
                     ));
                 }
                 let is_intact =
-                    agent.world.survey().map_or(Ok(()), |survey| survey.is_intact(index));
+                    agent.backend.survey().map_or(Ok(()), |survey| survey.is_intact(index));
                 is_intact.and(held.and_then(|it| it.1.get(index)).ok_or(Gap::NOT_REQUESTED))
             }
         };

@@ -6,11 +6,12 @@ use madcap_core::wire::{PortNumber, PortState};
 use madcap_model::{Kind, Node, Snapshot, SourceKind};
 
 use super::discovery::WANTS;
+use super::flag::Flag;
 use super::kinds::{ADAPTER, SWITCH, words};
-use super::options::{Call, DIFF, DIFF_CHECK, Flag, LOAD_CACHE, NAME_MAP, NOT_SUPPORTED, WINDOW};
+use super::options::{Call, DIFF, DIFF_CHECK, LOAD_CACHE, NAME_MAP, WINDOW};
 use super::order::Order;
 use super::port_text::{NO_FAR_END, far_end, guid, lid, link_state, name};
-use super::remote::World;
+use super::remote::Backend;
 use super::{Outcome, Stop, Tool, warn};
 
 pub const TOOL: Tool = Tool {
@@ -18,21 +19,21 @@ pub const TOOL: Tool = Tool {
     arguments: "",
     flags: &[
         NAME_MAP,
-        Flag("switch", 'S', "GUID", "only the node with this port GUID"),
-        Flag("port-guid", 'G', "GUID", "the same"),
-        Flag("Direct", 'D', "ROUTE", "only the node at the end of this route"),
-        Flag("all", 'a', "", "that node's surroundings too"),
-        Flag("hops", 'n', "N", "go no further than this"),
-        Flag("down", 'd', "", "only ports that are down"),
-        Flag("line", 'l', "", "all about a link on one line"),
-        Flag("additional", 'p', "", "add HOQLife and VLStallCount"),
+        Flag::Switch.switch('S', "only the node with this port GUID").taking("GUID"),
+        Flag::PortGuid.switch('G', "the same").taking("GUID"),
+        Flag::Direct.switch('D', "only the node at the end of this route").taking("ROUTE"),
+        Flag::All.switch('a', "that node's surroundings too"),
+        Flag::Hops.switch('n', "go no further than this").taking("N"),
+        Flag::Down.switch('d', "only ports that are down"),
+        Flag::Line.switch('l', "all about a link on one line"),
+        Flag::Additional.switch('p', "add HOQLife and VLStallCount"),
         LOAD_CACHE,
         DIFF,
         DIFF_CHECK,
-        Flag("filterdownports", ' ', "FILE", NOT_SUPPORTED),
+        Flag::Filterdownports.refused(' ').taking("FILE"),
         WINDOW,
-        Flag("switches-only", ' ', "", "only switches"),
-        Flag("cas-only", ' ', "", "only adapters"),
+        Flag::SwitchesOnly.switch(' ', "only switches"),
+        Flag::CasOnly.switch(' ', "only adapters"),
     ],
     lacks: "DdGKL",
     run,
@@ -43,36 +44,36 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
         Stop::Failed(message) => Stop::Quit(1, message),
         other => other,
     })?;
-    let world = World::new(&opened, call);
-    if world.known().source.kind == SourceKind::TopologyFile {
+    let backend = Backend::new(&opened, call);
+    if backend.known().source.kind == SourceKind::TopologyFile {
         return Err(Stop::Quit(1, "a topology file has no port states; use a snapshot".into()));
     }
     let only = call
-        .last_of(&["switches-only", "cas-only"])
-        .map(|it| if it.0 == "cas-only" { &ADAPTER } else { &SWITCH });
+        .last_of(&[Flag::SwitchesOnly, Flag::CasOnly])
+        .map(|it| if it.0 == Flag::CasOnly { &ADAPTER } else { &SWITCH });
     let is_wanted = |node: &&Node| only.is_none_or(|kind| words(node) == kind);
-    let start = match world.named_node(call) {
-        Some(Ok(guid)) if !call.has("all") => {
-            let snapshot = world.known();
+    let start = match backend.named_node(call) {
+        Some(Ok(guid)) if !call.has(Flag::All) => {
+            let snapshot = backend.known();
             Some(snapshot.node(guid))
                 .filter(is_wanted)
                 .map_or(Ok(()), |node| print(out, call, &snapshot, &Order::default(), node))?;
             return Ok(0);
         }
-        Some(Err(cause)) if !call.has("all") => {
-            return Err(Stop::Quit(call.has("Direct").into(), cause));
+        Some(Err(cause)) if !call.has(Flag::All) => {
+            return Err(Stop::Quit(call.has(Flag::Direct).into(), cause));
         }
         start => start.and_then(|found| found.map_err(warn).ok()),
     };
     // What was examined on the way to `start` may have been reached by LID, so this starts anew.
-    let world = World::new(&opened, call);
-    world.discover(WANTS).map_err(|cause| Stop::Quit(1, format!("discover failed: {cause}")))?;
-    let snapshot = world.known();
+    let backend = Backend::new(&opened, call);
+    backend.discover(WANTS).map_err(|cause| Stop::Quit(1, format!("discover failed: {cause}")))?;
+    let snapshot = backend.known();
     let start = start
         .and_then(|guid| snapshot.find(guid))
         .and_then(|node| Some(node.id(node.ports.first()?.number)));
     let hops = call
-        .number::<u64>("hops")?
+        .number::<u64>(Flag::Hops)?
         .filter(|&hops| hops > 0)
         .map(|hops| hops.min(63) as u8)
         .or(start.map(|_| 1));
@@ -92,7 +93,7 @@ fn print(
     node: &Node,
 ) -> io::Result<()> {
     let (is_line, only_down, has_settings) =
-        (call.has("line"), call.has("down"), call.has("additional"));
+        (call.has(Flag::Line), call.has(Flag::Down), call.has(Flag::Additional));
     let ports = node.ports.iter().filter(|port| {
         port.number != PortNumber::MANAGEMENT && order.has_port(node.id(port.number))
     });

@@ -9,31 +9,32 @@ use madcap_formats::save::{check_writable, save_with};
 use madcap_model::{Node, Port, Snapshot};
 
 use super::discovery::WANTS;
-use super::kinds::{ADAPTER, ROUTER, SWITCH, Words, words};
-use super::options::{Call, DIFF, DIFF_CHECK, Flag, LOAD_CACHE, NAME_MAP, NOT_SUPPORTED, WINDOW};
+use super::flag::Flag;
+use super::kinds::{ADAPTER, KindNames, ROUTER, SWITCH, words};
+use super::options::{Call, DIFF, DIFF_CHECK, LOAD_CACHE, NAME_MAP, WINDOW};
 use super::order::Order;
 use super::port_text::{self, description, guid, lid, name};
-use super::remote::{Destination, World};
+use super::remote::{Backend, Destination};
 use super::{OrFail, Outcome, Stop, Tool, fields};
 
 pub const TOOL: Tool = Tool {
     name: "ibnetdiscover",
     arguments: "[FILE to write]",
     flags: &[
-        Flag("full", 'f', "", "add each port's speed, width and VL codes"),
-        Flag("show", 's', "", "list each node as it is met"),
-        Flag("list", 'l', "", "list all nodes"),
-        Flag("grouping", 'g', "", NOT_SUPPORTED),
-        Flag("Hca_list", 'H', "", "list the adapters"),
-        Flag("Switch_list", 'S', "", "list the switches"),
-        Flag("Router_list", 'R', "", "list the routers"),
+        Flag::Full.switch('f', "add each port's speed, width and VL codes"),
+        Flag::Show.switch('s', "list each node as it is met"),
+        Flag::List.switch('l', "list all nodes"),
+        Flag::Grouping.refused('g'),
+        Flag::HcaList.switch('H', "list the adapters"),
+        Flag::SwitchList.switch('S', "list the switches"),
+        Flag::RouterList.switch('R', "list the routers"),
         NAME_MAP,
-        Flag("cache", ' ', "FILE", NOT_SUPPORTED),
+        Flag::Cache.refused(' ').taking("FILE"),
         LOAD_CACHE,
         DIFF,
         DIFF_CHECK,
-        Flag("ports", 'p', "", "list every port"),
-        Flag("max_hops", 'm', "", "report the longest route, and the MADs sent"),
+        Flag::Ports.switch('p', "list every port"),
+        Flag::MaxHops.switch('m', "report the longest route, and the MADs sent"),
         WINDOW,
     ],
     lacks: "DGKLs",
@@ -42,12 +43,14 @@ pub const TOOL: Tool = Tool {
 
 fn run(call: &Call, stdout: &mut dyn Write) -> Outcome<u8> {
     let opened = call.open(false).map_err(|_| Stop::Failed("discover failed\n".into()))?;
-    let world = World::new(&opened, call);
-    world.discover(Wants { one_end: !call.has("full"), ..WANTS }).or_fail("discover failed\n")?;
-    let snapshot = &*world.known();
-    let order = Order::of(snapshot, None, None, call.has("show"));
+    let backend = Backend::new(&opened, call);
+    backend
+        .discover(Wants { one_end: !call.has(Flag::Full), ..WANTS })
+        .or_fail("discover failed\n")?;
+    let snapshot = &*backend.known();
+    let order = Order::of(snapshot, None, None, call.has(Flag::Show));
     sightings(stdout, snapshot, &order)?;
-    let sent = world.survey().map_or(snapshot.stats, |survey| survey.session().stats()).mads_sent;
+    let sent = backend.survey().map_or(snapshot.stats, |survey| survey.session().stats()).mads_sent;
     let write = |out: &mut dyn Write| report(out, call, snapshot, &order, sent);
     let file = call.arguments.first();
     if let Some(path) = file {
@@ -55,7 +58,7 @@ fn run(call: &Call, stdout: &mut dyn Write) -> Outcome<u8> {
     }
     match file {
         // As with the stock tool, this list never goes to the file.
-        _ if call.has("ports") => {
+        _ if call.has(Flag::Ports) => {
             order.nodes(snapshot).try_for_each(|node| port_report(stdout, call, snapshot, node))?;
         }
         Some(path) => save_with(path.as_ref(), write).map_err(|it| Stop::Failed(it.to_string()))?,
@@ -72,15 +75,17 @@ fn report(
     sent: u64,
 ) -> io::Result<()> {
     let of_kind =
-        |kind: &'static Words| order.nodes(snapshot).filter(move |node| words(node) == kind);
-    let listed: &[&Words] =
-        match call.last_of(&["list", "Hca_list", "Switch_list", "Router_list"]).map(|it| it.0) {
-            Some("list") => &[&ADAPTER, &SWITCH, &ROUTER],
-            Some("Hca_list") => &[&ADAPTER],
-            Some("Switch_list") => &[&SWITCH],
-            Some(_) => &[&ROUTER],
-            None => &[],
-        };
+        |kind: &'static KindNames| order.nodes(snapshot).filter(move |node| words(node) == kind);
+    let listed: &[&KindNames] = match call
+        .last_of(&[Flag::List, Flag::HcaList, Flag::SwitchList, Flag::RouterList])
+        .map(|it| it.0)
+    {
+        Some(Flag::List) => &[&ADAPTER, &SWITCH, &ROUTER],
+        Some(Flag::HcaList) => &[&ADAPTER],
+        Some(Flag::SwitchList) => &[&SWITCH],
+        Some(_) => &[&ROUTER],
+        None => &[],
+    };
     for node in listed.iter().copied().flat_map(of_kind) {
         let (device, vendor) = (node.device_id.unwrap_or(0), node.vendor_id.unwrap_or(0));
         writeln!(
@@ -93,7 +98,7 @@ fn report(
         )?;
     }
     if listed.is_empty() {
-        heading(out, snapshot, call.has("max_hops").then_some((order.farthest, sent)))?;
+        heading(out, snapshot, call.has(Flag::MaxHops).then_some((order.farthest, sent)))?;
         [&SWITCH, &ADAPTER, &ROUTER]
             .into_iter()
             .flat_map(of_kind)
@@ -114,7 +119,7 @@ fn sightings(out: &mut dyn Write, snapshot: &Snapshot, order: &Order) -> io::Res
             if it.is_new { "new" } else { "known" },
             fields::styled("type", words(node).code),
             node.guid.0,
-            node.governing(it.at.port),
+            node.lid_port(it.at.port),
             u32::from(lid) + (1 << lmc) - 1,
             if it.has_name { description(node) } else { String::new() }
         )?;
@@ -163,7 +168,7 @@ fn record(out: &mut dyn Write, call: &Call, snapshot: &Snapshot, node: &Node) ->
     ids.iter().try_for_each(|(key, value)| {
         value.map_or(Ok(()), |value| writeln!(out, "{key}={value:#x}"))
     })?;
-    let Words { guid_key, record, .. } = words(node);
+    let KindNames { guid_key, record, .. } = words(node);
     write!(out, "{guid_key}guid={:#x}", node.guid.0)?;
     let start = format!("{record}\t{} {}\t\t#", node.port_count, id(node));
     match node.port(PortNumber::MANAGEMENT).filter(|_| node.is_switch()) {
@@ -204,7 +209,7 @@ fn record(out: &mut dyn Write, call: &Call, snapshot: &Snapshot, node: &Node) ->
         }
         let (width, speed) = rate(call, node, port);
         write!(out, " \"{}\" lid {} {width}{speed}", name(far), lid(far, far_port).0)?;
-        if let Some(info) = port.infiniband().ok().filter(|_| call.has("full")) {
+        if let Some(info) = port.infiniband().ok().filter(|_| call.has(Flag::Full)) {
             write!(
                 out,
                 " s={} w={} v={}",

@@ -11,11 +11,12 @@ use madcap_model::{Counters, Gap, Node, Port, Snapshot, SourceKind};
 use rustc_hash::FxHashMap;
 
 use super::discovery::WANTS;
+use super::flag::Flag;
 use super::kinds::{ADAPTER, ROUTER, SWITCH, words};
-use super::options::{Call, Flag, LOAD_CACHE, NAME_MAP, WINDOW, argument, settings};
+use super::options::{Call, LOAD_CACHE, NAME_MAP, WINDOW, argument, settings};
 use super::order::Order;
 use super::port_text::{NO_FAR_END, far_end, guid, lid, link_state, name};
-use super::remote::World;
+use super::remote::Backend;
 use super::write::{Reporter, write_out};
 use super::{FAILED, Outcome, Stop, Tool, warn};
 
@@ -25,24 +26,24 @@ pub const TOOL: Tool = Tool {
     name: "ibqueryerrors",
     arguments: "",
     flags: &[
-        Flag("suppress", 's', "NAME,...", "leave these counters out"),
-        Flag("suppress-common", 'c', "", "leave PortRcvSwitchRelayErrors out"),
+        Flag::Suppress.switch('s', "leave these counters out").taking("NAME,..."),
+        Flag::SuppressCommon.switch('c', "leave PortRcvSwitchRelayErrors out"),
         NAME_MAP,
-        Flag("port-guid", 'G', "GUID", "only the node with this port GUID"),
-        Flag("guid", 'S', "GUID", "the same"),
-        Flag("Direct", 'D', "ROUTE", "only the node at the end of this route"),
-        Flag("skip-sl", ' ', "", "do not ask for service levels, which madcap never does"),
-        Flag("report-port", 'r', "", "describe each port's link"),
-        Flag("threshold-file", ' ', "FILE", "report only counters above these values"),
-        Flag("GNDN", 'R', "", "does nothing, as in the stock tool"),
-        Flag("data", ' ', "", "add the traffic of ports that have errors"),
-        Flag("switch", ' ', "", "only switches"),
-        Flag("ca", ' ', "", "only adapters"),
-        Flag("router", ' ', "", "only routers"),
-        Flag("details", ' ', "", "add the causes of discards and receive errors"),
-        Flag("counters", ' ', "", "show the traffic of every port instead"),
-        Flag("clear-errors", 'k', "", "clear the error counters afterwards"),
-        Flag("clear-counts", 'K', "", "clear the traffic counters afterwards"),
+        Flag::PortGuid.switch('G', "only the node with this port GUID").taking("GUID"),
+        Flag::NodeGuid.switch('S', "the same").taking("GUID"),
+        Flag::Direct.switch('D', "only the node at the end of this route").taking("ROUTE"),
+        Flag::SkipSl.switch(' ', "do not ask for service levels, which madcap never does"),
+        Flag::ReportPort.switch('r', "describe each port's link"),
+        Flag::ThresholdFile.switch(' ', "report only counters above these values").taking("FILE"),
+        Flag::Gndn.switch('R', "does nothing, as in the stock tool"),
+        Flag::Data.switch(' ', "add the traffic of ports that have errors"),
+        Flag::Switch.switch(' ', "only switches"),
+        Flag::OnlyAdapters.switch(' ', "only adapters"),
+        Flag::Router.switch(' ', "only routers"),
+        Flag::Details.switch(' ', "add the causes of discards and receive errors"),
+        Flag::Counters.switch(' ', "show the traffic of every port instead"),
+        Flag::ClearErrors.switch('k', "clear the error counters afterwards"),
+        Flag::ClearCounts.switch('K', "clear the traffic counters afterwards"),
         LOAD_CACHE,
         WINDOW,
     ],
@@ -84,7 +85,7 @@ fn traffic() -> CounterSet {
 impl Rules {
     fn new(call: &Call) -> Outcome<Self> {
         let path = call
-            .value("threshold-file")
+            .value(Flag::ThresholdFile)
             .or(Some(THRESHOLD_FILE).filter(|path| Path::new(path).exists()));
         let lines = path.and_then(|path| settings(path.as_ref()).map_err(warn).ok());
         let known = |(name, value): (String, String)| {
@@ -97,8 +98,8 @@ impl Rules {
         let thresholds =
             lines.map(|lines| lines.into_iter().filter_map(known).collect()).transpose()?;
         let names = call.all().filter_map(|(flag, value)| match flag {
-            "suppress" => Some(value),
-            "suppress-common" => Some(Counter::RcvRelayErrors.name()),
+            Flag::Suppress => Some(value),
+            Flag::SuppressCommon => Some(Counter::RcvRelayErrors.name()),
             _ => None,
         });
         let field = |name| {
@@ -127,27 +128,27 @@ impl Rules {
 
 fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     let rules = Rules::new(call)?;
-    let sets = [("clear-errors", errors()), ("clear-counts", traffic())];
+    let sets = [(Flag::ClearErrors, errors()), (Flag::ClearCounts, traffic())];
     let clear =
         sets.into_iter().filter(|it| call.has(it.0)).fold(CounterSet::EMPTY, |all, it| all | it.1);
     let opened = call.open(!clear.is_empty())?;
-    let world = World::new(&opened, call);
+    let backend = Backend::new(&opened, call);
     let notable = |counters: &Counters| rules.notable(counters);
     let wanted = Exceptions {
-        notable: (!call.has("counters")).then_some(&notable),
-        details: call.has("details"),
+        notable: (!call.has(Flag::Counters)).then_some(&notable),
+        details: call.has(Flag::Details),
         will_clear: !clear.is_empty(),
     };
-    let (nodes, checked) = find_and_check(call, &world, &wanted)?;
+    let (nodes, checked) = find_and_check(call, &backend, &wanted)?;
     let (mut report, unchecked) = (Report::default(), Checked::default());
     let nodes: Vec<_> =
         nodes.into_iter().map(|guid| (guid, checked.get(&guid).unwrap_or(&unchecked))).collect();
     for &(guid, checked) in &nodes {
-        let snapshot = world.known();
+        let snapshot = backend.known();
         report.node(out, call, &rules, &snapshot, snapshot.node(guid), checked)?;
     }
     report.summary(out, &rules)?;
-    if let Some(survey) = world.survey().ok().filter(|_| wanted.will_clear) {
+    if let Some(survey) = backend.survey().ok().filter(|_| wanted.will_clear) {
         let plan = |&(guid, checked)| survey.plan_clearing_of(guid, checked, clear, wanted.details);
         let batches: Vec<_> = nodes.iter().flat_map(plan).collect();
         let written = survey.write(&batches, false, || write_out(out))?;
@@ -164,24 +165,25 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
 /// The nodes that the options name, in the stock order, and what was found out about each.
 fn find_and_check(
     call: &Call,
-    world: &World<'_>,
+    backend: &Backend<'_>,
     wanted: &Exceptions<'_>,
 ) -> Outcome<(Vec<Guid>, FxHashMap<Guid, Checked>)> {
-    let kinds: Vec<_> = [("switch", &SWITCH), ("ca", &ADAPTER), ("router", &ROUTER)]
-        .into_iter()
-        .filter(|it| call.has(it.0))
-        .collect();
+    let kinds: Vec<_> =
+        [(Flag::Switch, &SWITCH), (Flag::OnlyAdapters, &ADAPTER), (Flag::Router, &ROUTER)]
+            .into_iter()
+            .filter(|it| call.has(it.0))
+            .collect();
     let is_wanted =
         |node: &Node| kinds.is_empty() || kinds.iter().any(|kind| kind.1 == words(node));
     let only_wanted = |mut nodes: Vec<Guid>| {
-        nodes.retain(|&guid| is_wanted(world.known().node(guid)));
+        nodes.retain(|&guid| is_wanted(backend.known().node(guid)));
         nodes
     };
-    match world.survey() {
+    match backend.survey() {
         Err(cause) if wanted.will_clear || wanted.details => {
             return Err(Stop::Quit(FAILED, cause));
         }
-        Err(_) if world.known().source.kind == SourceKind::TopologyFile => {
+        Err(_) if backend.known().source.kind == SourceKind::TopologyFile => {
             return Err(Stop::Quit(
                 FAILED,
                 "a topology file has no counters; use a snapshot".into(),
@@ -189,22 +191,22 @@ fn find_and_check(
         }
         _ => {}
     }
-    match world.named_node(call) {
-        Some(Err(cause)) if call.has("Direct") => Err(Stop::Quit(0, cause)),
+    match backend.named_node(call) {
+        Some(Err(cause)) if call.has(Flag::Direct) => Err(Stop::Quit(0, cause)),
         Some(found) => {
             let nodes = only_wanted(found.map_err(warn).into_iter().collect());
             let read = |survey: &Survey<'_>| {
                 survey.session().run(survey.read_exceptions(nodes.clone(), wanted))
             };
-            let checked = world.survey().ok().map(read).transpose()?;
+            let checked = backend.survey().ok().map(read).transpose()?;
             Ok((nodes, checked.unwrap_or_default()))
         }
         None => {
-            let wants = Wants { one_end: !call.has("report-port"), ..WANTS };
-            let checked = world
+            let wants = Wants { one_end: !call.has(Flag::ReportPort), ..WANTS };
+            let checked = backend
                 .discover_by(async |survey| survey.walk_and_check(wants, is_wanted, wanted).await)
                 .map_err(|cause| Stop::Quit(FAILED, format!("discover failed: {cause}")))?;
-            let order = Order::of(&world.known(), None, None, false);
+            let order = Order::of(&backend.known(), None, None, false);
             Ok((only_wanted(order.nodes.into_iter().map(|it| it.0).collect()), checked))
         }
     }
@@ -279,10 +281,10 @@ impl Report {
                 }
             }
             (!text.is_empty()).then(|| {
-                if call.has("data") { text + &traffic_text(counters, false) } else { text }
+                if call.has(Flag::Data) { text + &traffic_text(counters, false) } else { text }
             })
         };
-        let is_traffic = call.has("counters");
+        let is_traffic = call.has(Flag::Counters);
         let mut heading = Some(match (is_traffic, node.is_switch()) {
             (true, _) => format!("Data Counters for {:#x} \"{}\"", node.guid.0, name(node)),
             (false, true) => format!("Errors for {:#x} \"{}\"", guid(node, first), name(node)),
@@ -375,7 +377,7 @@ fn link_info(
     node: &Node,
     port: &Port,
 ) -> io::Result<()> {
-    let Some(info) = port.infiniband().ok().filter(|_| call.has("report-port")) else {
+    let Some(info) = port.infiniband().ok().filter(|_| call.has(Flag::ReportPort)) else {
         return Ok(());
     };
     let (state, far) =

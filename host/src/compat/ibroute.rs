@@ -9,17 +9,18 @@ use madcap_model::{AnyLid, Gap, Node, Reading, Reason, Selection, Snapshot, Unkn
 use rustc_hash::FxHashMap;
 
 use super::discovery::WANTS;
+use super::flag::{Flag, Spec};
 use super::kinds::words;
-use super::options::{Call, Flag, NAME_MAP, argument};
+use super::options::{Call, NAME_MAP, argument};
 use super::order::Order;
 use super::port_text::{guid, lid, name};
-use super::remote::{Destination, World};
+use super::remote::{Backend, Destination};
 use super::{FAILED, OrFail, Outcome, Stop, Tool, fields, warn};
 
-const FLAGS: &[Flag] = &[
-    Flag("all", 'a', "", "list LIDs without a route too, and read past MulticastFDBTop"),
-    Flag("no_dests", 'n', "", "do not name the destinations"),
-    Flag("Multicast", 'M', "", "show the multicast table"),
+const FLAGS: &[Spec] = &[
+    Flag::All.switch('a', "list LIDs without a route too, and read past MulticastFDBTop"),
+    Flag::NoDests.switch('n', "do not name the destinations"),
+    Flag::Multicast.switch('M', "show the multicast table"),
     NAME_MAP,
 ];
 
@@ -62,19 +63,19 @@ struct Owner {
 fn ibroute(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     let (text, range) = call.arguments.split_first().ok_or(Stop::Usage(String::new()))?;
     let (dump, opened) = (Dump::new(call, range)?, call.open(false)?);
-    let world = World::new(&opened, call);
-    let to = world.destination(call, text, "destination port")?;
+    let backend = Backend::new(&opened, call);
+    let to = backend.destination(call, text, "destination port")?;
     let wants = Wants { switch_info: true, ..Wants::NAME };
     let switch =
-        world.examine_at(to, wants).or_fail("dump tables: node info failed: valid addr?")?;
-    let info = world
+        backend.examine_at(to, wants).or_fail("dump tables: node info failed: valid addr?")?;
+    let info = backend
         .known()
         .node(switch)
         .switch_info()
         .or_fail("dump tables: switch info failed: is a switch node?")?;
     info.ok_or(Stop::Failed("dump tables: not a switch".into()))?;
-    dump.read(&world, Some(switch))?;
-    if let (Ok(survey), false) = (world.survey(), dump.is_brief) {
+    dump.read(&backend, Some(switch))?;
+    if let (Ok(survey), false) = (backend.survey(), dump.is_brief) {
         let routed = |node: &Node| {
             let entries = node
                 .switch
@@ -83,10 +84,10 @@ fn ibroute(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
                 .flat_map(|table| table.entries(node.port_count));
             entries.filter_map(|(lid, port)| port.map(|_| lid.clamped())).collect()
         };
-        let lids = routed(world.known().node(switch));
+        let lids = routed(backend.known().node(switch));
         survey.session().run(survey.identify(lids))?;
     }
-    let snapshot = world.known();
+    let snapshot = backend.known();
     let is_whole = dump.print(
         out,
         snapshot.node(switch),
@@ -100,10 +101,10 @@ fn dump_fts(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     let dump = Dump::new(call, &call.arguments)?;
     let failed = || Stop::Quit(FAILED, "Failed to discover fabric".into());
     let opened = call.open(false).map_err(|_| failed())?;
-    let world = World::new(&opened, call);
-    world.discover(Wants { one_end: true, ..WANTS }).map_err(warn).map_err(|()| failed())?;
-    dump.read(&world, None)?;
-    let snapshot = world.known();
+    let backend = Backend::new(&opened, call);
+    backend.discover(Wants { one_end: true, ..WANTS }).map_err(warn).map_err(|()| failed())?;
+    dump.read(&backend, None)?;
+    let snapshot = backend.known();
     let (owners, mut is_whole) =
         (Owners::of(&snapshot, "node info not available fabric scan"), true);
     for (guid, route) in Order::of(&snapshot, None, None, false).nodes {
@@ -145,12 +146,12 @@ impl<'a> Dump<'a> {
     fn new(call: &'a Call, range: &[String]) -> Outcome<Self> {
         let bound = |index: usize| range.get(index).map_or(Ok(0), |text| argument(text, "a LID"));
         let (all, is_brief, is_multicast) =
-            (call.has("all"), call.has("no_dests"), call.has("Multicast"));
+            (call.has(Flag::All), call.has(Flag::NoDests), call.has(Flag::Multicast));
         Ok(Self { call, first: bound(0)?, last: bound(1)?, all, is_brief, is_multicast })
     }
 
-    fn read(&self, world: &World<'_>, node: Option<Guid>) -> Outcome<()> {
-        let Ok(survey) = world.survey() else { return Ok(()) };
+    fn read(&self, backend: &Backend<'_>, node: Option<Guid>) -> Outcome<()> {
+        let Ok(survey) = backend.survey() else { return Ok(()) };
         let tables = Tables {
             unicast: !self.is_multicast,
             multicast: self.is_multicast.then_some(if self.all {
@@ -306,7 +307,7 @@ impl<'a> Dump<'a> {
                 ports.clone().map(|port| format!("{} ", port % 10)).collect::<String>()
             )?;
         }
-        if self.call.has("verbose") {
+        if self.call.has(Flag::Verbose) {
             writeln!(
                 out,
                 "Switch multicast mlid capability is {} top is {top:#x}",

@@ -9,7 +9,8 @@ use madcap_local::adapter::{Adapter, Port};
 use madcap_local::pci::Tree;
 use madcap_model::text::safe;
 
-use super::options::{Call, Flag, argument};
+use super::flag::Flag;
+use super::options::{Call, argument};
 use super::{FAILED, Outcome, Stop, Tool, fields};
 use crate::error::Error;
 use crate::source::host::Source;
@@ -19,9 +20,9 @@ pub const TOOL: Tool = Tool {
     name: "ibstat",
     arguments: "[DEVICE [PORT]]",
     flags: &[
-        Flag("list_of_cas", 'l', "", "list the devices"),
-        Flag("short", 's', "", "leave the ports out"),
-        Flag("port_list", 'p', "", "list the port GUIDs"),
+        Flag::ListOfCas.switch('l', "list the devices"),
+        Flag::Short.switch('s', "leave the ports out"),
+        Flag::PortList.switch('p', "list the port GUIDs"),
     ],
     lacks: "CDeGKLPsty",
     run,
@@ -60,13 +61,13 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
             Some(3) => "Router",
             _ => "CA",
         };
-        if call.has("port_list") {
+        if call.has(Flag::PortList) {
             ports.iter().try_for_each(|port| {
                 known(out, "", port.registers.guid.filter(|guid| guid.0 != 0))
             })?;
-        } else if call.has("list_of_cas") {
+        } else if call.has(Flag::ListOfCas) {
             writeln!(out, "{name}")?;
-        } else if let Some(number) = only.filter(|_| !call.has("short")) {
+        } else if let Some(number) = only.filter(|_| !call.has(Flag::Short)) {
             let port = ports.iter().find(|port| port.number == number);
             let port = port.ok_or_else(|| {
                 Stop::Quit(FAILED, format!("'{name}' has no port number {number}"))
@@ -95,7 +96,7 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
             known(out, "\tSystem image GUID: ", adapter.system_guid)?;
             ports
                 .iter()
-                .filter(|_| !call.has("short"))
+                .filter(|_| !call.has(Flag::Short))
                 .try_for_each(|port| print_port(out, port, ["\t", "\t\t"]))?;
         }
     }

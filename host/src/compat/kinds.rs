@@ -4,7 +4,7 @@ use madcap_model::{Kind, Node};
 
 /// The words for one kind of node.
 #[derive(PartialEq)]
-pub struct Words {
+pub struct KindNames {
     pub code: u64,
     pub letter: char,
     pub short: &'static str,
@@ -13,9 +13,9 @@ pub struct Words {
     pub listed: &'static str,
 }
 
-pub const ADAPTER: Words =
-    Words { code: 1, letter: 'H', short: "CA", record: "Ca", guid_key: "ca", listed: "Ca" };
-pub const SWITCH: Words = Words {
+pub const ADAPTER: KindNames =
+    KindNames { code: 1, letter: 'H', short: "CA", record: "Ca", guid_key: "ca", listed: "Ca" };
+pub const SWITCH: KindNames = KindNames {
     code: 2,
     letter: 'S',
     short: "SW",
@@ -23,10 +23,10 @@ pub const SWITCH: Words = Words {
     guid_key: "switch",
     listed: "Switch",
 };
-pub const ROUTER: Words =
-    Words { code: 3, letter: 'R', short: "RT", record: "Rt", guid_key: "rt", listed: "Router" };
+pub const ROUTER: KindNames =
+    KindNames { code: 3, letter: 'R', short: "RT", record: "Rt", guid_key: "rt", listed: "Router" };
 
-pub fn words(node: &Node) -> &'static Words {
+pub fn words(node: &Node) -> &'static KindNames {
     match node.kind {
         Kind::Switch => &SWITCH,
         Kind::Router => &ROUTER,

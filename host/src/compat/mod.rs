@@ -4,6 +4,7 @@
 
 mod discovery;
 mod fields;
+mod flag;
 mod ibccconfig;
 mod ibccquery;
 mod iblinkinfo;
@@ -29,8 +30,9 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
+use flag::Spec;
 use madcap_model::text::safe;
-use options::{Call, Flag};
+use options::Call;
 
 use crate::error::Error;
 use crate::source::Global;
@@ -55,7 +57,7 @@ const TOOLS: [&Tool; 11] = [
 struct Tool {
     name: &'static str,
     arguments: &'static str,
-    flags: &'static [Flag],
+    flags: &'static [Spec],
     /// The letters of the common options that it does not have.
     lacks: &'static str,
     run: fn(&Call, &mut dyn Write) -> Outcome<u8>,

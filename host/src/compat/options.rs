@@ -11,6 +11,7 @@ use madcap_core::wire::{Lid, PortNumber};
 use madcap_model::{NameMap, Technology};
 use madcap_topology::{numbered_lines, read_file};
 
+use super::flag::{Flag, Spec};
 use super::{OrFail, Outcome, Stop, Tool, warn};
 use crate::source::{self, Global, Opened};
 
@@ -18,42 +19,38 @@ const CONFIG_FILE: &str = "/etc/infiniband-diags/ibdiag.conf";
 const NAME_MAP_FILE: &str = "/etc/rdma/ib-node-name-map";
 const STOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// A long name, a letter or a space, the name of its value if it takes one, and its help.
-pub struct Flag(pub &'static str, pub char, pub &'static str, pub &'static str);
+pub const NAME_MAP: Spec = Flag::NodeNameMap.switch(' ', "name nodes by this file").taking("FILE");
+pub const WINDOW: Spec =
+    Flag::OutstandingSmps.switch('o', "keep at most this many SMPs in flight").taking("N");
+pub const LOAD_CACHE: Spec = Flag::LoadCache.refused(' ').taking("FILE");
+pub const DIFF: Spec = Flag::Diff.refused(' ').taking("FILE");
+pub const DIFF_CHECK: Spec = Flag::Diffcheck.refused(' ').taking("KEYS");
 
-pub const NOT_SUPPORTED: &str = "not supported";
-pub const NAME_MAP: Flag = Flag("node-name-map", ' ', "FILE", "name nodes by this file");
-pub const WINDOW: Flag =
-    Flag("outstanding_smps", 'o', "N", "keep at most this many SMPs in flight");
-pub const LOAD_CACHE: Flag = Flag("load-cache", ' ', "FILE", NOT_SUPPORTED);
-pub const DIFF: Flag = Flag("diff", ' ', "FILE", NOT_SUPPORTED);
-pub const DIFF_CHECK: Flag = Flag("diffcheck", ' ', "KEYS", NOT_SUPPORTED);
-
-const COMMON: &[Flag] = &[
-    Flag("config", 'z', "FILE", "read this configuration file too"),
-    Flag("Ca", 'C', "DEVICE", "send from this adapter"),
-    Flag("Port", 'P', "PORT", "send from this port"),
-    Flag("Direct", 'D', "", "the destination is a directed route"),
-    Flag("Lid", 'L', "", "the destination is a LID"),
-    Flag("Guid", 'G', "", "the destination is a port GUID"),
-    Flag("timeout", 't', "MS", "wait this long for each reply"),
-    Flag("sm_port", 's', "LID", "where the subnet manager is"),
-    Flag("show_keys", 'K', "", "print keys"),
-    Flag("m_key", 'y', "KEY", "the M_Key; anything but a number asks for it"),
-    Flag("errors", 'e', "", "show send and receive errors, as is always done"),
-    Flag("verbose", 'v', "", "say more"),
-    Flag("debug", 'd', "", "list each MAD on standard error"),
-    Flag("help", 'h', "", "show this"),
-    Flag("version", 'V', "", "show the version"),
+const COMMON: &[Spec] = &[
+    Flag::Config.switch('z', "read this configuration file too").taking("FILE"),
+    Flag::Device.switch('C', "send from this adapter").taking("DEVICE"),
+    Flag::DevicePort.switch('P', "send from this port").taking("PORT"),
+    Flag::Direct.switch('D', "the destination is a directed route"),
+    Flag::Lid.switch('L', "the destination is a LID"),
+    Flag::Guid.switch('G', "the destination is a port GUID"),
+    Flag::Timeout.switch('t', "wait this long for each reply").taking("MS"),
+    Flag::SmPort.switch('s', "where the subnet manager is").taking("LID"),
+    Flag::ShowKeys.switch('K', "print keys"),
+    Flag::MKey.switch('y', "the M_Key; anything but a number asks for it").taking("KEY"),
+    Flag::Errors.switch('e', "show send and receive errors, as is always done"),
+    Flag::Verbose.switch('v', "say more"),
+    Flag::Debug.switch('d', "list each MAD on standard error"),
+    Flag::Help.switch('h', "show this"),
+    Flag::Version.switch('V', "show the version"),
 ];
 
 /// These are never abbreviated, so that they make no stock abbreviation ambiguous.
-const OWN: &[Flag] = &[
-    Flag("sim", ' ', "SPEC", "use a simulated fabric"),
-    Flag("real-devices", ' ', "", "make simulated nodes behave as real devices do"),
-    Flag("from", ' ', "PATH", "read a saved file, and send nothing"),
-    Flag("record", ' ', "FILE", "save each MAD in a pcap file"),
-    Flag("trace", ' ', "", "list each MAD on standard error"),
+const OWN: &[Spec] = &[
+    Flag::Sim.switch(' ', "use a simulated fabric").taking("SPEC"),
+    Flag::RealDevices.switch(' ', "make simulated nodes behave as real devices do"),
+    Flag::From.switch(' ', "read a saved file, and send nothing").taking("PATH"),
+    Flag::Record.switch(' ', "save each MAD in a pcap file").taking("FILE"),
+    Flag::Trace.switch(' ', "list each MAD on standard error"),
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,31 +70,33 @@ pub struct Call {
     pub names: NameMap,
     /// Whether the vendor attribute that tells FDR10 from QDR counts.
     pub knows_fdr10: bool,
-    /// Each option by its long name, in order.
-    given: Vec<(&'static str, String)>,
+    /// Each option with its value, in order.
+    given: Vec<(Flag, String)>,
 }
 
-fn flags(tool: &Tool) -> impl Iterator<Item = &'static Flag> + Clone {
-    tool.flags.iter().chain(COMMON.iter().filter(|flag| !tool.lacks.contains(flag.1)))
+fn specs(tool: &Tool) -> impl Iterator<Item = &'static Spec> + Clone {
+    let has = |spec: &&Spec| spec.letter.is_none_or(|letter| !tool.lacks.contains(letter));
+    tool.flags.iter().chain(COMMON.iter().filter(has))
 }
 
 pub fn help(tool: &Tool) -> String {
-    let line = |Flag(name, letter, value, help): &Flag| {
-        let letter = if *letter == ' ' { String::new() } else { format!(", -{letter}") };
-        format!("  {:34} {help}\n", format!("--{name}{letter} {value}"))
+    let line = |Spec { flag, letter, value, help }: &Spec| {
+        let letter = letter.map(|letter| format!(", -{letter}")).unwrap_or_default();
+        let option = format!("--{}{letter} {}", flag.name(), value.unwrap_or_default());
+        format!("  {option:34} {}\n", help.unwrap_or("not supported"))
     };
-    let lines: String = flags(tool).chain(OWN).map(line).collect();
+    let lines: String = specs(tool).chain(OWN).map(line).collect();
     format!("\nUsage: {} [options] {}\n\nOptions:\n{lines}\n", tool.name, tool.arguments)
 }
 
-fn long_flag(tool: &Tool, name: &str) -> Result<&'static Flag, String> {
-    let fitting: Vec<_> = flags(tool).filter(|flag| flag.0.starts_with(name)).collect();
-    match (flags(tool).chain(OWN).find(|flag| flag.0 == name), &fitting[..]) {
-        (Some(flag), _) | (None, &[flag]) => Ok(flag),
+fn long_option(tool: &Tool, name: &str) -> Result<&'static Spec, String> {
+    let fitting: Vec<_> = specs(tool).filter(|spec| spec.flag.name().starts_with(name)).collect();
+    match (specs(tool).chain(OWN).find(|spec| spec.flag.name() == name), &fitting[..]) {
+        (Some(spec), _) | (None, &[spec]) => Ok(spec),
         (None, []) => Err(format!("there is no option --{name}")),
         (None, several) => Err(format!(
             "--{name} is ambiguous: {}",
-            several.iter().map(|it| it.0).collect::<Vec<_>>().join(", ")
+            several.iter().map(|it| it.flag.name()).collect::<Vec<_>>().join(", ")
         )),
     }
 }
@@ -141,33 +140,39 @@ impl Call {
         let usage = |error: lexopt::Error| Stop::Usage(error.to_string());
         let mut parser = lexopt::Parser::from_args(arguments);
         while let Some(word) = parser.next().map_err(usage)? {
-            let flag = match word {
+            let spec = match word {
                 Arg::Value(value) => {
                     call.arguments.push(value.to_string_lossy().into());
                     continue;
                 }
-                Arg::Short(letter) => flags(tool)
-                    .find(|flag| flag.1 == letter && letter != ' ')
+                Arg::Short(letter) => specs(tool)
+                    .find(|spec| spec.letter == Some(letter))
                     .ok_or(format!("there is no option -{letter}")),
-                Arg::Long(name) => long_flag(tool, name),
+                Arg::Long(name) => long_option(tool, name),
             }
             .map_err(Stop::Usage)?;
-            if flag.3 == NOT_SUPPORTED {
-                return Err(Stop::Quit(2, format!("--{} is not supported by madcap", flag.0)));
+            if spec.help.is_none() {
+                return Err(Stop::Quit(
+                    2,
+                    format!("--{} is not supported by madcap", spec.flag.name()),
+                ));
             }
-            let value =
-                if flag.2.is_empty() { OsString::new() } else { parser.value().map_err(usage)? };
-            call.given.push((flag.0, value.to_string_lossy().into()));
+            let value = if spec.value.is_none() {
+                OsString::new()
+            } else {
+                parser.value().map_err(usage)?
+            };
+            call.given.push((spec.flag, value.to_string_lossy().into()));
         }
         // What came before the tool's name counts as its first options.
         let early = [
-            ("Ca", call.global.device.clone()),
-            ("Port", call.global.device_port.map(|it| it.to_string())),
-            ("m_key", call.global.m_key.clone()),
-            ("timeout", call.global.timeout.map(|it| it.as_millis().to_string())),
+            (Flag::Device, call.global.device.clone()),
+            (Flag::DevicePort, call.global.device_port.map(|it| it.to_string())),
+            (Flag::MKey, call.global.m_key.clone()),
+            (Flag::Timeout, call.global.timeout.map(|it| it.as_millis().to_string())),
         ];
-        let has_port = !call.has("sim")
-            && !call.has("from")
+        let has_port = !call.has(Flag::Sim)
+            && !call.has(Flag::From)
             && call.global.sim.is_none()
             && call.global.from().is_none();
         if has_port && Path::new(CONFIG_FILE).exists() {
@@ -175,9 +180,9 @@ impl Call {
         }
         let early = early
             .into_iter()
-            .filter_map(|(name, value)| Some((name, value.filter(|it| !it.is_empty())?)));
-        for (name, value) in early.chain(call.given.clone()) {
-            call.apply(name, &value)?;
+            .filter_map(|(flag, value)| Some((flag, value.filter(|it| !it.is_empty())?)));
+        for (flag, value) in early.chain(call.given.clone()) {
+            call.apply(flag, &value)?;
         }
         call.global.timeout.get_or_insert(STOCK_TIMEOUT);
         let usual = Some(NAME_MAP_FILE.into()).filter(|path: &PathBuf| path.exists());
@@ -190,9 +195,9 @@ impl Call {
     fn configure(&mut self, path: &str) -> Outcome<()> {
         for (name, value) in settings(path.as_ref()).map_err(warn).unwrap_or_default() {
             match &*name {
-                "CA" => self.apply("Ca", &value)?,
-                "Port" => self.apply("Port", &value)?,
-                "timeout" if value != "0" => self.apply("timeout", &value)?,
+                "CA" => self.apply(Flag::Device, &value)?,
+                "Port" => self.apply(Flag::DevicePort, &value)?,
+                "timeout" if value != "0" => self.apply(Flag::Timeout, &value)?,
                 "m_key" => {
                     self.global.m_key = Some(
                         number::<u64>(&value)
@@ -208,83 +213,83 @@ impl Call {
         Ok(())
     }
 
-    fn apply(&mut self, name: &str, value: &str) -> Outcome<()> {
-        if name == "cc-block" {
+    fn apply(&mut self, flag: Flag, value: &str) -> Outcome<()> {
+        if flag == Flag::CcBlock {
             return self.block_size().map(drop);
         }
         let global = &mut self.global;
-        match name {
-            "help" => return Err(Stop::Usage(String::new())),
-            "version" => {
+        match flag {
+            Flag::Help => return Err(Stop::Usage(String::new())),
+            Flag::Version => {
                 return Err(Stop::Quit(0, format!("madcap {}", env!("CARGO_PKG_VERSION"))));
             }
-            "config" => self.configure(value)?,
-            "Ca" => global.device = Some(value.into()),
-            "Port" => {
+            Flag::Config => self.configure(value)?,
+            Flag::Device => global.device = Some(value.into()),
+            Flag::DevicePort => {
                 global.device_port =
                     Some(PortNumber(argument(value, "a port")?)).filter(|port| port.0 != 0)
             }
-            "Direct" => self.addressing = Addressing::Route,
-            "Lid" => self.addressing = Addressing::Lid,
-            "Guid" => self.addressing = Addressing::Guid,
-            "combined" => self.addressing = Addressing::Combined,
-            "timeout" => {
+            Flag::Direct => self.addressing = Addressing::Route,
+            Flag::Lid => self.addressing = Addressing::Lid,
+            Flag::Guid => self.addressing = Addressing::Guid,
+            Flag::Combined => self.addressing = Addressing::Combined,
+            Flag::Timeout => {
                 let milliseconds = number::<i32>(value).filter(|&it| it > 0).ok_or_else(|| Stop::Failed(format!("Invalid timeout \"{value}\".  Timeout requires a positive integer value < {}.", i32::MAX)))?;
                 global.timeout = Some(Duration::from_millis(milliseconds as u64));
             }
-            "sm_port" => {
+            Flag::SmPort => {
                 let lid = number(value).map(Lid).filter(|lid| lid.is_unicast());
                 self.manager = Some(lid.ok_or_else(|| {
                     Stop::Failed(format!("cannot resolve SM destination port {value}"))
                 })?);
             }
-            "m_key" => {
+            Flag::MKey => {
                 let key = number::<u64>(value)
                     .or_else(|| number(&rpassword::prompt_password("M_Key: ").ok()?));
                 global.m_key = Some(key.ok_or(Stop::Failed("Bad M_Key".into()))?.to_string());
             }
-            "cckey" => {
+            Flag::Cckey => {
                 global.cc_key =
                     Some(number::<u64>(value).ok_or(Stop::Failed("Bad CC_Key".into()))?.to_string())
             }
 
-            "debug" | "trace" => global.trace = true,
-            "sim" => global.sim = Some(value.into()),
-            "real-devices" => global.real_devices = true,
-            "from" => global.files.push(value.into()),
-            "record" => global.record = Some(value.into()),
-            "node-name-map" => global.node_name_map = Some(value.into()),
+            Flag::Debug | Flag::Trace => global.trace = true,
+            Flag::Sim => global.sim = Some(value.into()),
+            Flag::RealDevices => global.real_devices = true,
+            Flag::From => global.files.push(value.into()),
+            Flag::Record => global.record = Some(value.into()),
+            Flag::NodeNameMap => global.node_name_map = Some(value.into()),
             _ => {}
         }
         Ok(())
     }
 
-    pub fn has(&self, name: &str) -> bool {
-        self.value(name).is_some()
+    pub fn has(&self, flag: Flag) -> bool {
+        self.value(flag).is_some()
     }
 
-    pub fn value(&self, name: &str) -> Option<&str> {
-        self.last_of(&[name]).map(|it| it.1)
+    pub fn value(&self, flag: Flag) -> Option<&str> {
+        self.last_of(&[flag]).map(|it| it.1)
     }
 
     /// Of options that exclude one another, the one that was given last.
-    pub fn last_of(&self, names: &[&str]) -> Option<(&'static str, &str)> {
-        self.all().filter(|it| names.contains(&it.0)).last()
+    pub fn last_of(&self, flags: &[Flag]) -> Option<(Flag, &str)> {
+        self.all().filter(|it| flags.contains(&it.0)).last()
     }
 
-    pub fn all(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        self.given.iter().map(|(name, value)| (*name, &**value))
+    pub fn all(&self) -> impl Iterator<Item = (Flag, &str)> {
+        self.given.iter().map(|(flag, value)| (*flag, &**value))
     }
 
-    pub fn number<T: TryFrom<u64>>(&self, name: &str) -> Outcome<Option<T>> {
-        self.value(name).map(|text| argument(text, "a number that fits")).transpose()
+    pub fn number<T: TryFrom<u64>>(&self, flag: Flag) -> Outcome<Option<T>> {
+        self.value(flag).map(|text| argument(text, "a number that fits")).transpose()
     }
 
     pub fn block_size(&self) -> Outcome<Option<BlockSize>> {
         let size = |ports| {
             BlockSize::from_ports(ports).ok_or(Stop::Usage("--cc-block is 32 or 48".into()))
         };
-        self.number("cc-block")?.map(size).transpose()
+        self.number(Flag::CcBlock)?.map(size).transpose()
     }
 
     pub fn open(&self, writes: bool) -> Outcome<Opened> {
@@ -293,7 +298,7 @@ impl Call {
             let _ = madcap_collect::interrupt::watch(crate::message::tell);
         }
         let window: Option<u8> =
-            self.number::<u64>(WINDOW.0)?.filter(|&it| it > 0).map(|it| it.min(16) as u8);
+            self.number::<u64>(WINDOW.flag)?.filter(|&it| it > 0).map(|it| it.min(16) as u8);
         let opened = source::open(&self.global, &self.names, writes, |config| {
             if let Some(window) = window {
                 config.subnet.maximum = window;

@@ -19,7 +19,7 @@ enum Step {
 }
 
 /// The state of the stock library's discovery.
-struct Play<'a> {
+struct StockDiscovery<'a> {
     snapshot: &'a Snapshot,
     with_sightings: bool,
     order: Order,
@@ -61,7 +61,7 @@ impl Order {
         let first =
             || snapshot.nodes().first().and_then(|node| Some(node.id(node.ports.first()?.number)));
         let Some(start) = start.or(snapshot.local).or_else(first) else { return Self::default() };
-        let mut play = Play {
+        let mut play = StockDiscovery {
             snapshot,
             with_sightings,
             order: Self { is_limited: max_hops.is_some(), ..Self::default() },
@@ -70,7 +70,7 @@ impl Order {
             queue: VecDeque::new(),
         };
         play.run(start, max_hops);
-        let Play { mut order, found, .. } = play;
+        let StockDiscovery { mut order, found, .. } = play;
         if !order.is_limited {
             // A file may hold nodes that no route from its first one reaches.
             order.nodes.extend(
@@ -98,7 +98,7 @@ impl Order {
     }
 }
 
-impl Play<'_> {
+impl StockDiscovery<'_> {
     fn run(&mut self, start: PortId, max_hops: Option<u8>) {
         self.sight(start, DirectedRoute::LOCAL);
         while let Some((index, step)) = self.queue.pop_front() {

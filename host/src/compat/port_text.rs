@@ -25,16 +25,17 @@ pub fn name(node: &Node) -> String {
 }
 
 pub fn guid(node: &Node, port: &Port) -> u64 {
-    node.port(node.governing(port.number)).and_then(|port| port.guid).unwrap_or(Guid(0)).0
+    node.port(node.lid_port(port.number)).and_then(|port| port.guid).unwrap_or(Guid(0)).0
 }
 
-/// The LID and LMC as the governing port has them, valid or not.
+/// The LID and LMC as the LID port has them, valid or not.
 pub fn lid(node: &Node, port: &Port) -> (u16, u8) {
-    let Some(governing) = node.port(node.governing(port.number)) else { return (0, 0) };
-    governing.infiniband().map_or(
-        (governing.lid.unwrap_or_default().clamped().0, governing.lmc.unwrap_or(0)),
-        |info| (info.lid().0, info.lmc()),
-    )
+    let Some(lid_port) = node.port(node.lid_port(port.number)) else { return (0, 0) };
+    lid_port
+        .infiniband()
+        .map_or((lid_port.lid.unwrap_or_default().clamped().0, lid_port.lmc.unwrap_or(0)), |info| {
+            (info.lid().0, info.lmc())
+        })
 }
 
 /// The rate that a port shows, even if it is down.

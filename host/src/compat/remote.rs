@@ -19,7 +19,7 @@ use crate::source::Opened;
 pub type Asked<T> = Result<T, String>;
 
 /// Where answers come from.
-pub enum World<'a> {
+pub enum Backend<'a> {
     Live(Box<Survey<'a>>),
     File(&'a Snapshot),
 }
@@ -78,7 +78,7 @@ impl fmt::Display for Destination {
     }
 }
 
-impl<'a> World<'a> {
+impl<'a> Backend<'a> {
     pub fn new(opened: &'a Opened, call: &'a Call) -> Self {
         match opened {
             Opened::Live(live) => Self::Live(Box::new(live.survey(&call.names))),
@@ -190,7 +190,7 @@ impl<'a> World<'a> {
         self.survey()?.session().run(queries).map_err(|error| error.to_string())
     }
 
-    /// The node of a file, and the governing port by which it is addressed.
+    /// The node of a file, and the LID port by which it is addressed.
     pub fn find(&self, target: &Target) -> Asked<(&'a Node, &'a Port)> {
         let missing = || format!("no node in the file has {target}");
         let Self::File(snapshot) = *self else { return Err(missing()) };
@@ -205,9 +205,9 @@ impl<'a> World<'a> {
             Self::Live(survey) => self.wait(survey.get_at(to.path, attribute, modifier))?,
             Self::File(_) if matches!(to.path, Path::Combined(..)) => Err(Gap::NOT_IN_FILE),
             Self::File(_) => {
-                let (node, governing) = self.find(&to.target())?;
+                let (node, lid_port) = self.find(&to.target())?;
                 let port = match PortNumber(modifier as u8) {
-                    PortNumber::MANAGEMENT => Some(governing),
+                    PortNumber::MANAGEMENT => Some(lid_port),
                     number => node.port(number),
                 };
                 let port = port.ok_or(Gap::NOT_IN_FILE);

@@ -10,10 +10,11 @@ use madcap_core::wire::{
 use madcap_model::text::safe;
 
 use super::fields::dump;
+use super::flag::Flag;
 use super::operation::{operation, within};
-use super::options::{Addressing, Call, Flag, NAME_MAP, argument};
+use super::options::{Addressing, Call, NAME_MAP, argument};
 use super::port_text::cleaned;
-use super::remote::{Destination, World};
+use super::remote::{Backend, Destination};
 use super::{OrFail, Outcome, Stop, Tool};
 
 pub const TOOL: Tool = Tool {
@@ -21,9 +22,9 @@ pub const TOOL: Tool = Tool {
     arguments: "OPERATION DESTINATION [PORT]\n\nOperations: NodeInfo (NI), NodeDesc (ND), PortInfo (PI), PortInfoExtended (PIE), SwitchInfo (SI),
   PKeyTable (PKeys), SL2VLTable (SL2VL), VLArbitration (VLArb), GUIDInfo (GI), MlnxExtPortInfo (MEPI)",
     flags: &[
-        Flag("combined", 'c', "", "the destination is a LID and then a directed route"),
+        Flag::Combined.switch('c', "the destination is a LID and then a directed route"),
         NAME_MAP,
-        Flag("extended", 'x', "", "say that extended speeds are understood"),
+        Flag::Extended.switch('x', "say that extended speeds are understood"),
     ],
     lacks: "",
     run,
@@ -76,7 +77,7 @@ const OPERATIONS: [(&str, &str, Operation); 10] = [
 
 struct Query<'a> {
     call: &'a Call,
-    world: &'a World<'a>,
+    backend: &'a Backend<'a>,
     to: Destination,
     port: PortNumber,
 }
@@ -84,19 +85,19 @@ struct Query<'a> {
 fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     let (operation, word) = operation(call, &OPERATIONS)?;
     let opened = call.open(false)?;
-    let world = World::new(&opened, call);
+    let backend = Backend::new(&opened, call);
     let length = if call.addressing == Addressing::Combined { 2 } else { 1 };
     let (address, rest) =
         call.arguments[1..].split_at_checked(length).ok_or(Stop::Usage(String::new()))?;
-    let to = world.destination(call, &address.join(" "), "destination port")?;
+    let to = backend.destination(call, &address.join(" "), "destination port")?;
     let port =
         PortNumber(within(word, rest.first().map_or(Ok(0), |text| argument(text, "a port")))?);
-    within(word, operation(&Query { call, world: &world, to, port }, out)).map(|()| 0)
+    within(word, operation(&Query { call, backend: &backend, to, port }, out)).map(|()| 0)
 }
 
 impl Query<'_> {
     fn get<A: Attribute>(&self, modifier: u32, what: &str) -> Outcome<A> {
-        self.world.get(self.to, modifier).or_fail(format!("{what} query failed"))
+        self.backend.get(self.to, modifier).or_fail(format!("{what} query failed"))
     }
 
     fn block<A: Attribute>(&self, block: Block, what: &str) -> Outcome<A> {
@@ -141,18 +142,20 @@ fn switch_info(query: &Query<'_>, out: &mut dyn Write) -> Outcome<()> {
 }
 
 fn port_info(query: &Query<'_>, out: &mut dyn Write) -> Outcome<()> {
-    let info: PortInfo = query
-        .get(u32::from(query.port.0) | u32::from(query.call.has("extended")) << 31, "port info")?;
+    let info: PortInfo = query.get(
+        u32::from(query.port.0) | u32::from(query.call.has(Flag::Extended)) << 31,
+        "port info",
+    )?;
     writeln!(out, "# Port info: {} port {}", query.to, query.port)?;
-    let shows_key = query.call.has("show_keys") && query.call.global.from().is_none();
+    let shows_key = query.call.has(Flag::ShowKeys) && query.call.global.from().is_none();
     dump(out, &info, if shows_key { "M_Key=Mkey:x" } else { "M_Key=Mkey:hidden" })?;
     dump(out, &info, PORT_INFO)?;
     Ok(dump(out, &info, if info.speed_ext2_supported().0 == 0 { "" } else { XDR })?)
 }
 
 fn port_info_extended(query: &Query<'_>, out: &mut dyn Write) -> Outcome<()> {
-    let governing = if query.node()?.is_switch() { 0 } else { query.port.0 };
-    let capabilities = Capabilities::of(&query.get(governing.into(), "port info")?);
+    let lid_port = if query.node()?.is_switch() { 0 } else { query.port.0 };
+    let capabilities = Capabilities::of(&query.get(lid_port.into(), "port info")?);
     capabilities.port_info_extended().into_result().or_fail("port info extended not supported")?;
     let info: PortInfoExtended = query.get(query.port.0.into(), "port info extended")?;
     writeln!(out, "# Port info Extended: {} port {}", query.to, query.port)?;
@@ -183,7 +186,7 @@ fn p_keys(query: &Query<'_>, out: &mut dyn Write) -> Outcome<()> {
     let (node, port) = (query.node_with_port()?, query.port);
     let capacity = match node.is_switch() && port != PortNumber::MANAGEMENT {
         true => query
-            .world
+            .backend
             .get::<SwitchInfo>(query.to, 0)
             .or_fail("switch info failed")?
             .partition_enforcement_cap(),
@@ -198,7 +201,8 @@ fn p_keys(query: &Query<'_>, out: &mut dyn Write) -> Outcome<()> {
 }
 
 fn guids(query: &Query<'_>, out: &mut dyn Write) -> Outcome<()> {
-    let capacity = query.world.get::<PortInfo>(query.to, 0).or_fail("port info failed")?.guid_cap();
+    let capacity =
+        query.backend.get::<PortInfo>(query.to, 0).or_fail("port info failed")?.guid_cap();
     for index in 0..capacity.div_ceil(GuidBlock::LEN as u8) {
         let block: GuidBlock =
             query.block(Block::Guids { port: PortNumber(0), index }, "guid info")?;

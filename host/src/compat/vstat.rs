@@ -8,18 +8,19 @@ use madcap_core::wire::Guid;
 use madcap_local::adapter::Port;
 use madcap_local::pci::{Bus, Uplink};
 
+use super::flag::Flag;
 use super::ibstat::{known, read};
-use super::options::{Call, Flag, NOT_SUPPORTED};
+use super::options::Call;
 use super::{Outcome, Stop, Tool, warn};
 
 pub const TOOL: Tool = Tool {
     name: "vstat",
     arguments: "",
     flags: &[
-        Flag("verbose", 'v', "", NOT_SUPPORTED),
-        Flag("counters", 'c', "", NOT_SUPPORTED),
-        Flag("more", 'm', "", NOT_SUPPORTED),
-        Flag("period", 'p', "SECONDS", NOT_SUPPORTED),
+        Flag::Verbose.refused('v'),
+        Flag::Counters.refused('c'),
+        Flag::More.refused('m'),
+        Flag::Period.refused('p').taking("SECONDS"),
     ],
     lacks: "zDLGtsKyevdP",
     run,
@@ -54,7 +55,7 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
             adapter.revision.as_deref().map(|text| text.trim_start_matches("0x")),
         )?;
         known(out, "\tfw_ver=", adapter.firmware.as_ref())?;
-        known(out, "\tPSID=", adapter.board.as_ref())?;
+        known(out, "\tPSID=", adapter.cache.as_ref())?;
         known(out, "\tnode_guid=", adapter.node_guid.map(grouped))?;
         known(out, "\tnum_phys_ports=", adapter.ports.as_ref().ok().map(Vec::len))?;
         adapter.ports.iter().flatten().try_for_each(|port| print_port(out, port))?;

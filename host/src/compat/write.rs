@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use madcap_collect::{Batch, Change, Written, interrupt};
 
-use super::remote::{Destination, World};
+use super::remote::{Backend, Destination};
 use super::{OrFail, Outcome, Stop, warn};
 use crate::render::sync_stdout;
 
@@ -31,7 +31,7 @@ impl Reporter {
     }
 }
 
-impl World<'_> {
+impl Backend<'_> {
     /// Makes changes to one destination. Each has words for what it is, and one that is neither
     /// accepted nor done ends the tool with `failure`.
     pub fn write<C: Change<Report: Into<madcap_model::Outcome>>>(

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::Board;
+use super::MetricsCache;
 
 const CLIENTS_AT_ONCE: usize = 16;
 const LARGEST_REQUEST: usize = 16 << 10;
@@ -14,13 +14,13 @@ const TIME_TO_ASK: Duration = Duration::from_secs(5);
 const TIME_TO_RECEIVE: Duration = Duration::from_secs(60);
 
 /// Answers clients from now on, in the background.
-pub fn serve(listener: TcpListener, board: &Board) {
+pub fn serve(listener: TcpListener, cache: &MetricsCache) {
     let listener = Arc::new(listener);
     for _ in 0..CLIENTS_AT_ONCE {
-        let (listener, board) = (Arc::clone(&listener), board.clone());
+        let (listener, cache) = (Arc::clone(&listener), cache.clone());
         // A client that goes away or dawdles has only itself to blame.
         thread::spawn(move || {
-            listener.incoming().flatten().for_each(|client| drop(answer(client, &board)))
+            listener.incoming().flatten().for_each(|client| drop(answer(client, &cache)))
         });
     }
 }
@@ -73,7 +73,7 @@ fn request(client: &mut Timed) -> io::Result<Result<(String, String), &'static s
     }
 }
 
-fn answer(client: TcpStream, board: &Board) -> io::Result<()> {
+fn answer(client: TcpStream, cache: &MetricsCache) -> io::Result<()> {
     let mut client = Timed(client, Instant::now() + TIME_TO_ASK);
     let request = request(&mut client)?;
     let asked = request
@@ -83,7 +83,7 @@ fn answer(client: TcpStream, board: &Board) -> io::Result<()> {
         (status, (format!("{status}. The metrics are at /metrics.\n").into_bytes(), Arc::default()))
     };
     let (status, (head, rest)) = match asked {
-        Ok(("GET" | "HEAD", "/metrics")) => ("200 OK", board.read()?),
+        Ok(("GET" | "HEAD", "/metrics")) => ("200 OK", cache.read()?),
         Ok(("GET" | "HEAD", _)) => refusal("404 Not Found"),
         Ok(_) => refusal("405 Method Not Allowed"),
         Err(status) => refusal(status),

@@ -1,7 +1,7 @@
 //! The server of `/metrics`. It has no way to the fabric, so a scrape never causes a MAD.
 
-mod board;
+mod cache;
 mod http;
 
-pub use board::Board;
+pub use cache::MetricsCache;
 pub use http::serve;

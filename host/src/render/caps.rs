@@ -4,7 +4,7 @@ use std::io;
 
 use comfy_table::Cell;
 use madcap_model::text::{grouped, ranges};
-use madcap_model::{Failure, Gap, Gate, Mention, Node, gates};
+use madcap_model::{Failure, Gap, Gate, Node, NodeRef, gates};
 use serde::Serialize;
 
 use super::out::{Column, Out, Tone, cell, gap_cell};
@@ -95,7 +95,7 @@ impl View for Caps {
         #[derive(Serialize)]
         struct Entry<'a> {
             #[serde(flatten)]
-            node: Mention<'a>,
+            node: NodeRef<'a>,
             gates: Vec<GateForm>,
         }
         #[derive(Serialize)]
@@ -124,7 +124,7 @@ impl View for Caps {
             decided_by: Some(gate.decided_by).filter(|field| !field.is_empty()),
         };
         let entry = move |node: &'a Node| Entry {
-            node: node.mention(),
+            node: node.node_ref(),
             gates: gates(node, scene.selection).into_iter().map(form).collect(),
         };
         Form { nodes: Streamed(move || scene.selection.nodes(scene.snapshot).iter().map(entry)) }

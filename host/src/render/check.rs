@@ -2,9 +2,11 @@
 
 use std::io::{self, Write};
 
-use madcap_analysis::check::{ASSUMPTION, Finding, Report, Routing, Severity, Site, Unjudged};
+use madcap_analysis::check::{
+    ASSUMPTION, Alike, Ends, Facts, Finding, Report, Routing, Severity, Unjudged, Uplinks,
+};
 use madcap_model::text::{count, grouped, safe, some_of};
-use madcap_model::{AnyLid, Spot};
+use madcap_model::{AnyLid, NamedPlace};
 use serde::Serialize;
 
 use super::gaps::section;
@@ -14,13 +16,24 @@ use super::{Labels, Scene, View, overview};
 /// How many findings of one kind are printed. The JSON has them all.
 const LISTED: usize = 25;
 
-pub fn site(ends: &[Spot]) -> String {
-    ends.iter().map(Spot::to_string).collect::<Vec<_>>().join(" to ")
+pub fn ends_text(ends: &[NamedPlace]) -> String {
+    ends.iter().map(NamedPlace::to_string).collect::<Vec<_>>().join(" to ")
 }
 
 pub fn unjudged_subject(unjudged: &Unjudged) -> String {
-    let extent = unjudged.extent.map(|(number, noun)| format!(" of {}", count(number, noun)));
+    let extent = unjudged.extent.map(|(number, noun)| format!(" ({})", count(number, noun)));
     format!("{}{}", unjudged.area.title(), extent.unwrap_or_default())
+}
+
+/// One line for the checks that were merely not asked for, each with what it needs.
+fn not_asked(report: &Report) -> Option<String> {
+    let checks = report.unjudged.iter().filter_map(|it| Some((it.area.title(), it.needs?)));
+    let groups = Vec::from_iter(checks);
+    let groups = groups.chunk_by(|a, b| a.1 == b.1).map(|alike| {
+        format!("{} ({})", Vec::from_iter(alike.iter().map(|it| it.0)).join(", "), alike[0].1)
+    });
+    let line = Vec::from_iter(groups).join("; ");
+    (!line.is_empty()).then(|| format!("Not asked for: {line}."))
 }
 
 /// Titled lines about the fabric and its routes.
@@ -44,15 +57,16 @@ pub fn summary(
             "Routes",
             format!("{} of {} adapter pairs reachable{others}", grouped(reachable), grouped(pairs)),
         ));
-        lines.extend(uplinks.map(|it| {
-            (
-                "Uplinks",
-                format!(
-                    "{} to {} LIDs each, at the least even switch",
-                    grouped(it.least),
-                    grouped(it.most)
+        lines.extend(uplinks.map(|Uplinks { least, most, .. }| {
+            let spread = match least == most {
+                true => "even: none carries more than its share of the routes".into(),
+                false => format!(
+                    "on the most uneven switch, one uplink carries the routes to {} and another to {}",
+                    count(most as usize, "LID"),
+                    grouped(least)
                 ),
-            )
+            };
+            ("Uplinks", spread)
         }));
         lines.extend(
             (credit_loops == Some(0))
@@ -80,20 +94,26 @@ fn one_kind(out: &mut Out, findings: &[Finding]) -> io::Result<()> {
     )?;
     let mut lines = Vec::new();
     for finding in findings.iter().take(LISTED) {
-        let place =
-            finding.sites.first().map(|first| format!("{}: ", site(first))).unwrap_or_default();
-        lines.push(cell(format!("{place}{}", finding.evidence)));
+        let place = finding
+            .places
+            .first()
+            .map(|first| format!("{}: ", ends_text(first)))
+            .unwrap_or_default();
+        lines.push(cell(format!("{place}{}", finding.evidence())));
         lines.extend(
             finding
                 .hops
                 .iter()
                 .zip(1..)
-                .map(|(hop, number)| cell(format!("  {number}. {}", site(hop)))),
+                .map(|(hop, number)| cell(format!("  {number}. {}", ends_text(hop)))),
         );
-        if let [_, others @ ..] = &finding.sites[..]
+        if let [_, others @ ..] = &finding.places[..]
             && !others.is_empty()
         {
-            lines.push(cell(format!("  also at {}", some_of(others.iter().map(|it| site(it)), 4))));
+            lines.push(cell(format!(
+                "  also at {}",
+                some_of(others.iter().map(|it| ends_text(it)), 4)
+            )));
         }
     }
     lines.extend((findings.len() > LISTED).then(|| {
@@ -120,9 +140,9 @@ impl View for Report {
         let accepted =
             self.accepted.chunk_by(|a, b| (a.0.code, &a.1) == (b.0.code, &b.1)).map(|alike| {
                 let places = some_of(
-                    alike
-                        .iter()
-                        .map(|it| it.0.sites.first().map_or("the fabric".into(), |it| site(it))),
+                    alike.iter().map(|it| {
+                        it.0.places.first().map_or("the fabric".into(), |it| ends_text(it))
+                    }),
                     3,
                 );
                 let reason = Some(&alike[0].1)
@@ -134,13 +154,15 @@ impl View for Report {
                 ]
             });
         section(out, "Accepted", accepted.collect())?;
-        let unjudged = self.unjudged.iter().map(|it| {
+        let unjudged = self.unjudged.iter().filter(|it| it.needs.is_none()).map(|it| {
             vec![
                 cell(format!("  {}", unjudged_subject(it))),
                 Tone::Skipped.cell(safe(it.why.as_bytes())),
             ]
         });
-        section(out, "Not judged", unjudged.collect())
+        section(out, "Not judged", unjudged.collect())?;
+        not_asked(self)
+            .map_or(Ok(()), |line| writeln!(out).and_then(|()| out.line(Tone::Skipped, line)))
     }
 
     fn json<'a>(&'a self, _scene: &'a Scene<'a>) -> impl Serialize {
@@ -158,6 +180,7 @@ impl View for Report {
             count: Option<usize>,
             of: Option<&'static str>,
             text: &'a str,
+            needs: Option<&'static str>,
         }
         #[derive(Serialize)]
         struct RoutingForm<'a> {
@@ -170,6 +193,7 @@ impl View for Report {
             count: it.extent.map(|it| it.0),
             of: it.extent.map(|it| it.1),
             text: &it.why,
+            needs: it.needs,
         };
         Form {
             findings: self.findings.iter().map(FindingForm::from).collect(),
@@ -197,28 +221,38 @@ pub struct FindingForm<'a> {
     code: &'static str,
     severity: Severity,
     title: &'static str,
-    ends: &'a [Spot],
-    also_at: &'a [Site],
-    evidence: &'a str,
+    ends: &'a [NamedPlace],
+    also_at: &'a [Ends],
+    evidence: String,
+    facts: FactsForm<'a>,
     next_step: &'static str,
     lids: &'a [AnyLid],
-    hops: &'a [Site],
+    hops: &'a [Ends],
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct FactsForm<'a> {
+    #[serde(flatten)]
+    facts: &'a Facts,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    alike: Option<&'a Alike>,
 }
 
 impl<'a> From<&'a Finding> for FindingForm<'a> {
     fn from(finding: &'a Finding) -> Self {
         let (ends, also_at) =
-            finding.sites.split_first().map_or((&[][..], &[][..]), |(first, rest)| (first, rest));
-        let Finding { code, severity, evidence, lids, hops, .. } = finding;
+            finding.places.split_first().map_or((&[][..], &[][..]), |(first, rest)| (first, rest));
+        let Finding { code, severity, facts, alike, lids, hops, .. } = finding;
         Self {
             code: code.name(),
             severity: *severity,
             title: finding.title,
             ends,
             also_at,
-            evidence,
+            evidence: finding.evidence(),
+            facts: FactsForm { facts, alike: alike.as_ref() },
             next_step: finding.next_step,
             lids,
             hops,

@@ -3,9 +3,10 @@
 use std::io;
 
 use madcap_core::wire::{AttributeId, Class, CounterSet};
-use madcap_model::stored::{Stored, Tagged};
 use madcap_model::text::count;
-use madcap_model::{Cleared, Counters, Gap, Mention, Outcome, OutcomeForm, PortId, Topic};
+use madcap_model::{
+    AttributeRef, Cleared, Counters, Gap, NodeRef, Outcome, OutcomeForm, PortId, Tagged, Topic,
+};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -77,21 +78,22 @@ impl View for Clearing {
 
 impl WriteView for Clearing {
     const TOPIC: Topic = Topic::Clearing;
-    const ATTRIBUTE: (Class, AttributeId) = (Class::PERFORMANCE, AttributeId::PORT_COUNTERS);
+    const ATTRIBUTE: AttributeRef =
+        AttributeRef::new(Class::PERFORMANCE, AttributeId::PORT_COUNTERS);
 
     fn before<'a>(&'a self, scene: &'a Scene<'a>) -> impl Serialize {
         #[derive(Serialize)]
         struct Entry<'a> {
             #[serde(flatten)]
-            node: Mention<'a>,
+            node: NodeRef<'a>,
             port: u8,
-            counters: Tagged<<Counters as Stored>::Form>,
+            counters: Tagged<&'a Counters>,
         }
         Streamed(move || {
             scene.ports().filter(|it| it.1.counters.is_ok()).map(|(node, port)| Entry {
-                node: node.mention(),
+                node: node.node_ref(),
                 port: port.number.0,
-                counters: port.counters.store(),
+                counters: port.sample().into(),
             })
         })
     }

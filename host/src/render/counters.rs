@@ -6,10 +6,10 @@ use std::io;
 
 use comfy_table::Cell;
 use madcap_core::wire::{Counter, PortState};
-use madcap_model::stored::{Stored, Tagged};
 use madcap_model::text::{bytes, count, grouped, ranges};
 use madcap_model::{
-    Change, Counters, Gap, Gaps, Mention, Node, Port, PortId, Reading, Snapshot, Topic,
+    CounterChange, Counters, Gap, Gaps, Node, NodeRef, Port, PortId, Reading, Snapshot, Tagged,
+    Topic,
 };
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -32,7 +32,7 @@ struct Samples<'a> {
 }
 
 impl Samples<'_> {
-    fn change(self, counter: Counter) -> Option<Reading<Change>> {
+    fn change(self, counter: Counter) -> Option<Reading<CounterChange>> {
         Some(self.now.change_since(self.earlier?, counter))
     }
 
@@ -43,12 +43,12 @@ impl Samples<'_> {
         }
         let errors = self.now.read().iter().filter(|counter| counter.is_error());
         let moved = errors.filter_map(|counter| match self.change(counter)? {
-            Ok(Change::Grew { by: 0, .. }) => None,
-            Ok(Change::Grew { by, .. }) => {
+            Ok(CounterChange::Grew { by: 0, .. }) => None,
+            Ok(CounterChange::Grew { by, .. }) => {
                 Some(format!("{counter} +{}{}", grouped(by), own_drops(self.now, counter)))
             }
-            Ok(Change::Saturated) => Some(format!("{counter} saturated")),
-            Ok(Change::Reset) => Some(format!("{counter} reset")),
+            Ok(CounterChange::Saturated) => Some(format!("{counter} saturated")),
+            Ok(CounterChange::Reset) => Some(format!("{counter} reset")),
             Err(_) => Some(format!("{counter} unknown")),
         });
         moved.chain(implausible(self.now)).collect::<Vec<_>>().join(", ")
@@ -58,7 +58,7 @@ impl Samples<'_> {
     fn badness(self) -> (u64, bool) {
         let amount = |(counter, total): (Counter, u64)| match self.change(counter) {
             _ if self.now.saturated().contains(counter) => total,
-            Some(Ok(Change::Grew { by, .. })) => by,
+            Some(Ok(CounterChange::Grew { by, .. })) => by,
             Some(_) => 0,
             None => total,
         };
@@ -86,7 +86,7 @@ impl Samples<'_> {
         match (self.change(counter), self.now.get(counter)) {
             (Some(Err(gap)), _) | (_, Err(gap)) => unread(gap),
             _ if self.now.saturated().contains(counter) => Tone::Warning.cell("saturated"),
-            (Some(Ok(Change::Grew { per_second, .. })), _) => {
+            (Some(Ok(CounterChange::Grew { per_second, .. })), _) => {
                 cell(format!("{}/s", in_bytes(per_second)))
             }
             (Some(Ok(_)), _) => Tone::Warning.cell("reset"),
@@ -284,7 +284,7 @@ fn in_full(out: &mut Out, samples: Samples<'_>) -> io::Result<()> {
             }
             (Err(gap), _) | (_, Some(Err(gap))) => gap_cell(gap),
             _ if samples.now.saturated().contains(counter) => Tone::Warning.cell("saturated"),
-            (_, Some(Ok(Change::Grew { by, per_second }))) => {
+            (_, Some(Ok(CounterChange::Grew { by, per_second }))) => {
                 match data_bytes(samples.now, counter) {
                     Some(_) => cell(format!(
                         "+{}, {}/s",
@@ -333,13 +333,13 @@ impl CounterReport {
         #[derive(Serialize)]
         struct Entry<'a, More> {
             #[serde(flatten)]
-            node: Mention<'a>,
+            node: NodeRef<'a>,
             port: u8,
-            counters: Tagged<<Counters as Stored>::Form>,
+            counters: Tagged<&'a Counters>,
             xmit_bytes: Option<u128>,
             rcv_bytes: Option<u128>,
             #[serde(skip_serializing_if = "Option::is_none")]
-            changes: Option<Tagged<BTreeMap<&'static str, Change>>>,
+            changes: Option<Tagged<BTreeMap<&'static str, CounterChange>>>,
             #[serde(flatten)]
             more: More,
         }
@@ -352,9 +352,9 @@ impl CounterReport {
             };
             let in_bytes = |counter| data_bytes(port.counters.as_deref().ok()?, counter);
             Entry {
-                node: node.mention(),
+                node: node.node_ref(),
                 port: port.number.0,
-                counters: port.counters.store(),
+                counters: port.sample().into(),
                 xmit_bytes: in_bytes(Counter::XmitData),
                 rcv_bytes: in_bytes(Counter::RcvData),
                 changes: self

@@ -3,15 +3,16 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
+use madcap_core::catalogue;
 use madcap_core::wire::{Class, DirectedRoute, Header, Layout, Mad, Method, Smp, omni_path};
-use madcap_formats::capture::{Capture, Content, Envelope, Note, Record, key_places};
+use madcap_formats::capture::{Capture, Content, Envelope, Note, Record};
 use madcap_model::SCHEMA;
 use serde::Serialize;
 use zerocopy::FromBytes;
 
 use super::Streamed;
 use super::fields::{ByName, Fields, of_layout};
-use super::mad_fields::{attribute_name, of_mad};
+use super::mad_fields::of_mad;
 use super::out::{Out, Tone};
 
 pub struct Decoded<'a> {
@@ -135,8 +136,8 @@ impl Entry<'_> {
             .method()
             .name()
             .map_or_else(|| format!("method {:#04x}", header.method().0), Into::into);
-        let attribute = attribute_name(header)
-            .map_or_else(|| format!("attribute {}", header.attribute_id()), Into::into);
+        let attribute = catalogue::of_header(header)
+            .map_or_else(|| format!("attribute {}", header.attribute_id()), |it| it.name.into());
         let time = self
             .record
             .time
@@ -170,7 +171,7 @@ impl Entry<'_> {
 
     /// Two digits for each byte after the header, or `xx` for a byte of a key.
     fn unknown_bytes(&self) -> Option<Vec<String>> {
-        let places = key_places(self.mad);
+        let places = Vec::from_iter(catalogue::key_ranges(self.mad));
         let is_hidden =
             |offset| !self.show_keys && places.iter().any(|place| place.contains(&offset));
         let digits =
@@ -206,7 +207,7 @@ impl Entry<'_> {
             class: self.header.class().0,
             method: self.header.method().0,
             attribute: self.header.attribute_id().0,
-            attribute_name: attribute_name(&self.header),
+            attribute_name: catalogue::of_header(&self.header).map(|entry| entry.name),
             modifier: self.header.modifier(),
             status: self.header.status().0,
             header: ByName(self.header_fields()),

@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 
 use comfy_table::Cell;
-use madcap_analysis::diff::{Comparison, Difference, Subject, Way};
+use madcap_analysis::diff::{ChangeKind, Comparison, Difference, Subject};
 use madcap_model::text::{count, grouped};
 use serde::Serialize;
 
-use super::check::site;
+use super::check::ends_text;
 use super::gaps::section;
 use super::out::{Column, Out, Tone, cell};
 use super::{Labels, Scene, View};
@@ -29,15 +29,15 @@ fn noun(subject: Subject) -> &'static str {
 
 fn row(difference: &Difference) -> Vec<Cell> {
     let (tone, way) = match difference.way {
-        Way::Removed => (Tone::Failed, "removed"),
-        Way::Added => (Tone::Plain, "added"),
-        Way::Changed => (Tone::Warning, "changed"),
-        Way::Unknown => (Tone::Skipped, "unknown"),
+        ChangeKind::Removed => (Tone::Failed, "removed"),
+        ChangeKind::Added => (Tone::Plain, "added"),
+        ChangeKind::Changed => (Tone::Warning, "changed"),
+        ChangeKind::Unknown => (Tone::Skipped, "unknown"),
     };
     vec![
         tone.cell(way),
         cell(noun(difference.subject)),
-        cell(site(&difference.ends)),
+        cell(ends_text(&difference.ends)),
         cell(&difference.text),
     ]
 }

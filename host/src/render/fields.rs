@@ -2,17 +2,16 @@
 
 use std::fmt::Display;
 
+use madcap_core::catalogue::{Entry, Format};
 use madcap_core::policy::Skip;
 use madcap_core::wire::omni_path::Blocks;
 use madcap_core::wire::{
-    Attribute, AttributeId, Block, Class, ClassPortInfo, Counter, CounterSet, Field, FieldKind,
-    GuidBlock, Layout, Lid, LinearBlock, MulticastBlock, NodeDescription, NodeInfo, Notice,
-    PKeyBlock, PerformanceMask, PerformanceMask2, PortCounters, PortCountersExtended, PortInfo,
-    PortInfoExtended, PortNumber, SlToVlTable, SmInfo, SwitchInfo, VendorPortInfo,
-    VlArbitrationBlock,
+    Attribute, AttributeId, Block, Class, Counter, CounterGroup, CounterSet, Field, FieldKind,
+    GuidBlock, Layout, Lid, LinearBlock, Method, MulticastBlock, NodeDescription, PKeyBlock,
+    PerformanceMask, PerformanceMask2, PortNumber, SlToVlTable, VlArbitrationBlock,
 };
 use madcap_model::text::{ranges, safe};
-use madcap_model::{Answer, Gap, Node, Reading, Subject, Technology};
+use madcap_model::{Answer, AttributeRef, Gap, Node, Reading, Technology};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -71,29 +70,17 @@ pub struct Context {
     pub counters: CounterSet,
 }
 
-pub fn decode(subject: Subject, context: Context, data: &[u8], show_keys: bool) -> Fields {
-    if let Some(entries) = table(subject, context, data) {
-        return entries;
-    }
-    let layout = match (subject.class, subject.id) {
-        (Class::PERFORMANCE, ClassPortInfo::ID) => ClassPortInfo::FIELDS,
-        (Class::PERFORMANCE, PortCounters::ID) => PortCounters::FIELDS,
-        (Class::PERFORMANCE, PortCountersExtended::ID) => PortCountersExtended::FIELDS,
-        (_, NodeDescription::ID) => {
-            return vec![(
-                "NodeString".into(),
-                Ok(Value::text(safe(NodeDescription::new(data).text()))),
-            )];
-        }
-        (_, NodeInfo::ID) => NodeInfo::FIELDS,
-        (_, SwitchInfo::ID) => SwitchInfo::FIELDS,
-        (_, PortInfo::ID) => PortInfo::FIELDS,
-        (_, PortInfoExtended::ID) => PortInfoExtended::FIELDS,
-        (_, VendorPortInfo::ID) => VendorPortInfo::FIELDS,
-        (_, SmInfo::ID) => SmInfo::FIELDS,
-        (_, Notice::ID) => Notice::FIELDS,
-        _ => return as_bytes(data),
+/// The data of an InfiniBand attribute. `None` if it is a list, or is too short to be read.
+pub fn decode(entry: &Entry, context: Context, data: &[u8], show_keys: bool) -> Option<Fields> {
+    let layout = match entry.format {
+        Format::Fields(layout) => layout,
+        Format::Text => return description(data),
+        Format::Block => return table(entry.id, context, data),
+        Format::Counters(group) => return counters(group, data),
+        _ => return None,
     };
+    let has_performance_masks =
+        (entry.class, entry.id) == (Class::PERFORMANCE, AttributeId::CLASS_PORT_INFO);
     let named = layout.iter().map(|field| {
         let is_absent = Counter::from_name(field.name())
             .is_some_and(|counter| !context.counters.contains(counter));
@@ -101,12 +88,36 @@ pub fn decode(subject: Subject, context: Context, data: &[u8], show_keys: bool) 
             Err(Skip::NotAdvertised.into())
         } else {
             // Data is cut short only where it did not arrive whole.
-            value(field, data, show_keys, subject.id == AttributeId::CLASS_PORT_INFO)
-                .ok_or(Gap::GARBLED)
+            value(field, data, show_keys, has_performance_masks).ok_or(Gap::GARBLED)
         };
         (field.name().to_owned(), value)
     });
-    named.collect()
+    Some(named.collect())
+}
+
+pub fn description(data: &[u8]) -> Option<Fields> {
+    let text = safe(read::<NodeDescription>(data)?.text());
+    Some(vec![("NodeString".into(), Ok(Value::text(text)))])
+}
+
+fn counters(group: CounterGroup, data: &[u8]) -> Option<Fields> {
+    let mut mad = group.request(Method::GET_RESPONSE, PortNumber(0), 0);
+    let payload = mad.payload_mut();
+    // No group reaches into the last 32 bytes, which `ibsim-run` garbles.
+    let intact = payload.len() - 32;
+    payload[..intact].copy_from_slice(data.get(..intact)?);
+    let (port, select) = group.selection(&mad);
+    let head = [("PortSelect".into(), u64::from(port.0)), ("CounterSelect".into(), select)];
+    let counters = group.counters(&mad).map(|counter| {
+        let index = counter.index.map(|index| index.to_string()).unwrap_or_default();
+        (format!("{}{index}", counter.name), counter.value)
+    });
+    let named = |(name, number)| (name, Ok(Value::both(number, number)));
+    Some(head.into_iter().chain(counters).map(named).collect())
+}
+
+fn read<A: Layout>(data: &[u8]) -> Option<A> {
+    A::read_from_prefix(data).ok().map(|(value, _)| value)
 }
 
 pub fn as_bytes(data: &[u8]) -> Fields {
@@ -142,12 +153,8 @@ fn value(field: &Field, data: &[u8], show_keys: bool, is_performance_mask: bool)
     })
 }
 
-fn table(subject: Subject, context: Context, data: &[u8]) -> Option<Fields> {
-    fn read<A: Layout>(data: &[u8]) -> Option<A> {
-        A::read_from_prefix(data).ok().map(|(block, _)| block)
-    }
-    let block = Block::requested(subject.id, context.modifier, None)
-        .filter(|_| subject.class == Class::SUBNET)?;
+fn table(id: AttributeId, context: Context, data: &[u8]) -> Option<Fields> {
+    let block = Block::requested(id, context.modifier, None)?;
     let (first, count) = context.entries;
     let (label, values): (&str, Vec<Value>) = match block {
         Block::Guids { .. } => {
@@ -185,7 +192,7 @@ fn table(subject: Subject, context: Context, data: &[u8]) -> Option<Fields> {
 }
 
 /// Which part of a table an answer holds, where its entries' names do not say.
-pub fn part(subject: Subject, answer: &Answer, node: &Node) -> Option<String> {
+pub fn part(subject: AttributeRef, answer: &Answer, node: &Node) -> Option<String> {
     if node.technology() == Technology::OmniPath {
         let blocks = Blocks::requested(subject.id, answer.modifier)
             .filter(|_| node.port_count >= 64 && subject.id == MulticastBlock::ID)?;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use madcap_model::text::{count, some_of};
+use madcap_model::text::some_of;
 use madcap_model::{Gaps, Group, Topic};
 
 use super::Labels;
@@ -51,28 +51,5 @@ pub fn section(out: &mut Out, title: &str, rows: Vec<Vec<comfy_table::Cell>>) ->
 }
 
 fn subject<Why>(group: &Group<'_, Why>) -> String {
-    let (what, of) = match group.topic {
-        Topic::Description => ("description", "node"),
-        Topic::SwitchInfo => ("SwitchInfo", "switch"),
-        Topic::PortInfo => ("state and rate", "port"),
-        Topic::Fdr10 => ("FDR10 check", "port"),
-        Topic::Neighbour => ("neighbour", "port"),
-        Topic::LinkQuality => ("link quality", "port"),
-        Topic::SubnetManager => ("subnet manager", "port"),
-        Topic::PerformanceAgent => ("performance agent", "port"),
-        Topic::Counters => ("counters", "port"),
-        Topic::Clearing => ("clearing", "port"),
-        Topic::UnicastTable => ("unicast table", "switch"),
-        Topic::MulticastTable => ("multicast table", "switch"),
-        Topic::Attribute => ("answer", "request"),
-        Topic::CongestionAgent => ("congestion control", "port"),
-        Topic::CongestionSetting => ("congestion settings", "agent"),
-        Topic::PortCongestion => ("congestion setting", "port"),
-        Topic::CongestionLog => ("congestion log", "agent"),
-        Topic::NarrowErrorCounters => ("narrow error counters", "port"),
-        Topic::LidOwner => ("check of the LID", "port"),
-        Topic::ReadBack => ("reading back", "port"),
-        Topic::SecondLook => ("second reading", "port"),
-    };
-    format!("  {what} of {}", count(group.places.len(), of))
+    format!("  {}", group.topic.at(group.places.len()))
 }

@@ -5,10 +5,10 @@ use std::io;
 
 use comfy_table::Cell;
 use madcap_analysis::check::Severity;
+use madcap_core::policy::Rate;
 use madcap_core::policy::link::Verdict;
 use madcap_core::wire::{PortNumber, PortState};
-use madcap_model::stored::{Stored, Tagged};
-use madcap_model::{Gap, Link, Mention, Node, Port, Technology};
+use madcap_model::{Gap, Link, Node, NodeRef, Port, Tagged, Technology};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
@@ -31,7 +31,7 @@ pub struct Concern {
 pub fn concern(link: &Link<'_>, expects_active: bool) -> Option<Concern> {
     let rate = match (link.verdict(), link.rate()) {
         (Ok(Verdict::Degraded { expected }), Ok(rate)) => {
-            Some(link.downgrade().unwrap_or_else(|| {
+            Some(link.downgrade().map(|it| it.to_string()).unwrap_or_else(|| {
                 let limit = link.likely_limit().map(|it| format!("; {it} is the likely limit"));
                 format!("runs at {rate}, not {expected}{}", limit.unwrap_or_default())
             }))
@@ -117,10 +117,10 @@ impl View for Links {
         #[derive(Serialize)]
         struct Unlinked<'a> {
             #[serde(flatten)]
-            node: Mention<'a>,
+            node: NodeRef<'a>,
             port: u8,
             state: Option<String>,
-            rate: Tagged<String>,
+            rate: Tagged<Rate>,
             peer: Tagged<()>,
         }
         let Scene { snapshot, selection, .. } = *scene;
@@ -134,10 +134,10 @@ impl View for Links {
                 .iter()
                 .flat_map(move |node| selection.ports(node).map(move |port| (node, port)));
             ports.filter(move |it| is_listed_unlinked(scene, it.1)).map(|(node, port)| Unlinked {
-                node: node.mention(),
+                node: node.node_ref(),
                 port: port.number.0,
                 state: port.state().map(|state| state.to_string()),
-                rate: port.rate.store(),
+                rate: port.rate.into(),
                 peer: port.peer.map(drop).into(),
             })
         };
@@ -157,7 +157,9 @@ fn linked(link: &Link<'_>, labels: &Labels<'_>) -> [Cell; 6] {
             Tone::Warning.cell(format!("both ends allow {expected}; {limit} is the likely limit"))
         }
         (Ok(Verdict::Degraded { expected }), _) => Tone::Failed.cell(
-            link.downgrade().unwrap_or_else(|| format!("degraded: both ends allow {expected}")),
+            link.downgrade()
+                .map(|it| it.to_string())
+                .unwrap_or_else(|| format!("degraded: both ends allow {expected}")),
         ),
         (Ok(Verdict::Configured), Some(best)) => {
             Tone::Skipped.cell(format!("as enabled; both ends support {best}"))

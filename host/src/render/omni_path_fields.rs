@@ -1,37 +1,21 @@
 //! The attribute of an Omni-Path MAD as named values.
 
+use madcap_core::catalogue::{Entry, Format, Scope};
 use madcap_core::wire::omni_path::{
-    self, ClassPortInfo, ClearPortStatus, DataCounters, DirectedHeader, ErrorCounters, Mad,
-    NodeInfo, PortInfo, PortRecord, PortSelection, PortStatus, SmInfo, SwitchInfo,
+    ClearPortStatus, DataCounters, DirectedHeader, ErrorCounters, Mad, PortRecord, PortSelection,
+    PortStatus,
 };
-use madcap_core::wire::{
-    Attribute, AttributeId, Class, Header, Layout, Method, NodeDescription, PortSet, Status,
-};
-use madcap_model::text::{ranges, safe};
-use madcap_model::{Answer, Subject};
-use zerocopy::IntoBytes;
+use madcap_core::wire::{Attribute, AttributeId, Class, Header, Layout, Method, PortSet, Status};
+use madcap_model::Answer;
+use madcap_model::text::ranges;
 
-use super::fields::{Fields, Value, of_layout};
-
-pub fn attribute_name(header: &Header) -> Option<&'static str> {
-    omni_path::attribute_name(header.class(), header.attribute_id())
-}
+use super::fields::{Fields, Value, description, of_layout};
 
 /// The fields of the data that came in answer to `query`, up to the last entry in use of a table.
-pub fn of_answer(
-    subject: Subject,
-    answer: &Answer,
-    data: &[u8],
-    show_keys: bool,
-) -> Option<Fields> {
-    omni_path::attribute_name(subject.class, subject.id)?;
-    let mut mad = Mad::request(subject.class, Method::GET_RESPONSE, subject.id, answer.modifier);
+pub fn of_answer(entry: &Entry, answer: &Answer, data: &[u8], show_keys: bool) -> Option<Fields> {
+    let mut mad = Mad::request(entry.class, Method::GET_RESPONSE, entry.id, answer.modifier);
     mad.append(data).ok()?;
-    let mut fields = if subject.class == Class::PERFORMANCE {
-        performance(&mad, subject.id)
-    } else {
-        subnet(&mad, subject.id, show_keys)
-    }?;
+    let mut fields = attribute(entry, &mad, show_keys)?;
     if answer.entries.1 > 0 {
         fields.truncate(answer.entries.1);
     }
@@ -40,24 +24,21 @@ pub fn of_answer(
 
 /// The fields that mean something in this MAD. `None` if it can only be listed as bytes, as when its
 /// counts do not match its length.
-pub fn of_mad(bytes: &[u8], show_keys: bool) -> Option<Fields> {
+pub fn of_mad(entry: &Entry, bytes: &[u8], show_keys: bool) -> Option<Fields> {
     let mad = Mad::from_bytes(bytes).ok()?;
     let header = mad.header();
-    attribute_name(&header)?;
     let class_header = match header.class() {
         Class::SUBNET => &DirectedHeader::FIELDS[..1],
         Class::SUBNET_DIRECTED => DirectedHeader::FIELDS,
         _ => &[],
     };
     let mut fields = of_layout(class_header, &bytes[size_of::<Header>()..], show_keys);
-    let (class, id) = (header.class(), header.attribute_id());
-    fields.extend(match (header.method(), id) {
+    fields.extend(match (header.method(), entry.id) {
         (Method::GET_RESPONSE, _) if header.status() != Status::OK => Vec::new(),
         (Method::GET, PortStatus::ID) => of_layout(&PortStatus::FIELDS[..2], mad.payload(), false),
         (Method::GET, DataCounters::ID | ErrorCounters::ID) => selection(&mad)?,
         (Method::GET, _) => Vec::new(),
-        _ if class == Class::PERFORMANCE => performance(&mad, id)?,
-        _ => subnet(&mad, id, show_keys)?,
+        _ => attribute(entry, &mad, show_keys)?,
     });
     Some(fields)
 }
@@ -81,42 +62,45 @@ fn with_ports(mut fields: Fields, ports: PortSet) -> Fields {
     fields
 }
 
-fn subnet(mad: &Mad, id: AttributeId, show_keys: bool) -> Option<Fields> {
-    Some(match id {
-        NodeDescription::ID => {
-            vec![(
-                "NodeString".into(),
-                Ok(Value::text(safe(mad.data::<NodeDescription>().ok()?.text()))),
-            )]
-        }
-        NodeInfo::ID => named(&mad.data::<NodeInfo>().ok()?, ""),
-        SwitchInfo::ID => named(&mad.data::<SwitchInfo>().ok()?, ""),
-        SmInfo::ID => of_layout(SmInfo::FIELDS, mad.data::<SmInfo>().ok()?.as_bytes(), show_keys),
-        PortInfo::ID => {
-            let ports = mad.payload().chunks(size_of::<PortInfo>().next_multiple_of(8));
+fn attribute(entry: &Entry, mad: &Mad, show_keys: bool) -> Option<Fields> {
+    match (entry.format, entry.size) {
+        (Format::Text, _) => description(mad.payload()),
+        (Format::Fields(layout), Some(size)) if entry.scope == Scope::Port => {
+            let ports = mad.payload().chunks(size.next_multiple_of(8));
             let numbers = u32::from(mad.header().modifier() as u8)..;
             let each = |(bytes, port)| {
                 let suffix = if mad.count() > 1 { format!(" port {port}") } else { String::new() };
-                with_suffix(of_layout(PortInfo::FIELDS, bytes, show_keys), &suffix)
+                with_suffix(of_layout(layout, bytes, show_keys), &suffix)
             };
-            ports.zip(numbers).take(mad.count().max(1).into()).flat_map(each).collect()
+            Some(ports.zip(numbers).take(mad.count().max(1).into()).flat_map(each).collect())
         }
+        (Format::Fields(layout), Some(size)) => {
+            Some(of_layout(layout, mad.payload().get(..size)?, show_keys))
+        }
+        (Format::Block, _) => table(mad, entry.id),
+        (Format::List, _) => list(mad, entry.id),
+        _ => None,
+    }
+}
+
+fn table(mad: &Mad, id: AttributeId) -> Option<Fields> {
+    Some(match id {
         AttributeId::LINEAR_FORWARDING_TABLE => {
             let entries = mad.linear_entries().ok()?;
             entries.map(|(lid, port)| (format!("LID {lid}"), Ok(Value::route(port)))).collect()
         }
-        _ => {
+        AttributeId::MULTICAST_FORWARDING_TABLE => {
             let entries = mad.multicast_entries().ok()?.map(|entry| {
                 (format!("LID {}", entry.lid), Ok(Value::members(entry.mask, entry.ports())))
             });
             entries.collect()
         }
+        _ => return None,
     })
 }
 
-fn performance(mad: &Mad, id: AttributeId) -> Option<Fields> {
+fn list(mad: &Mad, id: AttributeId) -> Option<Fields> {
     Some(match id {
-        ClassPortInfo::ID => named(&mad.data::<ClassPortInfo>().ok()?, ""),
         ClearPortStatus::ID => {
             let clear: ClearPortStatus = mad.data().ok()?;
             with_ports(named(&clear, ""), clear.ports())
@@ -127,7 +111,8 @@ fn performance(mad: &Mad, id: AttributeId) -> Option<Fields> {
             named(&status, "").into_iter().chain(lanes).collect()
         }
         DataCounters::ID => ports::<DataCounters>(mad)?,
-        _ => ports::<ErrorCounters>(mad)?,
+        ErrorCounters::ID => ports::<ErrorCounters>(mad)?,
+        _ => return None,
     })
 }
 

@@ -23,8 +23,8 @@ pub enum Tone {
 }
 
 impl Tone {
-    pub fn of(gap: Gap) -> Self {
-        if gap.failure().is_some() { Self::Failed } else { Self::Skipped }
+    pub fn of<F>(gap: Gap<F>) -> Self {
+        if gap.is_failure() { Self::Failed } else { Self::Skipped }
     }
 
     pub fn cell(self, text: impl ToString) -> Cell {

@@ -100,6 +100,7 @@ pub fn source(snapshot: &Snapshot, labels: &Labels<'_>) -> String {
     match snapshot.source.kind {
         SourceKind::Port => format!("on {name}{local}{time}"),
         SourceKind::Simulator => format!("{name} (simulated){local}"),
+        SourceKind::Unknown => format!("{name}{local}{time}"),
         SourceKind::TopologyFile => format!("{name} (a topology file)"),
     }
 }
@@ -137,11 +138,9 @@ pub fn links(snapshot: &Snapshot) -> String {
 
 fn managers(snapshot: &Snapshot, labels: &Labels<'_>) -> Option<String> {
     snapshot.ports().find(|it| it.1.info.is_ok())?;
-    let governing = snapshot
-        .nodes()
-        .iter()
-        .flat_map(|node| node.governing_ports().map(move |port| (node, port)));
-    let hosts = governing.filter(|(node, port)| {
+    let lid_port =
+        snapshot.nodes().iter().flat_map(|node| node.lid_ports().map(move |port| (node, port)));
+    let hosts = lid_port.filter(|(node, port)| {
         node.port_attribute(port.number).is_ok_and(PortAttribute::has_manager)
             && node.is_first_plane(port)
     });

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
+use madcap_core::catalogue::Entry;
 use madcap_core::wire::Guid;
-use madcap_model::stored::Tagged;
-use madcap_model::{Answer, Mention, Reading, Subject, Technology};
+use madcap_model::{Answer, AttributeRef, NodeRef, Reading, Tagged, Technology};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -14,7 +14,7 @@ use super::out::{Column, Out, Tone, cell, gap_cell};
 use super::{Labels, Scene, Streamed, View};
 
 pub struct Query {
-    pub subject: Subject,
+    pub subject: AttributeRef,
     pub answers: Vec<Answer>,
     pub show_keys: bool,
 }
@@ -22,17 +22,14 @@ pub struct Query {
 impl Query {
     fn fields(&self, scene: &Scene<'_>, answer: &Answer) -> Reading<Fields> {
         let data = answer.data.as_deref().map_err(|&gap| gap)?;
-        if scene.snapshot.technology() == Technology::OmniPath {
-            return Ok(of_answer(self.subject, answer, data, self.show_keys)
-                .unwrap_or_else(|| fields::as_bytes(data)));
-        }
         let Answer { modifier, entries, counters, .. } = *answer;
-        Ok(fields::decode(
-            self.subject,
-            Context { modifier, entries, counters },
-            data,
-            self.show_keys,
-        ))
+        let context = Context { modifier, entries, counters };
+        let decode = |entry: &Entry| match entry.technology {
+            Technology::InfiniBand => fields::decode(entry, context, data, self.show_keys),
+            Technology::OmniPath => of_answer(entry, answer, data, self.show_keys),
+        };
+        let entry = self.subject.entry(scene.snapshot.technology());
+        Ok(entry.and_then(decode).unwrap_or_else(|| fields::as_bytes(data)))
     }
 }
 
@@ -60,7 +57,7 @@ impl View for Query {
                 .unwrap_or_default();
             out.line(
                 Tone::Heading,
-                format!("{} of {}{port}{part}", self.subject.name(), labels.title(node)),
+                format!("{} of {}{port}{part}", self.subject, labels.title(node)),
             )?;
             match self.fields(scene, answer) {
                 Ok(fields) => {
@@ -87,19 +84,19 @@ impl View for Query {
         #[derive(Serialize)]
         struct Entry<'a> {
             #[serde(flatten)]
-            node: Mention<'a>,
+            node: NodeRef<'a>,
             port: Option<u8>,
             modifier: u32,
             fields: Tagged<ByName>,
         }
         let entry = move |answer: &'a Answer| Entry {
-            node: scene.snapshot.node(answer.node).mention(),
+            node: scene.snapshot.node(answer.node).node_ref(),
             port: answer.port.map(|port| port.0),
             modifier: answer.modifier,
             fields: self.fields(scene, answer).map(ByName).into(),
         };
         Form {
-            attribute: self.subject.name(),
+            attribute: self.subject.to_string(),
             answers: Streamed(move || self.answers.iter().map(entry)),
         }
     }

@@ -6,10 +6,10 @@ use std::ops::RangeInclusive;
 use madcap_core::policy::Skip;
 use madcap_core::policy::multicast::{Extent, Top};
 use madcap_core::wire::PortNumber;
-use madcap_model::stored::Tagged;
 use madcap_model::text::{count, ranges};
 use madcap_model::{
-    AnyLid, Gap, Mention, MulticastTable, Node, Reading, Snapshot, Switch, UnicastTable, Unknown,
+    AnyLid, Gap, MulticastTable, Node, NodeRef, Reading, Snapshot, Switch, Tagged, UnicastTable,
+    Unknown,
 };
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -197,7 +197,7 @@ impl View for Routes {
         #[derive(Serialize)]
         struct Entry<'a, U, M> {
             #[serde(flatten)]
-            node: Mention<'a>,
+            node: NodeRef<'a>,
             unicast: U,
             unicast_table: Tagged<Coverage>,
             multicast: M,
@@ -227,7 +227,7 @@ impl View for Routes {
                 })
             };
             Some(Entry {
-                node: node.mention(),
+                node: node.node_ref(),
                 unicast: Streamed(unicast),
                 unicast_table: self.coverage(switch, false).into(),
                 multicast: Streamed(multicast),

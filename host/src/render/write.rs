@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
 
-use madcap_core::wire::{AttributeId, Class};
 use madcap_model::text::{count, grouped};
-use madcap_model::{Cause, Envelope, Failure, Gap, Gaps, Outcome, PortId, Topic};
+use madcap_model::{AttributeRef, Cause, Envelope, Failure, Gap, Gaps, Outcome, PortId, Topic};
 use serde::Serialize;
 
 use super::out::{Out, Tone};
@@ -17,7 +16,7 @@ pub trait WriteView: View {
     /// What its outcomes are filed under, among the gaps.
     const TOPIC: Topic;
     /// What stands for its Sets in a failure that names no other attribute.
-    const ATTRIBUTE: (Class, AttributeId);
+    const ATTRIBUTE: AttributeRef;
 
     /// The old values, for the key `before`.
     fn before<'a>(&'a self, scene: &'a Scene<'a>) -> impl Serialize;

@@ -9,13 +9,16 @@ use std::time::{Duration, Instant, SystemTime};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use madcap_collect::transport::{Recorder, Replay, Simulator, Traced, Transport, Umad};
-use madcap_collect::{Keys, Live, Manner, Session, Survey, Sweep, Wants, interrupt};
+use madcap_collect::{Keys, Live, Session, SessionConfig, Survey, Sweep, Wants, interrupt};
 use madcap_core::requester::Config;
 use madcap_core::wire::{Key, PKey, PortNumber};
 use madcap_fabric::Fabric;
 use madcap_formats::capture::{Addition, Capture, Opening, Revision, Writer};
-use madcap_local::{Host, Wish, choose};
-use madcap_model::{NameMap, Selection, Snapshot, Source, SourceKind, Target, Technology, number};
+use madcap_local::{Host, PortRequest, choose};
+use madcap_model::text::{count, some_of};
+use madcap_model::{
+    NameMap, PassedOver, Selection, Snapshot, Source, SourceKind, Target, Technology, number,
+};
 pub use options::{Global, port, time};
 
 use crate::error::{Error, NotFound, Result, Usage};
@@ -26,7 +29,7 @@ const QUICK: Duration = Duration::from_millis(300);
 
 /// What a command is about.
 #[derive(Clone, Copy)]
-pub struct Plan<'a> {
+pub struct Task<'a> {
     pub target: Option<&'a Target>,
     pub port: Option<PortNumber>,
     pub wants: Wants,
@@ -35,7 +38,7 @@ pub struct Plan<'a> {
     pub only_on: Option<(Technology, &'a str)>,
 }
 
-impl Plan<'_> {
+impl Task<'_> {
     /// To read what is wanted of the whole fabric.
     pub fn of(wants: Wants) -> Self {
         Self { target: None, port: None, wants, writes: false, only_on: None }
@@ -83,20 +86,30 @@ fn load(paths: &[impl AsRef<Path>], names: &NameMap) -> Result<Snapshot> {
     let mut snapshot = madcap_formats::load(paths)?;
     snapshot.nodes_mut().for_each(|node| names.apply(node));
     snapshot.blame_local_port();
+    if !snapshot.passed_over.is_empty() {
+        let parts = snapshot.passed_over.iter().map(|PassedOver { what, name, count: times }| {
+            format!("the {what} {name:?} ({})", count(*times, "time"))
+        });
+        tell(&format!(
+            "{}: passed over what this madcap does not know: {}. A later release may have saved it; upgrade to see it all",
+            paths[0].as_ref().display(),
+            some_of(parts, 6)
+        ));
+    }
     Ok(snapshot)
 }
 
-/// Finds the nodes that `plan` names. On a live fabric, `more` then reads what else is needed.
+/// Finds the nodes that `task` names. On a live fabric, `more` then reads what else is needed.
 pub fn gather<T>(
     global: &Global,
-    plan: Plan<'_>,
+    task: Task<'_>,
     more: impl FnOnce(&Survey<'_>, Selection) -> Result<T>,
 ) -> Result<Gathered<T>> {
     let names = names(global)?;
-    let link = match open(global, &names, plan.writes, |_| ())? {
+    let link = match open(global, &names, task.writes, |_| ())? {
         Opened::File(snapshot) => {
-            plan.check_applies(snapshot.technology())?;
-            let selection = select_in_file(&snapshot, plan)?;
+            task.check_applies(snapshot.technology())?;
+            let selection = select_in_file(&snapshot, task)?;
             return Ok(Gathered { snapshot, selection, more: None });
         }
         Opened::Live(link) => link,
@@ -104,22 +117,22 @@ pub fn gather<T>(
     let survey = link.survey(&names);
     // A port that seems to be an InfiniBand one may still turn out not to be.
     if survey.session().technology() == Technology::OmniPath {
-        plan.check_applies(Technology::OmniPath)?;
+        task.check_applies(Technology::OmniPath)?;
     }
-    let selection = match plan.target {
-        Some(target) => survey.session().run(survey.examine(target, plan.port, plan.wants))?,
-        None => survey.session().run(survey.walk(plan.wants))?.map(|()| Selection::FABRIC),
+    let selection = match task.target {
+        Some(target) => survey.session().run(survey.examine(target, task.port, task.wants))?,
+        None => survey.session().run(survey.walk(task.wants))?.map(|()| Selection::FABRIC),
     };
     let selection = selection.map_err(|error| match error {
-        madcap_collect::Error::Unreachable(why) if plan.writes => Error::BeforeWrite(why),
+        madcap_collect::Error::Unreachable(why) if task.writes => Error::BeforeWrite(why),
         error => error.into(),
     })?;
-    plan.check_applies(survey.session().technology())?;
+    task.check_applies(survey.session().technology())?;
     if let (Some(target), Some(guid), true) =
-        (plan.target, selection.node, survey.may_have_namesake())
+        (task.target, selection.node, survey.may_have_namesake())
     {
         // An earlier release went ahead, and its capture shows what came of that.
-        if plan.writes && survey.session().may_ask(Addition::LidCheck).is_ok() {
+        if task.writes && survey.session().may_ask(Addition::LidCheck).is_ok() {
             return Err(Error::PossibleNamesake { target: target.clone(), guid });
         }
         tell(&format!(
@@ -172,8 +185,8 @@ pub fn open(
     if writes {
         interrupt::expect_write();
     }
-    let mut manner = Manner::default();
-    let Connection { mut transport, source, had_keys } = connect(global, writes, &mut manner)?;
+    let mut settings = SessionConfig::default();
+    let Connection { mut transport, source, had_keys } = connect(global, writes, &mut settings)?;
     // A capture has no keys to check, but silence is explained as it was.
     let m_key = key(&global.m_key, "M_Key")?.or(had_keys.then_some(Key::NONE));
     let mut keys = Keys::new(m_key, global.m_key_file.as_deref())?;
@@ -184,8 +197,8 @@ pub fn open(
         );
     }
     // A timeout that the user chose is not stretched.
-    manner.is_patient &= global.timeout.is_none();
-    let config = &mut manner.config;
+    settings.is_patient &= global.timeout.is_none();
+    let config = &mut settings.config;
     config.timeout = global.timeout.unwrap_or(config.timeout);
     config.retries = global.retries.unwrap_or(config.retries);
     adjust(config);
@@ -196,8 +209,8 @@ pub fn open(
             timeout_nanoseconds: config.timeout.as_nanos().try_into().unwrap_or(u64::MAX),
             retries: config.retries,
             has_keys: keys.are_in_use(),
-            is_patient: manner.is_patient,
-            revision: manner.recorded_by.unwrap_or(Revision::CURRENT),
+            is_patient: settings.is_patient,
+            revision: settings.recorded_by.unwrap_or(Revision::CURRENT),
         };
         transport = Box::new(Recorder::new(transport, writer, opening)?);
     }
@@ -205,7 +218,7 @@ pub fn open(
         transport = Box::new(Traced(transport));
     }
     Ok(Opened::Live(Live::new(
-        Session::new(transport, manner, progress(!global.trace)),
+        Session::new(transport, settings, progress(!global.trace)),
         keys,
         source,
     )))
@@ -234,11 +247,11 @@ fn create_capture(global: &Global) -> Result<Option<Writer>> {
     Ok(Some(Writer::create(path)?))
 }
 
-fn select_in_file(snapshot: &Snapshot, plan: Plan<'_>) -> Result<Selection> {
-    let Some(target) = plan.target else { return Ok(Selection::FABRIC) };
+fn select_in_file(snapshot: &Snapshot, task: Task<'_>) -> Result<Selection> {
+    let Some(target) = task.target else { return Ok(Selection::FABRIC) };
     let found = target.select(snapshot)?;
     let found = found.ok_or_else(|| NotFound::NodeInFile(target.clone()))?;
-    Ok(found.narrowed(snapshot, plan.port)?)
+    Ok(found.narrowed(snapshot, task.port)?)
 }
 
 fn key(given: &Option<String>, name: &'static str) -> Result<Option<Key>, Usage> {
@@ -253,8 +266,8 @@ struct Connection {
     had_keys: bool,
 }
 
-/// A capture also sets `manner` to what it was made with.
-fn connect(global: &Global, writes: bool, manner: &mut Manner) -> Result<Connection> {
+/// A capture also sets `settings` to what it was made with.
+fn connect(global: &Global, writes: bool, settings: &mut SessionConfig) -> Result<Connection> {
     if let Some(path) = global.from() {
         let capture = Capture::load(path)?;
         let cut = capture.cut.clone();
@@ -265,9 +278,9 @@ fn connect(global: &Global, writes: bool, manner: &mut Manner) -> Result<Connect
         if writes {
             tell("this replays a capture, and changes nothing");
         }
-        (manner.is_patient, manner.recorded_by) = (opening.is_patient, Some(opening.revision));
+        (settings.is_patient, settings.recorded_by) = (opening.is_patient, Some(opening.revision));
         let (config, remembers_loss) =
-            (&mut manner.config, opening.revision.has(Addition::Patience));
+            (&mut settings.config, opening.revision.has(Addition::Patience));
         (config.subnet.remembers_loss, config.general.remembers_loss) =
             (remembers_loss, remembers_loss);
         config.timeout = Duration::from_nanos(opening.timeout_nanoseconds);
@@ -287,9 +300,12 @@ fn connect(global: &Global, writes: bool, manner: &mut Manner) -> Result<Connect
         let transport = Box::new(Simulator::new(Fabric::new(global.scenario(spec)?)?));
         return Ok(Connection { transport, source, had_keys: false });
     }
-    let wish =
-        Wish { device: global.device.as_deref(), port: global.device_port, is_for_writing: writes };
-    let choice = choose(&Host::at("/"), wish)?;
+    let request = PortRequest {
+        device: global.device.as_deref(),
+        port: global.device_port,
+        is_for_writing: writes,
+    };
+    let choice = choose(&Host::at("/"), request)?;
     let name = choice.gsi.to_string();
     if !choice.alternatives.is_empty() {
         tell(&format!("using {name}; -C and -P can choose {}", choice.alternatives.join(" or ")));

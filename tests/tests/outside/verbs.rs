@@ -60,7 +60,7 @@ outside_tests! {
             PortAttributes = "ibv_port_attr": state, active_mtu, gid_tbl_len, lid, link_layer, flags;
             MemoryRegion = "ibv_mr": lkey, rkey;
             QueuePair = "ibv_qp": qp_num;
-            QueuePairWish = "ibv_qp_init_attr": send_cq, recv_cq, cap, qp_type;
+            QueuePairInit = "ibv_qp_init_attr": send_cq, recv_cq, cap, qp_type;
             AddressAttributes = "ibv_ah_attr": dgid "grh.dgid", sgid_index "grh.sgid_index", hop_limit "grh.hop_limit", dlid, is_global, port_num;
             QueuePairAttributes = "ibv_qp_attr": qp_state, path_mtu, dest_qp_num, qp_access_flags, ah_attr, pkey_index, max_rd_atomic, max_dest_rd_atomic, min_rnr_timer, port_num, timeout, retry_cnt;
             Part = "ibv_sge": addr, length, lkey;
@@ -68,19 +68,19 @@ outside_tests! {
             Completion = "ibv_wc": status;
             EventChannel = "rdma_event_channel": fd;
             Event = "rdma_cm_event": id, event, status;
-            ConnectionWish = "rdma_conn_param": responder_resources, initiator_depth, qp_num;
+            ConnectionParameters = "rdma_conn_param": responder_resources, initiator_depth, qp_num;
         };
         claims.push(format!("offsetof(struct ibv_send_wr, wr.rdma.rkey) == {}", offset_of!(SendRequest, compare_add)));
         // What we make, the library may fill to its end.
         let sizes = [(size_of::<DeviceAttributes>(), "ibv_device_attr"),
             (size_of::<PortAttributes>(), "ibv_port_attr"),
-            (size_of::<QueuePairWish>(), "ibv_qp_init_attr"),
+            (size_of::<QueuePairInit>(), "ibv_qp_init_attr"),
             (size_of::<AddressAttributes>(), "ibv_ah_attr"),
             (size_of::<QueuePairAttributes>(), "ibv_qp_attr"),
             (size_of::<Part>(), "ibv_sge"),
             (size_of::<SendRequest>(), "ibv_send_wr"),
             (size_of::<Completion>(), "ibv_wc"),
-            (size_of::<ConnectionWish>(), "rdma_conn_param")];
+            (size_of::<ConnectionParameters>(), "rdma_conn_param")];
         claims.extend(sizes.map(|(size, name)| format!("sizeof(struct {name}) <= {size}")));
         let constants = [
             (QPT_RC, "IBV_QPT_RC"), (QPS_INIT, "IBV_QPS_INIT"), (QPS_RTR, "IBV_QPS_RTR"), (QPS_RTS, "IBV_QPS_RTS"),

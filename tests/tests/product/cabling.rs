@@ -58,7 +58,7 @@ fn missing_and_extra_cables() {
             built(&[("Switch 8 \"leaf\"", "Ca 1 \"e\"\n[1] \"leaf\"[3]\nSwitch 8 \"leaf\"")], ""),
             "cable_extra"
         ),
-        "not in the plan, with 1 cable: e"
+        "the fabric has e and its 1 cable, but the plan does not"
     );
 }
 
@@ -81,7 +81,10 @@ fn swapped_and_moved_cables_are_one_finding() {
 #[test]
 fn a_switch_that_is_off_is_one_finding_and_a_silent_one_is_none() {
     let off = built(&[], "ports = [{ node = 'edge', state = 'Down' }]");
-    assert_eq!(only_finding(off, "cable_missing"), "not found, with 4 cables: edge, c, d");
+    assert_eq!(
+        only_finding(off, "cable_missing"),
+        "the plan has edge, c, d and their 4 cables, but the fabric does not"
+    );
     let silent = built(&[], "faults = [{ node = 'edge', silent = true }]").exits(3).json();
     assert!(
         silent["not_judged"]

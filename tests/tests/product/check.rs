@@ -210,7 +210,7 @@ fn the_demos_have_findings_and_a_healthy_tree_has_none() {
         ]
     );
     madcap("--sim demo check")
-        .shows("spine-1 port 3 to leaf-edr port 35: runs at 1x EDR, and both ends allow 4x EDR")
+        .shows("spine-1 port 3 to leaf-edr port 35: runs at 1x EDR, but both ends allow 4x EDR")
         .shows("mlx5_2: the link of 0000:03:00.0 runs at 16 GT/s x4")
         .never("this host's mlx5_0");
     madcap("--sim opa-demo check").exits(1).shows("link_quality_poor");
@@ -290,7 +290,7 @@ fn a_saturated_counter_is_no_pass_and_a_reset_one_is_not_judged() {
     reset
         .sim("check --interval 2")
         .exits(0)
-        .shows("rising errors of 1 counter it was reset between the samples");
+        .shows("rising errors (1 counter) it was reset between the samples");
 }
 
 #[test]
@@ -347,7 +347,7 @@ fn what_was_not_read_is_neither_broken_nor_a_pass() {
     );
     unread
         .sim("check")
-        .shows("unicast routes of 972 pairs")
+        .shows("unicast routes (972 pairs)")
         .shows("credit loops none among the known routes")
         .never("no credit loop");
     let manager_unseen =

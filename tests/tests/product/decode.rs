@@ -76,11 +76,14 @@ fn keys_are_hidden_unless_asked_for_even_among_unknown_bytes() {
 }
 
 #[test]
-fn an_unknown_class_still_has_its_header_and_bytes() {
+fn an_unknown_class_shows_its_header_and_hides_its_bytes_until_asked() {
     let mut mad = Mad::request(Class(0x30), Method(0x44), AttributeId(0x0011), 7);
     mad.payload_mut()[..3].copy_from_slice(&[0xAA, 0xBB, 0xCC]);
     let text = digits(mad.as_bytes(), 1, " ");
-    decode(&text, "").exits(0).shows("class 0x30 method 0x44 attribute 0x0011").shows("aa bb cc");
+    // Nothing says where such a class keeps its keys.
+    decode(&text, "").exits(0).shows("class 0x30 method 0x44 attribute 0x0011").never("aa bb cc");
+    decode(&text, "--json").never("aabbcc");
+    decode(&text, "--show-keys").shows("aa bb cc");
     let listed = decode(&text, "--json").json()["mads"][0].take();
     assert_eq!([&listed["class"], &listed["method"], &listed["attribute"]], [0x30, 0x44, 0x11]);
     assert!(listed["fields"].is_null());

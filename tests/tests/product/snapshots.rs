@@ -57,6 +57,40 @@ fn the_first_schema_opens_whole() {
 }
 
 #[test]
+fn what_only_a_later_release_knows_is_passed_over_and_counted() {
+    let scratch = saved_demo();
+    let good = scratch.read("saved.json");
+    let failure = r#""peer":{"failed":{"attribute":"GeneralInfo","cause":"sunspots","flare":9}}"#;
+    let changes = [
+        (r#""values":{"#, r#""values":{"PortFutureErrors":7,"#, 3, "counter", "PortFutureErrors"),
+        (r#""saturated":[]"#, r#""saturated":["PortLaterPkts"]"#, 2, "counter", "PortLaterPkts"),
+        (r#""skipped":"base_port_0""#, r#""skipped":"asleep""#, 1, "reason to skip", "asleep"),
+        (
+            r#""kind":"simulator""#,
+            r#""kind":"administrator""#,
+            1,
+            "kind of source",
+            "administrator",
+        ),
+        (r#""kind":"router""#, r#""kind":"gateway""#, 1, "kind of node", "gateway"),
+        (r#""kind":"switch""#, r#""kind":"director""#, 1, "kind of node", "director"),
+        (r#"{"read":"4x HDR"}"#, r#"{"read":"4x GDR"}"#, 1, "rate", "4x GDR"),
+        (r#""peer":{"skipped":"link_down"}"#, failure, 1, "attribute", "GeneralInfo"),
+        (r#""peer":{"skipped":"link_down"}"#, failure, 1, "cause of failure", "sunspots"),
+    ];
+    let before = scratch.madcap("--from saved.json scan --json").exits(0).never("passed").json();
+    for (old, new, count, what, name) in changes {
+        scratch.write("later.json", good.replacen(old, new, count));
+        let run = scratch.madcap("--from later.json scan --json");
+        let status = if new == failure { 3 } else { 0 };
+        let after = run.exits(status).says(&format!("the {what} {name:?} ({count} time")).json();
+        let expected = serde_json::json!({ "what": what, "name": name, "count": count });
+        assert!(madcap_tests::items(&after["passed_over"]).contains(&expected), "{name}");
+        assert_eq!(crate::layout(&after), crate::layout(&before), "{name}");
+    }
+}
+
+#[test]
 fn what_a_snapshot_lacks_is_said() {
     let scratch = saved_demo();
     scratch
@@ -82,7 +116,7 @@ fn a_damaged_snapshot_is_refused_with_its_cause() {
     let damaged = [
         (good[..good.len() / 2].to_owned(), "bad.json:1: the file is cut short"),
         (good.replacen("\"schema\":1", "\"schema\":2", 1), "schema 2 snapshot"),
-        (good.replacen("\"4x HDR\"", "\"4x ZDR\"", 1), "\"4x ZDR\" is not a rate"),
+        (good.replacen("\"0x02", "\"0xZ2", 1), "is not a GUID"),
         (
             good.replacen("{\"read\":{\"guid\":\"0x02", "{\"read\":{\"guid\":\"0x03", 1),
             "does not name it in return",

@@ -1,5 +1,5 @@
 //! Omni-Path's MADs. They start with the same [`Header`](super::Header) as InfiniBand's, and share
-//! its classes and [`NodeDescription`]. All else has a layout of its own.
+//! its classes and [`NodeDescription`](super::NodeDescription). All else has a layout of its own.
 //!
 //! A [`Mad`] has no fixed size, so each length and count that comes from the wire is checked.
 
@@ -23,44 +23,11 @@ pub use port::PortInfo;
 pub use records::PortRecord;
 pub use tables::{Blocks, MulticastEntry};
 
-use super::{Attribute, AttributeId, Class, Layout, NodeDescription};
+use super::{Attribute, AttributeId};
+pub use crate::catalogue::names::{attribute_name, performance_attribute};
 
 /// The bytes in a flit, which is the unit of the data counters.
 pub const FLIT_BYTES: u64 = 8;
-
-const PERFORMANCE_NAMES: [(AttributeId, &str); 5] = [
-    (ClassPortInfo::ID, ClassPortInfo::NAME),
-    (PortStatus::ID, PortStatus::NAME),
-    (ClearPortStatus::ID, ClearPortStatus::NAME),
-    (DataCounters::ID, DataCounters::NAME),
-    (ErrorCounters::ID, ErrorCounters::NAME),
-];
-
-/// The attribute's name in `class`, if this module has its layout.
-pub fn attribute_name(class: Class, id: AttributeId) -> Option<&'static str> {
-    match id {
-        _ if class == Class::PERFORMANCE => {
-            PERFORMANCE_NAMES.iter().find(|row| row.0 == id).map(|row| row.1)
-        }
-        NodeDescription::ID
-        | NodeInfo::ID
-        | SwitchInfo::ID
-        | PortInfo::ID
-        | SmInfo::ID
-        | AttributeId::LINEAR_FORWARDING_TABLE
-        | AttributeId::MULTICAST_FORWARDING_TABLE
-            if class.is_subnet() =>
-        {
-            id.name(class)
-        }
-        _ => None,
-    }
-}
-
-/// The performance attribute with this name, in any letter case.
-pub fn performance_attribute(name: &str) -> Option<AttributeId> {
-    PERFORMANCE_NAMES.iter().find(|row| row.1.eq_ignore_ascii_case(name)).map(|row| row.0)
-}
 
 macro_rules! attributes {
     ($($attribute:ty = $id:expr;)*) => {$(

@@ -11,7 +11,7 @@ use madcap_core::wire::{AttributeId, Class, Counter, PortState, SmState, Virtual
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::value::{Capability, Named, Wide};
+use super::value::{BigNumber, Capability, Named};
 
 /// A node's description or GUID. In a description, `*` stands for any text.
 pub type Pattern = Spanned<String>;
@@ -69,7 +69,7 @@ pub struct Profile {
     pub node: Option<Pattern>,
     pub profile: Option<Spanned<String>>,
     pub description: Option<String>,
-    pub guid: Option<Wide>,
+    pub guid: Option<BigNumber>,
     pub vendor_id: Option<u32>,
     pub device_id: Option<u16>,
     #[serde(default)]
@@ -85,13 +85,13 @@ pub struct Profile {
     pub linear_fdb_top: Option<u16>,
     pub multicast_fdb_cap: Option<u16>,
     pub multicast_fdb_top: Option<u16>,
-    pub m_key: Option<Wide>,
+    pub m_key: Option<BigNumber>,
     pub m_key_protection: Option<u8>,
     pub m_key_lease: Option<u16>,
     pub congestion_agent: Option<bool>,
     pub cc_block: Option<Named<BlockSize>>,
-    pub cc_key: Option<Wide>,
-    pub congestion: Option<Marking>,
+    pub cc_key: Option<BigNumber>,
+    pub congestion: Option<CongestionSetting>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -108,13 +108,13 @@ pub struct PortRule {
     pub lid: Option<u16>,
     pub lmc: Option<u8>,
     #[serde(default)]
-    pub counters: BTreeMap<Named<Counter>, Wide>,
+    pub counters: BTreeMap<Named<Counter>, BigNumber>,
     #[serde(default)]
-    pub per_second: BTreeMap<Named<Counter>, Wide>,
+    pub per_second: BTreeMap<Named<Counter>, BigNumber>,
     pub cleared_at: Option<Named<Duration>>,
     #[serde(default)]
     pub outages: Vec<[Named<Duration>; 2]>,
-    pub congestion: Option<Marking>,
+    pub congestion: Option<CongestionSetting>,
     #[serde(default)]
     pub congested_flows: Vec<Flow>,
     pub downgraded_to: Option<Named<Width>>,
@@ -124,7 +124,7 @@ pub struct PortRule {
 /// When a switch or one of its ports marks packets as congested.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Marking {
+pub struct CongestionSetting {
     pub threshold: u8,
     pub packet_size: u8,
     pub marking_rate: u16,

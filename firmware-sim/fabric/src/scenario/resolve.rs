@@ -13,10 +13,10 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 
 use super::document::{
-    Document, FaultRule, Marking, Pattern, PortRule, Profile, Route, Technology, Version,
+    CongestionSetting, Document, FaultRule, Pattern, PortRule, Profile, Route, Technology, Version,
 };
 use super::{Scenario, ScenarioError, first_port, load_topology, names};
-use crate::fault::{Effect, Fault, Filter, Mishap};
+use crate::fault::{Effect, Fault, Filter, ReplyFault};
 use crate::model::Model;
 
 const VERSION: u32 = 1;
@@ -90,7 +90,7 @@ impl Source<'_> {
             }
         }
         for rule in &document.ports {
-            if let Some(Marking { threshold: 16.., .. }) = rule.get_ref().congestion {
+            if let Some(CongestionSetting { threshold: 16.., .. }) = rule.get_ref().congestion {
                 return Err(self.error(rule.span(), THRESHOLD_RANGE));
             }
             if rule.get_ref().lid > Some(Lid::LAST_UNICAST.0) || rule.get_ref().lmc > Some(7) {
@@ -178,7 +178,9 @@ impl Source<'_> {
             Profile { m_key_protection: Some(4..), .. } => {
                 "m_key_protection is a level from 0 to 3"
             }
-            Profile { congestion: Some(Marking { threshold: 16.., .. }), .. } => THRESHOLD_RANGE,
+            Profile { congestion: Some(CongestionSetting { threshold: 16.., .. }), .. } => {
+                THRESHOLD_RANGE
+            }
             Profile { vendor_id: Some(0x100_0000..), .. } => "vendor_id has 24 bits",
             Profile { description: Some(text), .. } if text.len() > 64 => {
                 "a description has at most 64 bytes"
@@ -270,9 +272,9 @@ fn fault(rule: &FaultRule, fabric: Technology) -> Result<Fault, &'static str> {
         rule.silent.then_some(Effect::Loss),
         rule.loss.map(|_| Effect::Loss),
         rule.jitter.map(|most| Effect::Jitter(most.0)),
-        rule.duplicate.then_some(Effect::Mishap(Mishap::Duplicate)),
-        rule.truncate.map(|length| Effect::Mishap(Mishap::Truncate(length))),
-        rule.mismatch.then_some(Effect::Mishap(Mishap::Mismatch)),
+        rule.duplicate.then_some(Effect::ReplyFault(ReplyFault::Duplicate)),
+        rule.truncate.map(|length| Effect::ReplyFault(ReplyFault::Truncate(length))),
+        rule.mismatch.then_some(Effect::ReplyFault(ReplyFault::Mismatch)),
         rule.delay.map(|delay| Effect::Delay(delay.0)),
         rule.status.map(|status| Effect::Status(Status(status))),
         rule.redirect_qp

@@ -34,9 +34,9 @@ impl<'de, T: FromName> Deserialize<'de> for Named<T> {
 /// A 64-bit number, which may be quoted since TOML's own stop at 2^63. It can be a key, so
 /// neither errors nor `Debug` repeat it.
 #[derive(Clone, Copy)]
-pub struct Wide(pub u64);
+pub struct BigNumber(pub u64);
 
-impl<'de> Deserialize<'de> for Wide {
+impl<'de> Deserialize<'de> for BigNumber {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = deserializer.deserialize_any(Scalar).unwrap_or_default();
         let text = text.trim().to_ascii_lowercase();

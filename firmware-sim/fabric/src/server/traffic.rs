@@ -10,7 +10,7 @@ use zerocopy::{FromBytes, FromZeros, IntoBytes};
 use super::Server;
 use super::client::Client;
 use super::protocol::{Envelope, Frame, IBSIM_FRAME, LONGEST_FRAME, TIMED_OUT};
-use crate::fault::Mishap;
+use crate::fault::ReplyFault;
 use crate::{Delivery, Packet};
 
 /// So that one busy client leaves turns for the others.
@@ -100,7 +100,7 @@ impl Server {
     pub(super) fn deliver(
         &mut self,
         now: Duration,
-        Delivery { port, delay, packet, mishap }: Delivery,
+        Delivery { port, delay, packet, reply_fault }: Delivery,
     ) {
         let header = packet.mad.header;
         let on_port = || self.clients.values().filter(|client| client.port == port);
@@ -114,7 +114,7 @@ impl Server {
         let receiver = receiver.or_else(|| on_port().find(|client| client.is_driver));
         let Some(&Client { tag, is_driver, .. }) = receiver else { return };
         let whole = packet.mad.as_bytes();
-        for mut mad in Mishap::befall(mishap, whole.to_vec()) {
+        for mut mad in ReplyFault::apply(reply_fault, whole.to_vec()) {
             let envelope = Envelope {
                 destination: packet.destination.0.into(),
                 source: packet.source.0.into(),

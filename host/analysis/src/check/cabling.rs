@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use madcap_model::text::{count, few};
 use madcap_model::{Absence, Labels, Matching, PortId, Snapshot};
 
-use super::{Area, Code, Judge, Site, why};
+use super::{Area, Code, Ends, Facts, Judge};
 
 /// Where a port's cable should lead.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,7 +17,7 @@ enum Planned {
 impl Judge<'_> {
     pub(super) fn cabling(&mut self, plan: Option<&Snapshot>) {
         let Some(plan) = plan else {
-            return self.cannot_judge(Area::Cabling, "there is no plan; give --expect");
+            return self.not_asked(Area::Cabling, "there is no plan; give --expect", "--expect");
         };
         let (matching, plan_labels) =
             (Matching::by_guid_or_name(plan, self.snapshot), Labels::new(plan));
@@ -67,25 +66,21 @@ impl Judge<'_> {
                         tangle.iter().filter(|at| planned.contains_key(at) && !is_absent(at));
                     self.raise(
                         Code::CableMissing,
-                        vec![ends.take(2).map(|&at| self.labels.spot(at)).collect()],
-                        "the plan joins these ports".into(),
+                        vec![ends.take(2).map(|&at| self.labels.name_port(at)).collect()],
+                        Facts::CableMissing,
                     );
                 }
                 (false, true, None) => {
                     let end =
                         tangle.iter().copied().find(|&at| actual(at).is_some()).unwrap_or(first);
-                    self.raise(
-                        Code::CableExtra,
-                        vec![self.labels.ends(end)],
-                        "the plan does not join these ports".into(),
-                    );
+                    self.raise(Code::CableExtra, vec![self.labels.ends(end)], Facts::CableExtra);
                 }
                 (false, false, _) => {}
                 (.., Some(gap)) => self.lacks(Area::Cabling, "cable", gap),
             }
         }
-        self.absences(Code::CableMissing, "not found", &matching, &plan_labels);
-        self.absences(Code::CableExtra, "not in the plan", &back, self.labels);
+        self.absences(Code::CableMissing, &matching, &plan_labels);
+        self.absences(Code::CableExtra, &back, self.labels);
     }
 
     fn swapped(
@@ -96,36 +91,29 @@ impl Judge<'_> {
     ) {
         let mut ports = tangle.to_vec();
         ports.sort_by_key(|at| (self.snapshot.node(at.guid).kind, *at));
-        let (mut sites, mut texts, mut named) = (Vec::<Site>::new(), Vec::new(), BTreeSet::new());
+        let (mut places, mut pairs, mut named) = (Vec::<Ends>::new(), Vec::new(), BTreeSet::new());
         for &at in &ports {
             let meant = match planned.get(&at) {
                 Some(&Planned::Present(far)) if named.insert(at) && named.insert(far) => {
-                    self.labels.spot(far)
+                    self.labels.name_port(far)
                 }
-                Some(&Planned::Absent(far)) => plan_labels.spot(far),
+                Some(&Planned::Absent(far)) => plan_labels.name_port(far),
                 _ => continue,
             };
-            let near = self.labels.spot(at);
-            texts.push(format!("{near} should lead to {meant}"));
+            pairs.push([self.labels.name_port(at), meant]);
         }
         let mut listed = BTreeSet::new();
         for at in ports {
             if let Some(far) = self.snapshot.port(at).and_then(|port| port.peer.ok())
                 && listed.insert(at.min(far))
             {
-                sites.push(self.labels.ends(at));
+                places.push(self.labels.ends(at));
             }
         }
-        self.raise(Code::CableSwapped, sites, few(&texts));
+        self.raise(Code::CableSwapped, places, Facts::CablesSwapped { planned: pairs });
     }
 
-    fn absences(
-        &mut self,
-        code: Code,
-        verdict: &str,
-        matching: &Matching<'_>,
-        labels: &Labels<'_>,
-    ) {
+    fn absences(&mut self, code: Code, matching: &Matching<'_>, labels: &Labels<'_>) {
         for Absence { nodes, doubt } in matching.absences() {
             let ports = || {
                 nodes.iter().flat_map(|node| {
@@ -136,16 +124,21 @@ impl Judge<'_> {
             };
             let cables =
                 ports().filter(|(near, far)| matching.node(far.guid).is_some() || near < far);
-            let mut sites: Vec<Site> = cables.map(|(near, _)| labels.ends(near)).collect();
+            let mut places: Vec<Ends> = cables.map(|(near, _)| labels.ends(near)).collect();
             if let Some(gap) = doubt {
-                self.cannot_judge_some(Area::Cabling, sites.len(), "cable", why(gap));
+                self.cannot_judge_some(Area::Cabling, places.len(), "cable", gap.why());
                 continue;
             }
-            let names: Vec<&str> = nodes.iter().map(|node| labels.node(node.guid)).collect();
-            let evidence =
-                format!("{verdict}, with {}: {}", count(sites.len(), "cable"), few(&names));
-            sites.extend(sites.is_empty().then(|| vec![labels.node_spot(nodes[0].guid)]));
-            self.raise(code, sites, evidence);
+            let (named, cables) = (
+                Vec::from_iter(nodes.iter().map(|node| labels.name_node(node.guid))),
+                places.len(),
+            );
+            places.extend(places.is_empty().then(|| vec![named[0].clone()]));
+            let facts = match code {
+                Code::CableMissing => Facts::NodesMissing { nodes: named, cables },
+                _ => Facts::NodesExtra { nodes: named, cables },
+            };
+            self.raise(code, places, facts);
         }
     }
 }

@@ -1,10 +1,9 @@
 //! The capabilities that a policy requires, judged by the gates that `caps` shows.
 
 use madcap_core::policy::Skip;
-use madcap_model::text::count;
 use madcap_model::{Gap, Gate, Reason, Selection, gates};
 
-use super::{Area, Code, Judge};
+use super::{Area, Code, Facts, Judge};
 
 /// The gates that can be required. Those marked true are decided only once an agent has answered.
 pub const CAPABILITIES: [(&str, bool); 15] = [
@@ -56,7 +55,7 @@ impl Judge<'_> {
                     .find_map(|gate| Some((gate, *gate.plan.as_ref().err()?)))
                 {
                     Some((gate, gap)) if is_lack(gap) => {
-                        lacking.push(vec![self.labels.node_spot(node.guid)]);
+                        lacking.push(vec![self.labels.name_node(node.guid)]);
                         field = if field.is_empty() { gate.decided_by.clone() } else { field };
                     }
                     Some((_, gap)) => self.lacks(Area::Capabilities, "node", gap),
@@ -69,9 +68,12 @@ impl Judge<'_> {
                     format!("the rule for {name} covers no node that could have it"),
                 );
             } else if !lacking.is_empty() {
-                let evidence =
-                    format!("{name} is missing on {}: {field}", count(lacking.len(), "node"));
-                self.raise(Code::CapabilityMissing, lacking, evidence);
+                let facts = Facts::CapabilityMissing {
+                    capability: name,
+                    nodes: lacking.len(),
+                    decided_by: field,
+                };
+                self.raise(Code::CapabilityMissing, lacking, facts);
             }
         }
     }

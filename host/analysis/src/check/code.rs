@@ -50,7 +50,7 @@ areas! {
     CreditLoops = "credit_loops", "credit loops";
     Multicast = "multicast", "multicast trees";
     MulticastTop = "multicast_top", "MulticastFDBTop";
-    AboveTop = "above_top", "entries above Top";
+    AboveTop = "above_top", "stale multicast entries";
     Congestion = "congestion", "congestion settings";
     Capabilities = "capabilities", "required capabilities";
     Host = "host", "this host's PCIe";

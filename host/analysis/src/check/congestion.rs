@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use madcap_core::wire::{Field, Layout, ServiceLevelCongestion, SwitchCongestionSetting};
-use madcap_model::text::{count, few};
 use madcap_model::{Congestion, Gap, Kind, Reading, Reason, Selection, Technology};
 use zerocopy::IntoBytes;
 
-use super::{Area, Code, Judge, Site};
+use super::facts::{Facts, SettingFacts};
+use super::{Area, Code, Ends, Judge};
 
 /// Each value by its name.
 type Settings = Vec<(String, u64)>;
@@ -40,17 +40,17 @@ impl Judge<'_> {
         if self.snapshot.technology() == Technology::OmniPath {
             return self.cannot_judge(Area::Congestion, "madcap does not read those of Omni-Path");
         } else if !self.snapshot.has_congestion() {
-            return self.cannot_judge(Area::Congestion, "not read; give --cc");
+            return self.not_asked(Area::Congestion, "not read; give --cc", "--cc");
         }
-        let mut peers: BTreeMap<(Kind, usize), BTreeMap<Settings, Vec<Site>>> = BTreeMap::new();
+        let mut peers: BTreeMap<(Kind, usize), BTreeMap<Settings, Vec<Ends>>> = BTreeMap::new();
         for (node, port) in Selection::FABRIC
             .agents(self.snapshot)
             .filter(|it| matches!(it.0.kind, Kind::Switch | Kind::Adapter))
         {
             match port.congestion.get().and_then(|it| settings(it, node.kind)) {
                 Ok(settings) => {
-                    let site = if node.is_switch() {
-                        vec![self.labels.node_spot(node.guid)]
+                    let place = if node.is_switch() {
+                        vec![self.labels.name_node(node.guid)]
                     } else {
                         self.labels.ends(node.id(port.number))
                     };
@@ -59,7 +59,7 @@ impl Judge<'_> {
                         .or_default()
                         .entry(settings)
                         .or_default()
-                        .push(site);
+                        .push(place);
                 }
                 Err(Gap::Skipped(Reason::Refused)) => {}
                 Err(gap) => self.lacks(Area::Congestion, "agent", gap),
@@ -67,13 +67,16 @@ impl Judge<'_> {
         }
         for variants in peers.into_values() {
             let Some((usual, most)) = variants.iter().max_by_key(|it| it.1.len()) else { continue };
-            for (odd, sites) in variants.iter().filter(|it| it.0 != usual) {
+            for (odd, places) in variants.iter().filter(|it| it.0 != usual) {
                 let differing = odd.iter().zip(usual).filter(|(own, usual)| own != usual);
-                let texts: Vec<String> = differing
-                    .map(|((name, own), (_, usual))| format!("{name} is {own}, not {usual}"))
-                    .collect();
-                let evidence = format!("{}, as on {}", few(&texts), count(most.len(), "peer"));
-                self.raise(Code::CongestionDiffers, sites.clone(), evidence);
+                let settings = differing.map(|((name, value), (_, usual))| SettingFacts {
+                    name: name.clone(),
+                    value: *value,
+                    usual: *usual,
+                });
+                let facts =
+                    Facts::CongestionDiffers { settings: settings.collect(), peers: most.len() };
+                self.raise(Code::CongestionDiffers, places.clone(), facts);
             }
         }
     }

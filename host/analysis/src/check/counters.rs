@@ -5,21 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use madcap_core::policy::Skip;
 use madcap_core::wire::Counter;
-use madcap_model::text::{count, few, grouped};
-use madcap_model::{Change, Counters, Gap, PortId, Samples};
+use madcap_model::{CounterChange, Counters, Gap, PortId, Samples};
 
-use super::{Area, Code, Judge};
+use super::facts::CounterFacts;
+use super::{Area, Code, Facts, Judge};
 
+/// One counter that is wrong.
 struct Symptom {
     code: Code,
     at: PortId,
-    counter: Counter,
-    text: String,
-}
-
-/// A symptom, with the errors that it stands for: new ones if they rise, and otherwise all.
-struct Weighed {
-    symptom: Symptom,
+    facts: CounterFacts,
+    /// The errors that it stands for: new ones if they rise, and otherwise all.
     weight: u64,
 }
 
@@ -27,7 +23,7 @@ struct Weighed {
 struct LinkErrors {
     /// The end with the worst symptom comes first.
     ends: [PortId; 2],
-    evidence: String,
+    counters: Vec<CounterFacts>,
     weight: u64,
 }
 
@@ -37,10 +33,14 @@ const ALIKE_WITHIN: u64 = 10;
 impl Judge<'_> {
     pub(super) fn counters(&mut self, earlier: Option<&Samples>) {
         if earlier.is_none() {
-            self.cannot_judge(Area::Growth, "there is one sample; give --interval or --since");
+            self.not_asked(
+                Area::Growth,
+                "there is one sample; give --interval or --since",
+                "--interval",
+            );
         }
         // By the first end of each link, since errors at its two ends have one cause.
-        let mut by_link: BTreeMap<PortId, Vec<Weighed>> = BTreeMap::new();
+        let mut by_link: BTreeMap<PortId, Vec<Symptom>> = BTreeMap::new();
         let (mut stopped_ports, mut stopped_counters) = (Vec::new(), BTreeSet::new());
         for (node, port) in self.snapshot.ports() {
             let at = node.id(port.number);
@@ -62,10 +62,7 @@ impl Judge<'_> {
                 self.cannot_judge_some(Area::Growth, 1, "port", "the earlier sample lacks it");
             }
             for symptom in self.errors(at, sample, before) {
-                let value = |sample: &Counters| sample.get(symptom.counter).unwrap_or(0);
-                let old = before.filter(|_| symptom.code == Code::ErrorsRising).map_or(0, value);
-                let weighed = Weighed { weight: value(sample).saturating_sub(old), symptom };
-                by_link.entry(port.peer.map_or(at, |peer| peer.min(at))).or_default().push(weighed);
+                by_link.entry(port.peer.map_or(at, |peer| peer.min(at))).or_default().push(symptom);
             }
             let stopped: Vec<Counter> =
                 sample.saturated().iter().filter(|it| !it.is_error()).collect();
@@ -74,12 +71,11 @@ impl Judge<'_> {
         }
         self.raise_by_cause(by_link.into_values());
         if !stopped_ports.is_empty() {
-            let evidence = format!(
-                "{} on {}",
-                few(&Vec::from_iter(stopped_counters)),
-                count(stopped_ports.len(), "port")
-            );
-            self.raise(Code::CounterSaturated, stopped_ports, evidence);
+            let facts = Facts::TrafficSaturated {
+                counters: Vec::from_iter(stopped_counters),
+                ports: stopped_ports.len(),
+            };
+            self.raise(Code::CounterSaturated, stopped_ports, facts);
         }
     }
 
@@ -90,7 +86,7 @@ impl Judge<'_> {
             let limits = self.policy.limits(counter, self.snapshot.technology());
             let change = before.map(|before| sample.change_since(before, counter));
             match change {
-                Some(Ok(Change::Reset)) => self.cannot_judge_some(
+                Some(Ok(CounterChange::Reset)) => self.cannot_judge_some(
                     Area::Growth,
                     1,
                     "counter",
@@ -104,42 +100,36 @@ impl Judge<'_> {
             // SMPs of this run that a full queue may have dropped are no fault of the fabric's.
             let own = if counter == Counter::Vl15Dropped { sample.own_vl15_drops } else { 0 };
             let new_own = own.saturating_sub(before.map_or(0, |it| it.own_vl15_drops));
-            let total = || match own {
-                0 => format!("{counter} {}", grouped(value)),
-                _ => {
-                    format!("{counter} {}, of which this run may have caused {own}", grouped(value))
-                }
-            };
             let least_growth =
                 before.and_then(|before| value.checked_sub(before.get(counter).ok()?));
-            let verdict = match change {
-                Some(Ok(Change::Saturated)) if let Some(by @ 1..) = least_growth => Some((
-                    Code::ErrorsRising,
-                    format!("{} (saturated; up by at least {})", total(), grouped(by)),
-                )),
-                _ if sample.saturated().contains(counter) => {
-                    Some((Code::CounterSaturated, format!("{} (saturated)", total())))
+            let saturated = sample.saturated().contains(counter);
+            let (code, growth, limit) = match change {
+                Some(Ok(CounterChange::Saturated)) if least_growth > Some(0) => {
+                    (Code::ErrorsRising, least_growth, None)
                 }
-                Some(Ok(Change::Grew { by, .. })) if by.saturating_sub(new_own) > limits.growth => {
-                    Some((Code::ErrorsRising, format!("{} (up by {})", total(), grouped(by))))
+                _ if saturated => (Code::CounterSaturated, None, None),
+                Some(Ok(CounterChange::Grew { by, .. }))
+                    if by.saturating_sub(new_own) > limits.growth =>
+                {
+                    (Code::ErrorsRising, Some(by), None)
                 }
-                _ => (value.saturating_sub(own) > limits.total).then(|| {
-                    (
-                        Code::ErrorsAboveThreshold,
-                        format!("{} (limit {})", total(), grouped(limits.total)),
-                    )
-                }),
+                _ if value.saturating_sub(own) > limits.total => {
+                    (Code::ErrorsAboveThreshold, None, Some(limits.total))
+                }
+                _ => continue,
             };
-            found.extend(verdict.map(|(code, text)| Symptom { code, at, counter, text }));
+            let facts =
+                CounterFacts { end: 0, counter, value, limit, growth, saturated, own_drops: own };
+            found.push(Symptom { code, at, facts, weight: growth.unwrap_or(value) });
         }
         found
     }
 
     /// Links with the same counters wrong may have one cause, as when a switch restarts.
-    fn raise_by_cause(&mut self, links: impl Iterator<Item = Vec<Weighed>>) {
+    fn raise_by_cause(&mut self, links: impl Iterator<Item = Vec<Symptom>>) {
         let mut alike: BTreeMap<_, Vec<LinkErrors>> = BTreeMap::new();
         for symptoms in links {
-            let counters = BTreeSet::from_iter(symptoms.iter().map(|it| it.symptom.counter));
+            let counters = BTreeSet::from_iter(symptoms.iter().map(|it| it.facts.counter));
             if let Some((code, link)) = self.gravest(symptoms) {
                 alike.entry((code, counters)).or_default().push(link);
             }
@@ -161,36 +151,31 @@ impl Judge<'_> {
     /// `links` are in order, from the worst.
     fn raise_alike(&mut self, code: Code, links: &[LinkErrors], all: usize) {
         let by_ends = BTreeMap::from_iter(links.iter().map(|link| (link.ends, link)));
-        for (cause, group) in self.by_cause(links.iter().map(|link| link.ends).collect(), all) {
+        for (alike, group) in self.by_cause(links.iter().map(|link| link.ends).collect(), all) {
             let worst = by_ends[&group[0]];
-            let sites = group.iter().map(|ends| self.labels.ends(ends[0])).collect();
-            let alike = if cause.is_empty() { "" } else { "; alike" };
-            let evidence = format!("{}{alike}{}", worst.evidence, cause.trim_start_matches(','));
-            self.raise(code, sites, evidence).weight = worst.weight;
+            let places = group.iter().map(|ends| self.labels.ends(ends[0])).collect();
+            let finding =
+                self.raise(code, places, Facts::Errors { counters: worst.counters.clone() });
+            (finding.weight, finding.alike) = (worst.weight, alike);
         }
     }
 
     /// The gravest of a link's symptoms, with all of them as evidence.
-    fn gravest(&self, mut symptoms: Vec<Weighed>) -> Option<(Code, LinkErrors)> {
+    fn gravest(&self, mut symptoms: Vec<Symptom>) -> Option<(Code, LinkErrors)> {
         let by_gravity = [Code::ErrorsRising, Code::CounterSaturated, Code::ErrorsAboveThreshold];
         symptoms.sort_by_key(|it| {
-            (by_gravity.iter().position(|&code| code == it.symptom.code), Reverse(it.weight))
+            (by_gravity.iter().position(|&code| code == it.code), Reverse(it.weight))
         });
-        let Symptom { code, at, .. } = symptoms.first()?.symptom;
-        let of_end = |is_first: bool| {
-            let here = symptoms.iter().filter(|it| (it.symptom.at == at) == is_first);
-            here.map(|it| &*it.symptom.text).collect::<Vec<_>>().join(", ")
-        };
-        let evidence = match (of_end(true), of_end(false)) {
-            (near, far) if far.is_empty() => near,
-            (near, far) => format!("{near}; at the other end, {far}"),
-        };
+        let Symptom { code, at, .. } = *symptoms.first()?;
+        let counters = symptoms
+            .iter()
+            .map(|it| CounterFacts { end: usize::from(it.at != at), ..it.facts.clone() });
+        let counters = counters.collect();
         // A narrow counter saturates early, so a wide one beside it may say more. Old errors say
         // nothing of how fast new ones come.
-        let telling =
-            symptoms.iter().filter(|it| code != Code::ErrorsRising || it.symptom.code == code);
+        let telling = symptoms.iter().filter(|it| code != Code::ErrorsRising || it.code == code);
         let weight = telling.map(|it| it.weight).max()?;
         let peer = self.snapshot.port(at).and_then(|port| port.peer.ok()).unwrap_or(at);
-        Some((code, LinkErrors { ends: [at, peer], evidence, weight }))
+        Some((code, LinkErrors { ends: [at, peer], counters, weight }))
     }
 }

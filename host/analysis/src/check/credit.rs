@@ -1,9 +1,8 @@
 //! Cycles in which each link waits for buffers that the next one holds.
 
 use madcap_model::AnyLid;
-use madcap_model::text::{count, few};
 
-use super::{Area, Code, Judge};
+use super::{Area, Code, Facts, Judge};
 use crate::routing::{Graph, Turns, cycles};
 
 pub const ASSUMPTION: &str = "unicast between adapters, with every SL on one VL";
@@ -29,22 +28,13 @@ impl Judge<'_> {
         let onward = shortest.iter().zip(shortest.iter().cycle().skip(1));
         let lids: Vec<AnyLid> =
             onward.filter_map(|(&from, &to)| turns.edge_weight(from, to).copied()).collect();
-        let others = if cycles.len() > 1 {
-            format!(", the shortest of {}", count(cycles.len(), "loop"))
-        } else {
-            String::new()
-        };
-        let evidence = format!(
-            "{} each wait for the next{others}; the routes to LIDs {} join them. Assumed: {ASSUMPTION}",
-            count(shortest.len(), "link"),
-            few(&lids)
+        let facts = Facts::CreditLoop { links: shortest.len(), loops: cycles.len() };
+        let place = |&channel| self.labels.ends(graph.id(channel));
+        let (places, hops) = (
+            cycles.iter().map(|cycle| place(&cycle[0])).collect(),
+            shortest.iter().map(place).collect(),
         );
-        let site = |&channel| self.labels.ends(graph.id(channel));
-        let (sites, hops) = (
-            cycles.iter().map(|cycle| site(&cycle[0])).collect(),
-            shortest.iter().map(site).collect(),
-        );
-        let finding = self.raise(Code::CreditLoop, sites, evidence);
+        let finding = self.raise(Code::CreditLoop, places, facts);
         (finding.hops, finding.lids) = (hops, lids);
         Some(cycles.len())
     }

@@ -1,51 +1,45 @@
 //! The PCIe paths of this host's adapters.
 
 use madcap_model::text::safe;
-use madcap_model::{PcieConcern, PcieVerdict, Spot, ThisHost};
+use madcap_model::{NamedPlace, PcieConcern, PcieVerdict, ThisHost};
 
-use super::{Area, Code, Judge};
+use super::facts::PcieLink;
+use super::{Area, Code, Facts, Judge};
 
 impl Judge<'_> {
     pub(super) fn host(&mut self, host: Option<&ThisHost>) {
         let verdicts = match host {
             Some(Ok(verdicts)) => verdicts,
             Some(Err(why)) => return self.cannot_judge(Area::Host, why),
-            None => return self.cannot_judge(Area::Host, "only a live run can see it"),
+            None => return self.not_asked(Area::Host, "only a live run can see it", "a live run"),
         };
         for PcieVerdict { adapter, guid, concern } in verdicts {
-            let (code, evidence) = match concern {
-                PcieConcern::Degraded { address, running, expected, may_be_idle } => {
-                    let idle = if *may_be_idle { "; it may have slowed to save power" } else { "" };
+            let (code, facts) = match *concern {
+                PcieConcern::Degraded { ref address, running, expected, may_be_idle } => {
+                    let [running, best] = [running, expected]
+                        .map(|link| PcieLink { speed: link.speed.to_string(), lanes: link.width });
                     (
                         Code::PcieDegraded,
-                        format!(
-                            "the link of {address} runs at {running}, and both ends can do {expected}{idle}"
-                        ),
+                        Facts::PcieDegraded {
+                            address: address.clone(),
+                            running,
+                            best,
+                            may_be_idle,
+                        },
                     )
                 }
                 PcieConcern::TooSlow { slots, path_mbps, port_mbps } => {
-                    let path = match slots {
-                        1 => "the path carries".into(),
-                        _ => format!("the paths of its {slots} slots carry"),
-                    };
-                    (
-                        Code::PcieTooSlow,
-                        format!(
-                            "{path} {} Gb/s, and the port {}",
-                            path_mbps / 1000,
-                            port_mbps / 1000
-                        ),
-                    )
+                    (Code::PcieTooSlow, Facts::PcieTooSlow { slots, path_mbps, port_mbps })
                 }
-                PcieConcern::Unjudged(why) => {
+                PcieConcern::Unjudged(ref why) => {
                     self.cannot_judge_some(Area::Host, 1, "adapter", why);
                     continue;
                 }
             };
             let label = format!("this host's {}", safe(adapter.as_bytes()));
             let adapter =
-                Spot { guid: *guid, description: Some(adapter.clone()), label, port: None };
-            self.raise(code, vec![vec![adapter]], evidence);
+                NamedPlace { guid: *guid, description: Some(adapter.clone()), label, port: None };
+            self.raise(code, vec![vec![adapter]], facts);
         }
     }
 }

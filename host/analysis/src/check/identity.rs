@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use madcap_core::wire::{Guid, PortState, SmState};
-use madcap_model::text::count;
 use madcap_model::{Cause, Gap, Port, PortId, Selection};
 
-use super::{Area, Code, Judge, Site, UNCONFIGURED, why};
+use super::{Area, Code, Ends, Facts, Judge, UNCONFIGURED};
 
 impl Judge<'_> {
     pub(super) fn identity(&mut self) {
@@ -15,7 +14,7 @@ impl Judge<'_> {
         if self.is_unconfigured() {
             self.cannot_judge(Area::Lids, UNCONFIGURED);
         } else if self.snapshot.ports().all(|it| it.1.lid.is_none()) {
-            self.cannot_judge(Area::Lids, why(Gap::NOT_IN_FILE));
+            self.cannot_judge(Area::Lids, Gap::NOT_IN_FILE.why());
         } else {
             self.missing_lids();
             self.clashing_lids();
@@ -23,7 +22,7 @@ impl Judge<'_> {
     }
 
     fn guids(&mut self) {
-        let mut claims: BTreeMap<Guid, Vec<Site>> = BTreeMap::new();
+        let mut claims: BTreeMap<Guid, Vec<Ends>> = BTreeMap::new();
         let mut owners: BTreeMap<Guid, Vec<PortId>> = BTreeMap::new();
         for (node, port) in self.snapshot.ports() {
             let at = node.id(port.number);
@@ -34,41 +33,37 @@ impl Judge<'_> {
             }
             port.guid.into_iter().for_each(|guid| owners.entry(guid).or_default().push(at));
         }
-        for (guid, sites) in claims {
-            let evidence = format!(
-                "the node behind this port claims {guid}, which is also {}",
-                self.labels.node(guid)
-            );
-            self.raise(Code::DuplicateGuid, sites, evidence);
+        for (guid, places) in claims {
+            let facts = Facts::GuidClaimed { guid, owner: self.labels.name_node(guid) };
+            self.raise(Code::DuplicateGuid, places, facts);
         }
         // The planes of one adapter share a port GUID.
         for (guid, ports) in
             owners.into_iter().filter(|(_, ports)| ports.iter().any(|at| at.guid != ports[0].guid))
         {
-            let sites = ports.iter().map(|&at| self.labels.ends(at)).collect();
+            let places = ports.iter().map(|&at| self.labels.ends(at)).collect();
             self.raise(
                 Code::DuplicateGuid,
-                sites,
-                format!("{} have the port GUID {guid}", count(ports.len(), "port")),
+                places,
+                Facts::PortGuidShared { guid, ports: ports.len() },
             );
         }
     }
 
     fn missing_lids(&mut self) {
-        let mut sites = Vec::new();
+        let mut places = Vec::new();
         for (node, port) in Selection::FABRIC.agents(self.snapshot).filter(|it| it.1.lid.is_none())
         {
             match port.attribute() {
                 Err(gap) if gap.failure().is_some() => self.lacks(Area::Lids, "port", gap),
                 // That its link is not Active is a finding already.
                 Ok(info) if !node.is_switch() && info.state() != PortState::ACTIVE => {}
-                _ => sites.push(self.labels.ends(node.id(port.number))),
+                _ => places.push(self.labels.ends(node.id(port.number))),
             }
         }
-        if !sites.is_empty() {
-            let evidence =
-                format!("no LID on {}, though other ports have one", count(sites.len(), "port"));
-            self.raise(Code::MissingLid, sites, evidence);
+        if !places.is_empty() {
+            let facts = Facts::LidsMissing { ports: places.len() };
+            self.raise(Code::MissingLid, places, facts);
         }
     }
 
@@ -80,15 +75,11 @@ impl Judge<'_> {
                 .filter_map(|&at| self.snapshot.port(at).and_then(Port::lids))
                 .collect();
             ranges.dedup();
-            let texts = ranges.iter().map(|lids| match lids.start() == lids.end() {
-                true => format!("LID {}", lids.start()),
-                false => format!("LIDs {} to {}", lids.start(), lids.end()),
-            });
-            let texts = texts.collect::<Vec<_>>().join(", and ");
+            let bounds = ranges.iter().map(|lids| [*lids.start(), *lids.end()]).collect();
             let code = if ranges.len() == 1 { Code::DuplicateLid } else { Code::OverlappingLids };
-            let sites = ports.iter().map(|&at| self.labels.ends(at)).collect();
+            let places = ports.iter().map(|&at| self.labels.ends(at)).collect();
             let finding =
-                self.raise(code, sites, format!("{} have {texts}", count(ports.len(), "port")));
+                self.raise(code, places, Facts::LidsShared { ports: ports.len(), ranges: bounds });
             finding.lids = ranges.iter().map(|lids| *lids.start()).collect();
         }
     }
@@ -102,35 +93,30 @@ impl Judge<'_> {
             .find_map(|it| it.1.peer.err().filter(|gap| gap.failure().is_some()));
         let agents = Selection::FABRIC.agents(self.snapshot);
         for (node, port) in agents.filter(|it| it.0.is_first_plane(it.1)) {
-            let site = || vec![self.labels.spot(node.id(port.number))];
+            let place = || vec![self.labels.name_port(node.id(port.number))];
             match (port.attribute().map(|info| info.has_manager()), port.subnet_manager.get()) {
                 (Ok(false), _) => {}
                 (Ok(true), Ok(manager)) if manager.state() == SmState::MASTER => {
-                    masters.push(site())
+                    masters.push(place())
                 }
-                (Ok(true), Ok(manager)) => others.push((site(), manager.state())),
+                (Ok(true), Ok(manager)) => others.push((place(), manager.state())),
                 (Err(gap), _) | (_, Err(gap)) => doubt = Some(gap),
             }
         }
         match (masters.len(), doubt) {
             (2.., _) => {
-                let evidence =
-                    format!("{} say that they are master", count(masters.len(), "manager"));
-                self.raise(Code::SeveralMasters, masters, evidence);
+                let facts = Facts::SeveralMasters { masters: masters.len() };
+                self.raise(Code::SeveralMasters, masters, facts);
             }
             (_, Some(gap)) if !self.is_unconfigured() || !masters.is_empty() => {
-                self.cannot_judge(Area::Managers, why(gap))
+                self.cannot_judge(Area::Managers, gap.why())
             }
             (0, _) => {
-                let evidence = match others.first() {
-                    Some((_, state)) => format!("the manager here is {state}"),
-                    None if self.is_unconfigured() => UNCONFIGURED.into(),
-                    None => {
-                        "no port shows IsSM; the fabric runs on the routes of one that has stopped"
-                            .into()
-                    }
+                let facts = Facts::NoMaster {
+                    state: others.first().map(|it| it.1.to_string()),
+                    was_configured: !self.is_unconfigured(),
                 };
-                self.raise(Code::NoMaster, others.into_iter().map(|it| it.0).collect(), evidence);
+                self.raise(Code::NoMaster, others.into_iter().map(|it| it.0).collect(), facts);
             }
             _ => {}
         }

@@ -6,10 +6,9 @@ use std::collections::BTreeMap;
 use madcap_core::policy::link::Verdict;
 use madcap_core::wire::omni_path::LinkQuality;
 use madcap_core::wire::{Guid, PortState};
-use madcap_model::text::count;
 use madcap_model::{Link, PortId, Technology};
 
-use super::{Area, Code, Judge, Severity, UNCONFIGURED};
+use super::{Alike, Area, Code, Facts, Judge, Severity, UNCONFIGURED};
 
 /// With this many links of one node wrong in the same way, the cause is the node.
 const ALIKE_AT_ONE_NODE: usize = 4;
@@ -18,31 +17,35 @@ const HALF_RATE: &str = "A link runs at about half the rate of its ports";
 const HALF_RATE_NEXT_STEP: &str = "Look up the card's and the cable's part numbers. If either is made for this rate, nothing is broken: accept this finding in a policy. If both are made for the full rate, or the link has errors too, reseat the cable, then replace it.";
 
 /// What is wrong with a link. Links with equal ones may have one cause.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Fault {
+#[derive(PartialEq)]
+struct LinkFault {
     code: Code,
-    evidence: String,
+    facts: Facts,
     weight: u64,
-    /// What most likely limits a link that runs at half rate.
-    limit: Option<&'static str>,
 }
 
-impl Fault {
-    fn new(code: Code, evidence: String) -> Self {
-        Self { code, evidence, weight: 0, limit: None }
+impl LinkFault {
+    fn new(code: Code, facts: Facts) -> Self {
+        Self { code, facts, weight: 0 }
     }
 }
 
 impl Judge<'_> {
     pub(super) fn links(&mut self) {
         let is_configured = !self.is_unconfigured();
-        let mut faults: BTreeMap<Fault, Vec<[PortId; 2]>> = BTreeMap::new();
+        // Even a large fabric has few different ones.
+        let mut faults: Vec<(LinkFault, Vec<[PortId; 2]>)> = Vec::new();
         for link in self.snapshot.links() {
             let mut found = Vec::from_iter(self.rate(&link).into_iter().chain(self.quality(&link)));
             if is_configured {
                 found.extend(self.settings(&link));
             }
-            found.into_iter().for_each(|fault| faults.entry(fault).or_default().push(link.ids()));
+            for fault in found {
+                match faults.iter_mut().find(|it| it.0 == fault) {
+                    Some((_, links)) => links.push(link.ids()),
+                    None => faults.push((fault, vec![link.ids()])),
+                }
+            }
         }
         if !is_configured {
             self.cannot_judge(Area::States, UNCONFIGURED);
@@ -57,12 +60,11 @@ impl Judge<'_> {
         }
         let all = self.snapshot.links().count();
         for (fault, links) in faults {
-            for (cause, links) in self.by_cause(links, all) {
-                let sites = links.iter().map(|link| self.labels.ends(link[0])).collect();
-                let finding = self.raise(fault.code, sites, format!("{}{cause}", fault.evidence));
-                finding.weight = fault.weight;
-                if let Some(limit) = fault.limit {
-                    finding.evidence += &format!("; {limit} is the likely limit");
+            for (alike, links) in self.by_cause(links, all) {
+                let places = links.iter().map(|link| self.labels.ends(link[0])).collect();
+                let finding = self.raise(fault.code, places, fault.facts.clone());
+                (finding.weight, finding.alike) = (fault.weight, alike);
+                if let Facts::SlowLink { likely_limit: Some(_), .. } = fault.facts {
                     finding.severity = Severity::Warning;
                     (finding.title, finding.next_step) = (HALF_RATE, HALF_RATE_NEXT_STEP);
                 }
@@ -76,9 +78,9 @@ impl Judge<'_> {
         &self,
         links: Vec<[PortId; 2]>,
         all: usize,
-    ) -> Vec<(String, Vec<[PortId; 2]>)> {
+    ) -> Vec<(Option<Alike>, Vec<[PortId; 2]>)> {
         if links.len() >= ALIKE_AT_ONE_NODE && 2 * links.len() > all {
-            return vec![(format!(", on {} of {}", links.len(), count(all, "link")), links)];
+            return vec![(Some(Alike { links: links.len(), of: all, at: None }), links)];
         }
         let mut at_node: BTreeMap<Guid, usize> = BTreeMap::new();
         for [near, far] in &links {
@@ -98,20 +100,26 @@ impl Judge<'_> {
                 .push(link);
         }
         let describe = |((hub, _), links): (_, Vec<_>)| match links.len() {
-            1 => (String::new(), links),
-            many => (format!(", on {} of {}", count(many, "link"), self.labels.node(hub)), links),
+            1 => (None, links),
+            many => {
+                (Some(Alike { links: many, of: all, at: Some(self.labels.name_node(hub)) }), links)
+            }
         };
         causes.into_iter().map(describe).collect()
     }
 
-    fn rate(&mut self, link: &Link<'_>) -> Option<Fault> {
+    fn rate(&mut self, link: &Link<'_>) -> Option<LinkFault> {
         match link.verdict().and_then(|verdict| Ok((verdict, link.rate()?))) {
             Ok((Verdict::Degraded { expected }, rate)) => {
-                let slow = || format!("runs at {rate}, and both ends allow {expected}");
-                return Some(Fault {
+                let slow = Facts::SlowLink {
+                    rate,
+                    best_rate: expected,
+                    likely_limit: link.likely_limit(),
+                };
+                let facts = link.downgrade().map_or(slow, Facts::LostLanes);
+                return Some(LinkFault {
                     weight: link.shortfall(),
-                    limit: link.likely_limit(),
-                    ..Fault::new(Code::LinkDegraded, link.downgrade().unwrap_or_else(slow))
+                    ..LinkFault::new(Code::LinkDegraded, facts)
                 });
             }
             Ok((Verdict::Unknown, _)) => self.cannot_judge_some(
@@ -126,23 +134,23 @@ impl Judge<'_> {
         None
     }
 
-    fn quality(&mut self, link: &Link<'_>) -> Option<Fault> {
+    fn quality(&mut self, link: &Link<'_>) -> Option<LinkFault> {
         if self.snapshot.technology() == Technology::OmniPath {
             link.qualities()
                 .into_iter()
                 .filter_map(Result::err)
                 .for_each(|gap| self.lacks(Area::Quality, "port", gap));
         }
-        link.poor_quality().map(|quality| Fault {
+        link.poor_quality().map(|quality| LinkFault {
             weight: (LinkQuality::EXCELLENT.0 - quality.0).into(),
-            ..Fault::new(
+            ..LinkFault::new(
                 Code::LinkQualityPoor,
-                format!("its quality is {quality}, {} of 5", quality.0),
+                Facts::PoorQuality { quality, score: quality.0 },
             )
         })
     }
 
-    fn settings(&mut self, link: &Link<'_>) -> Vec<Fault> {
+    fn settings(&mut self, link: &Link<'_>) -> Vec<LinkFault> {
         let (near, far) = match link.ends.map(|end| end.1.attribute()) {
             [Ok(near), Ok(far)] => (near, far),
             [Err(gap), _] | [_, Err(gap)] => {
@@ -153,22 +161,19 @@ impl Judge<'_> {
         let state = near.state().min(far.state());
         // The manager sets MTUs and lanes on the way to Active, so until then they may differ.
         if state != PortState::ACTIVE {
-            return vec![Fault::new(Code::LinkNotActive, format!("stays in {state}"))];
+            return vec![LinkFault::new(
+                Code::LinkNotActive,
+                Facts::NotActive { state: state.to_string() },
+            )];
         }
-        let settings = [Code::MtuMismatch, Code::VlMismatch]
-            .into_iter()
-            .zip(near.mtu_and_lanes())
-            .zip(far.mtu_and_lanes());
         // An Omni-Path host shows the VLs that it has buffers for, and its switch port all it may use.
         let compares_vls = self.snapshot.technology() == Technology::InfiniBand
             || link.ends.iter().all(|end| end.0.is_switch());
-        let differing = settings.filter(|((code, near), far)| {
-            near != far && (compares_vls || *code != Code::VlMismatch)
-        });
-        differing
-            .map(|((code, near), far)| {
-                Fault::new(code, format!("the first end has {near}, and the second {far}"))
-            })
-            .collect()
+        let (bytes, data_vls) = ([near.mtu(), far.mtu()], [near.data_lanes(), far.data_lanes()]);
+        let mtu = (bytes[0] != bytes[1])
+            .then(|| LinkFault::new(Code::MtuMismatch, Facts::MtuMismatch { bytes }));
+        let vls = (compares_vls && data_vls[0] != data_vls[1])
+            .then(|| LinkFault::new(Code::VlMismatch, Facts::VlMismatch { data_vls }));
+        mtu.into_iter().chain(vls).collect()
     }
 }

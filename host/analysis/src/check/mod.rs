@@ -6,6 +6,8 @@ mod code;
 mod congestion;
 mod counters;
 mod credit;
+mod evidence;
+mod facts;
 mod host;
 mod identity;
 mod links;
@@ -19,12 +21,14 @@ use std::collections::BTreeMap;
 
 pub use code::{Area, Code, Severity};
 pub use credit::ASSUMPTION;
-use madcap_model::{AnyLid, Gap, Labels, Samples, Snapshot, Spot, ThisHost, Tiers};
+pub use facts::{Alike, Facts};
+use madcap_model::{AnyLid, Gap, Labels, NamedPlace, Samples, Snapshot, ThisHost, Tiers};
 pub use policy::{Policy, PolicyError};
 pub use unicast::Routing;
+pub use uplinks::Uplinks;
 
 /// One place of a finding: a node, a port, or both ends of a link.
-pub type Site = Vec<Spot>;
+pub type Ends = Vec<NamedPlace>;
 
 pub struct Finding {
     pub code: Code,
@@ -34,10 +38,11 @@ pub struct Finding {
     /// How bad it is among those of its code, such as a count of errors or of pairs cut off.
     weight: u64,
     /// Every place that this one cause shows at. The first is the worst, and the one to look at.
-    pub sites: Vec<Site>,
-    pub evidence: String,
+    pub places: Vec<Ends>,
+    pub facts: Facts,
+    pub alike: Option<Alike>,
     /// The links of a loop, in order.
-    pub hops: Vec<Site>,
+    pub hops: Vec<Ends>,
     pub lids: Vec<AnyLid>,
 }
 
@@ -47,6 +52,8 @@ pub struct Unjudged {
     pub why: String,
     /// How many of what. `None` if nothing in the area was judged.
     pub extent: Option<(usize, &'static str)>,
+    /// If nothing stood in the way, and it was merely not asked for: what it takes, such as `--cc`.
+    pub needs: Option<&'static str>,
 }
 
 pub struct Report {
@@ -76,6 +83,7 @@ pub fn check(snapshot: &Snapshot, criteria: Criteria<'_>) -> Report {
         policy: criteria.policy,
         findings: Vec::new(),
         unjudged: BTreeMap::new(),
+        not_asked: BTreeMap::new(),
     };
     let routing = judge.fabric(criteria);
     judge.host(criteria.host);
@@ -90,11 +98,16 @@ pub fn check(snapshot: &Snapshot, criteria: Criteria<'_>) -> Report {
     };
     judge.findings.sort_by(|a, b| {
         let place = |it: &Finding| {
-            it.sites.first().and_then(|site| site.first()).map(Spot::to_string).unwrap_or_default()
+            it.places
+                .first()
+                .and_then(|place| place.first())
+                .map(NamedPlace::to_string)
+                .unwrap_or_default()
         };
         rank(a).cmp(&rank(b)).then_with(|| natord::compare(&place(a), &place(b)))
     });
     let unjudged = judge.unjudged.into_iter().map(|((area, why, noun), count)| Unjudged {
+        needs: judge.not_asked.get(&(area, why.clone())).copied(),
         area,
         why,
         extent: noun.map(|noun| (count, noun)),
@@ -122,6 +135,8 @@ struct Judge<'a> {
     policy: &'a Policy,
     findings: Vec<Finding>,
     unjudged: BTreeMap<(Area, String, Option<&'static str>), usize>,
+    /// Of those, the ones that were merely not asked for, with what each needs.
+    not_asked: BTreeMap<(Area, String), &'static str>,
 }
 
 impl Judge<'_> {
@@ -157,15 +172,16 @@ impl Judge<'_> {
         routing
     }
 
-    fn raise(&mut self, code: Code, sites: Vec<Site>, evidence: String) -> &mut Finding {
+    fn raise(&mut self, code: Code, places: Vec<Ends>, facts: Facts) -> &mut Finding {
         self.findings.push_mut(Finding {
             code,
             severity: code.severity(),
             title: code.title(),
             next_step: code.next_step(),
             weight: 0,
-            sites,
-            evidence,
+            places,
+            facts,
+            alike: None,
             hops: Vec::new(),
             lids: Vec::new(),
         })
@@ -174,6 +190,18 @@ impl Judge<'_> {
     /// Notes that nothing in `area` could be judged.
     fn cannot_judge(&mut self, area: Area, why: impl ToString) {
         self.unjudged.insert((area, why.to_string(), None), 0);
+    }
+
+    /// Says that whatever goes unjudged in `area` for this reason was merely not asked for.
+    fn optional(&mut self, area: Area, why: impl ToString, needs: &'static str) -> String {
+        self.not_asked.insert((area, why.to_string()), needs);
+        why.to_string()
+    }
+
+    /// Notes that nothing in `area` is judged, since the run lacks what that `needs`.
+    fn not_asked(&mut self, area: Area, why: impl ToString, needs: &'static str) {
+        let why = self.optional(area, why, needs);
+        self.cannot_judge(area, why);
     }
 
     /// Notes that `count` of some `noun` could not be.
@@ -191,7 +219,7 @@ impl Judge<'_> {
 
     /// Notes that one `noun` could not be, since a value was not read.
     fn lacks(&mut self, area: Area, noun: &'static str, gap: Gap) {
-        self.cannot_judge_some(area, 1, noun, why(gap));
+        self.cannot_judge_some(area, 1, noun, gap.why());
     }
 
     /// Whether no subnet manager has ever run. That is then the one finding about what it would set.
@@ -201,10 +229,4 @@ impl Judge<'_> {
 }
 
 const UNCONFIGURED: &str = "no subnet manager has configured the fabric";
-
-fn why(gap: Gap) -> String {
-    match gap {
-        Gap::Skipped(reason) => reason.to_string(),
-        Gap::Failed(failure) => failure.to_string(),
-    }
-}
+const NEEDS_TABLES: &str = "forwarding tables";

@@ -4,23 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use madcap_core::policy::multicast::{Extent, Top};
 use madcap_core::wire::PortNumber;
-use madcap_model::text::{count, few};
 use madcap_model::{AnyLid, Gap, PortId, Reading};
 use petgraph::unionfind::UnionFind;
 
-use super::{Area, Code, Judge, Severity, UNCONFIGURED};
-use crate::routing::{Channel, Exit, Graph, Turns, Vertex, cycles};
+use super::facts::TreeFault;
+use super::{Area, Code, Facts, Judge, NEEDS_TABLES, Severity, UNCONFIGURED};
+use crate::routing::{Channel, Graph, NextHop, Turns, Vertex, cycles};
 
 /// Each switch that forwards a group, with its ports.
 type Tree<'a> = BTreeMap<u32, &'a [PortNumber]>;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fault {
-    Loop,
-    Split,
-    /// A branch leads to a switch without the group. Either is stale, and the tables do not say which.
-    DeadBranch,
-}
 
 /// Why the switch's entry for `lid` is not known, if it is not.
 fn doubt(vertex: &Vertex<'_>, lid: AnyLid) -> Option<Gap> {
@@ -35,6 +27,7 @@ fn doubt(vertex: &Vertex<'_>, lid: AnyLid) -> Option<Gap> {
 impl Judge<'_> {
     pub(super) fn multicast(&mut self, graph: &Graph<'_>) {
         self.tops(graph);
+        self.optional(Area::Multicast, Gap::NOT_REQUESTED.why(), NEEDS_TABLES);
         if self.is_unconfigured() {
             return self.cannot_judge(Area::Multicast, UNCONFIGURED);
         }
@@ -55,16 +48,21 @@ impl Judge<'_> {
             }
         }
         // Groups share their trees, so one wrong link shows in many.
-        let mut faults: BTreeMap<(Fault, Vec<Channel>), Vec<AnyLid>> = BTreeMap::new();
+        let mut faults: BTreeMap<(TreeFault, Vec<Channel>), Vec<AnyLid>> = BTreeMap::new();
         for (&lid, tree) in &trees {
             let mut add = |fault, channels| faults.entry((fault, channels)).or_default().push(lid);
-            cycles(&turns(graph, tree)).into_iter().take(1).for_each(|hops| add(Fault::Loop, hops));
+            cycles(&turns(graph, tree))
+                .into_iter()
+                .take(1)
+                .for_each(|hops| add(TreeFault::Loop, hops));
             if let Some(ends) = split(graph, tree) {
                 if self.has_a_tree_on_each_plane(graph, tree) {
                     continue;
                 }
                 let is_open = |(&switch, ports): (&u32, &&[PortNumber])| {
-                    ports.iter().any(|&port| graph.exit(Channel { switch, port }) == Exit::Unknown)
+                    ports
+                        .iter()
+                        .any(|&port| graph.exit(Channel { switch, port }) == NextHop::Unknown)
                 };
                 if tree.iter().any(is_open)
                     || graph.switches.iter().any(|it| doubt(it, lid).is_some())
@@ -76,7 +74,7 @@ impl Judge<'_> {
                         "its parts may be joined by what was not read",
                     );
                 } else {
-                    add(Fault::Split, ends);
+                    add(TreeFault::Split, ends);
                 }
             } else {
                 let is_dead =
@@ -86,38 +84,24 @@ impl Judge<'_> {
                     .map(|it| it.0)
                     .collect();
                 if !dead.is_empty() {
-                    add(Fault::DeadBranch, dead);
+                    add(TreeFault::DeadBranch, dead);
                 }
             }
         }
         for ((fault, channels), lids) in faults {
-            let groups =
-                format!("{} {}", if lids.len() == 1 { "group" } else { "groups" }, few(&lids));
-            let sites: Vec<_> =
+            let places: Vec<_> =
                 channels.iter().map(|&channel| self.labels.ends(graph.id(channel))).collect();
-            let finding = match fault {
-                Fault::Loop => {
-                    let finding = self.raise(
-                        Code::MulticastLoop,
-                        sites[..1].to_vec(),
-                        format!("packets of {groups} come back to this link"),
-                    );
-                    finding.hops = sites;
-                    finding
-                }
-                Fault::DeadBranch => {
-                    let finding = self.raise(Code::MulticastSplit, sites, format!("the far switch does not forward {groups}, so any members behind it hear nothing"));
-                    finding.severity = Severity::Warning;
-                    finding
-                }
-                Fault::Split => self.raise(
-                    Code::MulticastSplit,
-                    sites,
-                    format!(
-                        "some members of {groups} do not hear the others; the tree breaks off here"
-                    ),
-                ),
+            let facts = Facts::BadTree { fault, groups: lids.len() };
+            let finding = if fault == TreeFault::Loop {
+                let finding = self.raise(Code::MulticastLoop, places[..1].to_vec(), facts);
+                finding.hops = places;
+                finding
+            } else {
+                self.raise(Code::MulticastSplit, places, facts)
             };
+            if fault == TreeFault::DeadBranch {
+                finding.severity = Severity::Warning;
+            }
             finding.lids = lids;
         }
     }
@@ -156,39 +140,36 @@ impl Judge<'_> {
         let (mut illegal, mut stale, mut stale_lids) =
             (BTreeMap::<u16, Vec<_>>::new(), Vec::new(), BTreeSet::new());
         for vertex in &graph.switches {
-            let site = || vec![self.labels.node_spot(vertex.node.guid)];
+            let place = || vec![self.labels.name_node(vertex.node.guid)];
             match vertex.tables.info.map(|info| info.infiniband().map(Top::of)) {
-                Ok(Ok(Top::Illegal(top))) => illegal.entry(top.0).or_default().push(site()),
+                Ok(Ok(Top::Illegal(top))) => illegal.entry(top.0).or_default().push(place()),
                 Ok(_) => {}
                 Err(gap) => self.lacks(Area::MulticastTop, "switch", gap),
             }
             match above_top(vertex) {
                 Ok(lids) if lids.is_empty() => {}
                 Ok(lids) => {
-                    stale.push(vec![self.labels.node_spot(vertex.node.guid)]);
+                    stale.push(vec![self.labels.name_node(vertex.node.guid)]);
                     stale_lids.extend(lids);
                 }
-                Err(Gap::NOT_REQUESTED) => self.cannot_judge_some(
-                    Area::AboveTop,
-                    1,
-                    "switch",
-                    "not read; give --all-multicast",
-                ),
+                Err(Gap::NOT_REQUESTED) => {
+                    let why = self.optional(
+                        Area::AboveTop,
+                        "not read; give --all-multicast",
+                        "--all-multicast",
+                    );
+                    self.cannot_judge_some(Area::AboveTop, 1, "switch", why)
+                }
                 Err(gap) => self.lacks(Area::AboveTop, "switch", gap),
             }
         }
-        for (top, sites) in illegal {
-            self.raise(
-                Code::IllegalTop,
-                sites,
-                format!("it is {top:#06x}; legal are 0, 0xbfff and the multicast LIDs"),
-            );
+        for (top, places) in illegal {
+            self.raise(Code::IllegalTop, places, Facts::IllegalTop { top });
         }
         if !stale.is_empty() {
             let lids = Vec::from_iter(stale_lids);
-            let evidence =
-                format!("entries for {} on {}", few(&lids), count(stale.len(), "switch"));
-            self.raise(Code::AboveTop, stale, evidence).lids = lids;
+            let facts = Facts::AboveTop { groups: lids.len(), switches: stale.len() };
+            self.raise(Code::AboveTop, stale, facts).lids = lids;
         }
     }
 }
@@ -222,7 +203,7 @@ fn branches<'a>(
         .iter()
         .flat_map(|(&switch, ports)| ports.iter().map(move |&port| Channel { switch, port }));
     channels.filter_map(|channel| match graph.exit(channel) {
-        Exit::Switch(arrival) => Some((channel, arrival)),
+        NextHop::Switch(arrival) => Some((channel, arrival)),
         _ => None,
     })
 }
@@ -237,7 +218,7 @@ fn turns(graph: &Graph<'_>, tree: &Tree<'_>) -> Turns<()> {
             .flat_map(|ports| *ports)
             .map(|&port| Channel { port, ..arrival });
         for next in
-            onward.filter(|&next| next != arrival && matches!(graph.exit(next), Exit::Switch(_)))
+            onward.filter(|&next| next != arrival && matches!(graph.exit(next), NextHop::Switch(_)))
         {
             turns.add_edge(channel, next, ());
         }
@@ -263,7 +244,7 @@ fn ends<'a>(graph: &'a Graph<'_>, tree: &'a Tree<'_>) -> impl Iterator<Item = (C
         .iter()
         .flat_map(|(&switch, ports)| ports.iter().map(move |&port| Channel { switch, port }));
     channels.filter_map(|channel| match graph.exit(channel) {
-        Exit::End(member) => Some((channel, member)),
+        NextHop::End(member) => Some((channel, member)),
         _ => None,
     })
 }

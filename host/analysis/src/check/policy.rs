@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use madcap_core::wire::{Counter, Guid};
-use madcap_model::{Kind, Node, Spot, Technology, host_name, number};
+use madcap_model::{Kind, NamedPlace, Node, Technology, host_name, number};
 use serde::Deserialize;
 use toml::Spanned;
 use wildmatch::WildMatch;
@@ -64,13 +64,13 @@ impl Requirement {
 }
 
 impl Acceptance {
-    fn covers(&self, spot: &Spot) -> bool {
-        let names = [Some(&spot.label), spot.description.as_ref()]
+    fn covers(&self, end: &NamedPlace) -> bool {
+        let names = [Some(&end.label), end.description.as_ref()]
             .into_iter()
             .flatten()
             .map(String::as_bytes);
-        self.node.as_ref().is_none_or(|it| it.matches(spot.guid, names))
-            && self.port.is_none_or(|port| spot.port.is_some_and(|it| it.0 == port))
+        self.node.as_ref().is_none_or(|it| it.matches(end.guid, names))
+            && self.port.is_none_or(|port| end.port.is_some_and(|it| it.0 == port))
     }
 }
 
@@ -103,13 +103,13 @@ impl Policy {
         }
     }
 
-    /// The reason for which the finding is accepted, if each of its sites is.
+    /// The reason for which the finding is accepted, if each of its places is.
     pub(super) fn acceptance(&self, finding: &Finding) -> Option<&str> {
         let rules = || self.accepted.iter().filter(|rule| rule.code == finding.code);
-        let of_site =
-            |site: &[Spot]| rules().find(|rule| site.iter().any(|spot| rule.covers(spot)));
+        let of_place =
+            |place: &[NamedPlace]| rules().find(|rule| place.iter().any(|end| rule.covers(end)));
         let each: Option<Vec<&Acceptance>> =
-            finding.sites.iter().map(|site| of_site(site)).collect();
+            finding.places.iter().map(|place| of_place(place)).collect();
         each?
             .first()
             .copied()
@@ -238,5 +238,37 @@ impl Document {
             policy.accepted.push(Acceptance { code, node, port, reason });
         }
         Ok(policy)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_threshold_replaces_only_its_own_default() {
+        let policy = Policy::parse("[thresholds]\nsymbolerrorcounter = 5").unwrap();
+        let limits = |counter| policy.limits(counter, Technology::InfiniBand);
+        assert_eq!(
+            (limits(Counter::SymbolErrors).total, limits(Counter::SymbolErrors).growth),
+            (5, 0)
+        );
+        assert_eq!(limits(Counter::RcvErrors).total, 10);
+    }
+
+    #[test]
+    fn a_mistake_is_pointed_at() {
+        for (text, wrong, cause) in [
+            ("version = 2\nlater = 1", "2", "version 2 policy"),
+            ("uplink_imbalance = 0.5", "0.5", "1 or more"),
+            ("[growth]\nPortXmitData = 1", "PortXmitData", "not an error counter"),
+            ("[[accept]]\ncode = 'slow'", "'slow'", "link_degraded"),
+        ] {
+            let error = Policy::parse(text).err().unwrap();
+            assert!(
+                text[error.offset..].starts_with(wrong) && error.cause.contains(cause),
+                "{error:?}"
+            );
+        }
     }
 }

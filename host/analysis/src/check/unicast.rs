@@ -2,13 +2,13 @@
 
 use std::cmp::Reverse;
 
-use madcap_model::text::{count, few};
 use madcap_model::{Gap, Kind};
 use serde::Serialize;
 
+use super::facts::{CutOff, RouteFault};
 use super::uplinks::Uplinks;
-use super::{Area, Code, Judge, Severity, Site, UNCONFIGURED, why};
-use crate::routing::{Cause, Damage, Endpoints, Exit, Fate, Fault, Graph, Losses};
+use super::{Area, Code, Ends, Facts, Judge, NEEDS_TABLES, Severity, UNCONFIGURED};
+use crate::routing::{BadEntry, Endpoints, Fate, Graph, LossCause, LossDetails, Losses, NextHop};
 
 const NOT_KNOWN: &str = "a table, LID or link on the way is not known";
 const SOME_PLANES: &str =
@@ -33,7 +33,12 @@ impl Judge<'_> {
             Some(gap)
                 if gaps.all(|it| matches!(it, Some(Gap::NOT_REQUESTED | Gap::NOT_IN_FILE))) =>
             {
-                Some(format!("no tables: {}", why(gap)))
+                let why = format!("no tables: {}", gap.why());
+                if gap == Gap::NOT_REQUESTED {
+                    self.optional(Area::Unicast, &why, NEEDS_TABLES);
+                    self.optional(Area::CreditLoops, &why, NEEDS_TABLES);
+                }
+                Some(why)
             }
             _ if self.snapshot.ports().all(|it| it.1.lid.is_none()) => {
                 Some("no port has a LID".into())
@@ -52,7 +57,7 @@ impl Judge<'_> {
         losses.causes.into_iter().for_each(|(cause, damage)| self.report(graph, cause, damage));
         routing.uplinks = self.uplinks(graph, &losses.tracer.loads);
         let is_whole =
-            is_known && graph.switches.iter().all(|it| !it.exits.contains(&Exit::Unknown));
+            is_known && graph.switches.iter().all(|it| !it.exits.contains(&NextHop::Unknown));
         routing.credit_loops = self.credit_loops(graph, &losses.tracer.turns, is_whole);
         Some(routing)
     }
@@ -103,48 +108,55 @@ impl Judge<'_> {
         }
     }
 
-    fn report(&mut self, graph: &Graph<'_>, cause: Cause, damage: Damage) {
+    fn report(&mut self, graph: &Graph<'_>, cause: LossCause, damage: LossDetails) {
         let all_lids = Vec::from_iter(damage.lids.keys().copied());
-        let lids = match Vec::from_iter(&damage.lids)[..] {
-            [(lid, owner)] => format!("LID {lid} ({})", self.labels.node(owner.guid)),
-            _ => format!("LIDs {}", few(&all_lids)),
-        };
-        let site = |channel| self.labels.ends(graph.id(channel));
+        let owner = damage
+            .lids
+            .values()
+            .next()
+            .filter(|_| all_lids.len() == 1)
+            .map(|owner| self.labels.name_node(owner.guid));
+        let place = |channel| self.labels.ends(graph.id(channel));
         let mut ports = Vec::from_iter(&damage.ports);
         ports.sort_by_key(|&(_, pairs)| Reverse(pairs));
-        let mut sites: Vec<Site> = ports.iter().map(|it| self.labels.ends(*it.0)).collect();
+        let mut places: Vec<Ends> = ports.iter().map(|it| self.labels.ends(*it.0)).collect();
         let mut hops = Vec::new();
-        let is_missing = matches!(cause, Cause::Unrouted | Cause::Entry(Fault::NoEntry { .. }));
-        let (code, what) = match cause {
-            Cause::Unrouted => {
-                (Code::DeadEnd, format!("no switch on the way has an entry for {lids}"))
+        let is_missing =
+            matches!(cause, LossCause::Unrouted | LossCause::Entry(BadEntry::NoEntry { .. }));
+        let (code, fault) = match cause {
+            LossCause::Unrouted => (Code::DeadEnd, RouteFault::Unrouted),
+            LossCause::Stale | LossCause::Entry(BadEntry::NoLink(_)) => {
+                (Code::DeadEnd, RouteFault::NoLink)
             }
-            Cause::Stale | Cause::Entry(Fault::NoLink(_)) => (
-                Code::DeadEnd,
-                format!("the table sends {lids} out of a port without an Active link"),
-            ),
-            Cause::Entry(Fault::NoEntry { switch }) => {
-                sites.push(vec![self.labels.node_spot(graph.vertex(switch).node.guid)]);
-                (Code::DeadEnd, format!("the table has no entry for {lids}"))
+            LossCause::Entry(BadEntry::NoEntry { switch }) => {
+                places.push(vec![self.labels.name_node(graph.vertex(switch).node.guid)]);
+                (Code::DeadEnd, RouteFault::NoEntry)
             }
-            Cause::Entry(Fault::WrongDelivery(channel)) => {
-                sites.push(site(channel));
-                (
-                    Code::WrongDelivery,
-                    format!("the table sends {lids} here, and another port has that"),
-                )
+            LossCause::Entry(BadEntry::WrongDelivery(channel)) => {
+                places.push(place(channel));
+                (Code::WrongDelivery, RouteFault::WrongDelivery)
             }
-            Cause::Entry(Fault::Loop(channels)) => {
-                hops = channels.into_iter().map(site).collect();
-                sites.extend(hops.first().cloned());
-                (Code::RouteLoop, format!("the table sends {lids} here, and it comes back"))
+            LossCause::Entry(BadEntry::Loop(channels)) => {
+                hops = channels.into_iter().map(place).collect();
+                places.extend(hops.first().cloned());
+                (Code::RouteLoop, RouteFault::Loop)
             }
-            Cause::Detours | Cause::Entry(Fault::Detour(_)) => {
-                (Code::Detour, format!("the table sends {lids} down here, and away from its port"))
+            LossCause::Detours | LossCause::Entry(BadEntry::Detour(_)) => {
+                (Code::Detour, RouteFault::Detour)
             }
         };
-        let effect = if code == Code::Detour { String::new() } else { effect(&damage) };
-        let finding = self.raise(code, sites, what + &effect);
+        let pairs = |kind| damage.pairs.get(&kind).copied().unwrap_or(0);
+        let cut_off = CutOff {
+            adapters: pairs(Kind::Adapter),
+            routers: pairs(Kind::Router),
+            switches: pairs(Kind::Switch),
+            aggregation_nodes: pairs(Kind::Aggregation),
+        };
+        let finding = self.raise(
+            code,
+            places,
+            Facts::BadRoutes { fault, lids: all_lids.len(), owner, cut_off },
+        );
         (finding.hops, finding.lids) = (hops, all_lids);
         finding.weight = damage.pairs.values().sum();
         // Without a route to a switch, its management suffers, and no job's data is lost.
@@ -152,21 +164,5 @@ impl Judge<'_> {
         if !damage.pairs.keys().any(is_grave) {
             finding.severity = Severity::Warning;
         }
-    }
-}
-
-fn effect(damage: &Damage) -> String {
-    let others = [
-        (Kind::Router, "routers"),
-        (Kind::Switch, "switches"),
-        (Kind::Aggregation, "aggregation nodes"),
-    ];
-    let of = |kind, noun| Some(count(*damage.pairs.get(&kind)? as usize, noun));
-    let others = others.into_iter().filter_map(|(kind, name)| {
-        Some(format!("{} between adapters and {name}", of(kind, "route")?))
-    });
-    match Vec::from_iter(of(Kind::Adapter, "pair").into_iter().chain(others)) {
-        lost if lost.is_empty() => "; only the switches' own packets go that way".into(),
-        lost => format!("; that cuts off {}", lost.join(", and ")),
     }
 }

@@ -1,11 +1,10 @@
 //! How evenly the uplinks of a switch share the routes between adapters.
 
 use madcap_core::wire::PortNumber;
-use madcap_model::text::count;
 use serde::Serialize;
 
-use super::{Code, Judge, Site};
-use crate::routing::{Channel, Exit, Graph};
+use super::{Code, Ends, Facts, Judge};
+use crate::routing::{Channel, Graph, NextHop};
 
 /// The LIDs that an uplink carries, at the switch where they differ most.
 #[derive(Clone, Copy, Serialize)]
@@ -19,7 +18,7 @@ impl Judge<'_> {
     pub(super) fn uplinks(&mut self, graph: &Graph<'_>, loads: &[Vec<u32>]) -> Option<Uplinks> {
         let mut spreads: Vec<(Uplinks, Channel)> = Vec::new();
         for ((vertex, loads), switch) in graph.switches.iter().zip(loads).zip(0..) {
-            let leads_up = |exit: &Exit| matches!(exit, Exit::Switch(next) if graph.vertex(next.switch).tier > vertex.tier);
+            let leads_up = |exit: &NextHop| matches!(exit, NextHop::Switch(next) if graph.vertex(next.switch).tier > vertex.tier);
             let up: Vec<(u32, u8)> = (vertex.exits.iter().zip(loads).zip(0..))
                 .filter(|it| leads_up(it.0.0))
                 .map(|it| (*it.0.1, it.1))
@@ -39,15 +38,14 @@ impl Judge<'_> {
         spreads.sort_by(|a, b| excess(&b.0).total_cmp(&excess(&a.0)));
         let worst = spreads.first()?.0;
         let uneven = spreads.iter().take_while(|it| excess(&it.0) > self.policy.uplink_imbalance);
-        let sites: Vec<Site> = uneven.map(|it| self.labels.ends(graph.id(it.1))).collect();
-        if !sites.is_empty() {
-            let evidence = format!(
-                "this uplink carries {}, and those of its switch {:.1} on average; uneven on {}",
-                count(worst.most as usize, "LID"),
-                worst.mean,
-                count(sites.len(), "switch")
-            );
-            self.raise(Code::UplinksUneven, sites, evidence);
+        let places: Vec<Ends> = uneven.map(|it| self.labels.ends(graph.id(it.1))).collect();
+        if !places.is_empty() {
+            let facts = Facts::UnevenUplinks {
+                most_lids: worst.most,
+                mean_lids: worst.mean,
+                switches: places.len(),
+            };
+            self.raise(Code::UplinksUneven, places, facts);
         }
         Some(worst)
     }

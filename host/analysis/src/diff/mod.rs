@@ -6,7 +6,7 @@ mod tables;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use madcap_model::{Absence, Gap, Labels, Matching, Reading, Snapshot, Spot};
+use madcap_model::{Absence, Gap, Labels, Matching, NamedPlace, Reading, Snapshot};
 use serde::Serialize;
 
 /// These names stay the same from release to release.
@@ -27,7 +27,7 @@ pub enum Subject {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Way {
+pub enum ChangeKind {
     Removed,
     Added,
     Changed,
@@ -39,8 +39,8 @@ pub enum Way {
 pub struct Difference {
     pub subject: Subject,
     #[serde(rename = "change")]
-    pub way: Way,
-    pub ends: Vec<Spot>,
+    pub way: ChangeKind,
+    pub ends: Vec<NamedPlace>,
     pub text: String,
     /// The most by which an error counter grew.
     #[serde(skip)]
@@ -59,8 +59,8 @@ pub fn compare(old: &Snapshot, new: &Snapshot) -> Comparison {
     let (forth, labels) = (Matching::by_guid(old, new), Labels::new(new));
     let back = forth.reversed();
     let mut comparer = Comparer { labels: &labels, result: Comparison::default() };
-    comparer.one_sided(Way::Removed, old, &forth, &Labels::new(old));
-    comparer.one_sided(Way::Added, new, &back, &labels);
+    comparer.one_sided(ChangeKind::Removed, old, &forth, &Labels::new(old));
+    comparer.one_sided(ChangeKind::Added, new, &back, &labels);
     for before in old.nodes() {
         if let Some(after) = forth.node(before.guid) {
             comparer.node(before, after);
@@ -97,11 +97,11 @@ impl Comparer<'_> {
     fn add(
         &mut self,
         subject: Subject,
-        way: Way,
-        ends: Vec<Spot>,
+        way: ChangeKind,
+        ends: Vec<NamedPlace>,
         text: String,
     ) -> &mut Difference {
-        let list = if way == Way::Unknown {
+        let list = if way == ChangeKind::Unknown {
             &mut self.result.unknown
         } else {
             &mut self.result.differences
@@ -129,38 +129,38 @@ impl Comparer<'_> {
     fn value<T: PartialEq + std::fmt::Display>(
         &mut self,
         subject: Subject,
-        ends: impl FnOnce() -> Vec<Spot>,
+        ends: impl FnOnce() -> Vec<NamedPlace>,
         before: Reading<T>,
         after: Reading<T>,
     ) {
         if let Some((before, after)) =
             self.both(subject, before, after).filter(|(before, after)| before != after)
         {
-            self.add(subject, Way::Changed, ends(), format!("was {before}, is {after}"));
+            self.add(subject, ChangeKind::Changed, ends(), format!("was {before}, is {after}"));
         }
     }
 
     /// The nodes and cables that `side` has, and that the other lacks.
     fn one_sided(
         &mut self,
-        way: Way,
+        way: ChangeKind,
         side: &Snapshot,
         matching: &Matching<'_>,
         labels: &Labels<'_>,
     ) {
         let judged = |doubt: Option<Gap>| match (doubt, way) {
             (None, _) => (way, String::new()),
-            (Some(gap), Way::Removed) => {
-                (Way::Unknown, format!("only in the old; in the new, {gap}"))
+            (Some(gap), ChangeKind::Removed) => {
+                (ChangeKind::Unknown, format!("only in the old; in the new, {gap}"))
             }
-            (Some(gap), _) => (Way::Unknown, format!("only in the new; in the old, {gap}")),
+            (Some(gap), _) => (ChangeKind::Unknown, format!("only in the new; in the old, {gap}")),
         };
         let mut doubts = BTreeMap::new();
         for Absence { nodes, doubt } in matching.absences() {
             for node in nodes {
                 let (way, text) = judged(doubt);
                 doubts.insert(node.guid, doubt);
-                self.add(Subject::Node, way, vec![labels.node_spot(node.guid)], text);
+                self.add(Subject::Node, way, vec![labels.name_node(node.guid)], text);
             }
         }
         for [near, far] in side.links().map(|link| link.ids()) {

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use madcap_core::policy::Skip;
 use madcap_core::wire::{CapabilityMask, PerformanceMask, PerformanceMask2};
 use madcap_model::text::{grouped, safe};
-use madcap_model::{Change, Either, Gap, Node, Port, Reading};
+use madcap_model::{CounterChange, Gap, Node, PerFabric, Port, Reading};
 
-use super::{Comparer, Subject, Way};
+use super::{ChangeKind, Comparer, Subject};
 
 /// The names of the bits that are set. IsSM says where a manager runs, and is no capability.
 fn bits(masks: &[String]) -> BTreeSet<String> {
@@ -21,13 +21,13 @@ fn bits(masks: &[String]) -> BTreeSet<String> {
 
 fn of_port(port: &Port) -> Reading<BTreeSet<String>> {
     Ok(match port.attribute()? {
-        Either::InfiniBand(info)
+        PerFabric::InfiniBand(info)
             if info.capability_mask().contains(CapabilityMask::CAPABILITY_MASK_2) =>
         {
             bits(&[info.capability_mask().to_string(), info.capability_mask2().to_string()])
         }
-        Either::InfiniBand(info) => bits(&[info.capability_mask().to_string()]),
-        Either::OmniPath(info) => bits(&[
+        PerFabric::InfiniBand(info) => bits(&[info.capability_mask().to_string()]),
+        PerFabric::OmniPath(info) => bits(&[
             CapabilityMask(info.capability_mask()).to_string(),
             format!("CapabilityMask3={:#06x}", info.capability_mask3()),
         ]),
@@ -36,11 +36,11 @@ fn of_port(port: &Port) -> Reading<BTreeSet<String>> {
 
 fn of_agent(port: &Port) -> Reading<BTreeSet<String>> {
     Ok(match port.performance_agent.get()? {
-        Either::InfiniBand(info) => bits(&[
+        PerFabric::InfiniBand(info) => bits(&[
             PerformanceMask(info.capability_mask()).to_string(),
             PerformanceMask2(info.capability_mask2()).to_string(),
         ]),
-        Either::OmniPath(info) => {
+        PerFabric::OmniPath(info) => {
             bits(&[format!("ClassPortInfo:CapabilityMask={:#06x}", info.capability_mask())])
         }
     })
@@ -65,7 +65,7 @@ impl Comparer<'_> {
         };
         self.value(
             Subject::Description,
-            || vec![labels.node_spot(after.guid)],
+            || vec![labels.name_node(after.guid)],
             name(before),
             name(after),
         );
@@ -77,8 +77,8 @@ impl Comparer<'_> {
                 .planes(old)
                 .take_while(|it| it.number < old.number)
                 .any(|first| after.planes(new).any(|it| it.number == first.number));
-            if after.governing(new.number) == new.number && !is_repeat {
-                self.value(Subject::Lid, || vec![labels.spot(at)], lids(old), lids(new));
+            if after.lid_port(new.number) == new.number && !is_repeat {
+                self.value(Subject::Lid, || vec![labels.name_port(at)], lids(old), lids(new));
                 // Not every file has LMCs, so only ranges from a PortInfo are compared.
                 let range = |port: &Port| port.attribute().ok().and(port.lids());
                 if let (Some(old), Some(new)) = (range(old), range(new))
@@ -86,7 +86,7 @@ impl Comparer<'_> {
                     && old != new
                 {
                     let text = format!("the last LID of its range: {} to {}", old.end(), new.end());
-                    self.add(Subject::Lid, Way::Changed, vec![labels.spot(at)], text);
+                    self.add(Subject::Lid, ChangeKind::Changed, vec![labels.name_port(at)], text);
                 }
 
                 for read in [of_port, of_agent] {
@@ -101,8 +101,8 @@ impl Comparer<'_> {
                     if !texts.is_empty() {
                         self.add(
                             Subject::Capability,
-                            Way::Changed,
-                            vec![labels.spot(at)],
+                            ChangeKind::Changed,
+                            vec![labels.name_port(at)],
                             texts.join(", "),
                         );
                     }
@@ -123,14 +123,14 @@ impl Comparer<'_> {
                 };
                 growth = now.saturating_sub(before).max(growth);
                 match new.change_since(old, counter) {
-                    Ok(Change::Grew { by: by @ 1.., .. }) => {
+                    Ok(CounterChange::Grew { by: by @ 1.., .. }) => {
                         texts.push(format!("{counter} +{}", grouped(by)))
                     }
-                    Ok(Change::Reset) => texts.push(format!("{counter} reset")),
-                    Ok(Change::Saturated) if now > before => {
+                    Ok(CounterChange::Reset) => texts.push(format!("{counter} reset")),
+                    Ok(CounterChange::Saturated) if now > before => {
                         texts.push(format!("{counter} saturated"))
                     }
-                    Ok(Change::Saturated) => {
+                    Ok(CounterChange::Saturated) => {
                         *self
                             .result
                             .not_compared
@@ -141,8 +141,8 @@ impl Comparer<'_> {
                 }
             }
             if !texts.is_empty() {
-                self.add(Subject::Errors, Way::Changed, labels.ends(at), texts.join(", ")).growth =
-                    growth;
+                self.add(Subject::Errors, ChangeKind::Changed, labels.ends(at), texts.join(", "))
+                    .growth = growth;
             }
         }
     }

@@ -6,7 +6,7 @@ use madcap_core::wire::PortNumber;
 use madcap_model::text::{count, ranges, some_of};
 use madcap_model::{AnyLid, Gap, MulticastTable, Node, Reading, UnicastTable};
 
-use super::{Comparer, Subject, Way};
+use super::{ChangeKind, Comparer, Subject};
 
 /// A table that was not read because it is empty is known all the same.
 fn known<T>(table: &Reading<T>) -> Reading<Option<&T>> {
@@ -81,7 +81,7 @@ impl Comparer<'_> {
                 .iter()
                 .map(|(lid, (old, new))| format!("{lid} from {} to {}", text(old), text(new)));
             let text = format!("{}: {}", count(changed.len(), "LID"), some_of(each, 4));
-            self.add(subject, Way::Changed, vec![self.labels.node_spot(switch.guid)], text);
+            self.add(subject, ChangeKind::Changed, vec![self.labels.name_node(switch.guid)], text);
         }
     }
 }

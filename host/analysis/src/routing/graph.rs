@@ -11,7 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 /// Where a packet gets by leaving a port.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Exit {
+pub enum NextHop {
     /// To the port that it is of, on another switch or the same.
     Switch(Channel),
     /// To an adapter or router, or to the switch's own port 0.
@@ -22,7 +22,7 @@ pub enum Exit {
 }
 
 /// One port of a switch, as the way out that it is.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Channel {
     pub switch: u32,
     pub port: PortNumber,
@@ -35,7 +35,7 @@ pub struct Vertex<'a> {
     /// Only its cables suggest that it is a leaf, so a routing engine may put it at the top.
     is_empty_leaf: bool,
     /// By port number.
-    pub exits: Vec<Exit>,
+    pub exits: Vec<NextHop>,
 }
 
 pub struct Graph<'a> {
@@ -49,14 +49,14 @@ impl<'a> Graph<'a> {
             || snapshot.nodes().iter().filter_map(|node| Some((node, node.switch.as_deref()?)));
         let indices: FxHashMap<Guid, u32> = switches().map(|it| it.0.guid).zip(0..).collect();
         let exit = |node: &Node, number| match node.port(number).map(|port| (port, port.peer)) {
-            _ if number == PortNumber::MANAGEMENT => Exit::End(node.id(number)),
+            _ if number == PortNumber::MANAGEMENT => NextHop::End(node.id(number)),
             Some((port, Ok(peer))) if snapshot.active_link(node, port).is_some() => {
-                indices.get(&peer.guid).map_or(Exit::End(peer), |&switch| {
-                    Exit::Switch(Channel { switch, port: peer.port })
+                indices.get(&peer.guid).map_or(NextHop::End(peer), |&switch| {
+                    NextHop::Switch(Channel { switch, port: peer.port })
                 })
             }
-            Some((_, Err(gap))) if gap.failure().is_some() => Exit::Unknown,
-            _ => Exit::Nowhere,
+            Some((_, Err(gap))) if gap.failure().is_some() => NextHop::Unknown,
+            _ => NextHop::Nowhere,
         };
         let vertex = |(node, tables): (&'a Node, _)| Vertex {
             node,
@@ -77,12 +77,12 @@ impl<'a> Graph<'a> {
         &self.switches[switch as usize]
     }
 
-    pub fn exit(&self, channel: Channel) -> Exit {
+    pub fn exit(&self, channel: Channel) -> NextHop {
         self.vertex(channel.switch)
             .exits
             .get(usize::from(channel.port.0))
             .copied()
-            .unwrap_or(Exit::Nowhere)
+            .unwrap_or(NextHop::Nowhere)
     }
 
     pub fn id(&self, channel: Channel) -> PortId {
@@ -96,7 +96,7 @@ impl<'a> Graph<'a> {
         let mut queue = VecDeque::from_iter(targets.iter().copied());
         while let Some(switch) = queue.pop_front() {
             for exit in &self.vertex(switch).exits {
-                if let Exit::Switch(next) = exit
+                if let NextHop::Switch(next) = exit
                     && distances[next.switch as usize] == u32::MAX
                 {
                     distances[next.switch as usize] = distances[switch as usize] + 1;
@@ -118,7 +118,7 @@ impl<'a> Graph<'a> {
             let mut index = 0;
             while let Some(vertex) = reached.get(index).map(|&switch| self.vertex(switch)) {
                 for exit in &vertex.exits {
-                    if let Exit::Switch(next) = exit
+                    if let NextHop::Switch(next) = exit
                         && may_go(&vertex.tier, &self.vertex(next.switch).tier)
                         && !self.vertex(next.switch).is_empty_leaf
                         && !mem::replace(&mut is_reached[next.switch as usize], true)

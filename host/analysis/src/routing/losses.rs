@@ -7,22 +7,22 @@ use rustc_hash::FxHashSet;
 
 use super::endpoints::{Endpoint, Senders};
 use super::graph::Graph;
-use super::trace::{Destination, Fate, Fault, Tracer};
+use super::trace::{BadEntry, Destination, Fate, Tracer};
 
 /// One cause of lost packets.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Cause {
+pub enum LossCause {
     /// The subnet manager has left these LIDs out altogether.
     Unrouted,
     /// It has not routed around links that went down.
     Stale,
     /// Its routing engine does not keep to shortest paths.
     Detours,
-    Entry(Fault),
+    Entry(BadEntry),
 }
 
 #[derive(Default)]
-pub struct Damage {
+pub struct LossDetails {
     /// Each LID, with the port that has it.
     pub lids: BTreeMap<AnyLid, PortId>,
     /// Ordered pairs that are cut off. One end is an adapter, and the key is the other's kind.
@@ -40,7 +40,7 @@ pub struct Losses<'a> {
     /// For the switches of some destination. Only a missing entry needs it.
     up_then_down: Option<(Vec<u32>, Vec<bool>)>,
     pub tracer: Tracer<'a>,
-    pub causes: BTreeMap<Cause, Damage>,
+    pub causes: BTreeMap<LossCause, LossDetails>,
 }
 
 impl<'a> Losses<'a> {
@@ -135,8 +135,8 @@ impl<'a> Losses<'a> {
         let (losers, endpoint) = (self.losers(to, fates), to.endpoint);
         let is_adapter = endpoint.kind == Kind::Adapter;
         let is_wrong = |&index: &usize| match self.tracer.faults[index] {
-            Fault::Detour(_) => is_adapter || index < met_by_senders,
-            Fault::NoEntry { switch } if losers[index].is_empty() => {
+            BadEntry::Detour(_) => is_adapter || index < met_by_senders,
+            BadEntry::NoEntry { switch } if losers[index].is_empty() => {
                 self.needs_own_route(switch, endpoint)
             }
             _ => true,
@@ -151,10 +151,10 @@ impl<'a> Losses<'a> {
         let owner = endpoint.ports[0];
         for (index, fault) in faults() {
             let (cause, port) = match *fault {
-                Fault::NoEntry { .. } if is_unrouted => (Cause::Unrouted, Some(owner)),
-                Fault::NoLink(channel) => (Cause::Stale, Some(self.graph.id(channel))),
-                Fault::Detour(channel) => (Cause::Detours, Some(self.graph.id(channel))),
-                _ => (Cause::Entry(fault.clone()), None),
+                BadEntry::NoEntry { .. } if is_unrouted => (LossCause::Unrouted, Some(owner)),
+                BadEntry::NoLink(channel) => (LossCause::Stale, Some(self.graph.id(channel))),
+                BadEntry::Detour(channel) => (LossCause::Detours, Some(self.graph.id(channel))),
+                _ => (LossCause::Entry(fault.clone()), None),
             };
             let damage = self.causes.entry(cause).or_default();
             damage.lids.insert(to.lid, owner);

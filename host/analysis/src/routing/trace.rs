@@ -7,11 +7,11 @@ use madcap_core::wire::{PortNumber, PortSet};
 use madcap_model::AnyLid;
 
 use super::endpoints::Endpoint;
-use super::graph::{Channel, Exit, Graph, Turns, Vertex};
+use super::graph::{Channel, Graph, NextHop, Turns, Vertex};
 
 /// An entry that does not do what it should.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fault {
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum BadEntry {
     NoEntry {
         switch: u32,
     },
@@ -22,14 +22,14 @@ pub enum Fault {
     Detour(Channel),
 }
 
-impl Fault {
+impl BadEntry {
     pub fn is_no_entry(&self) -> bool {
         matches!(self, Self::NoEntry { .. })
     }
 }
 
 /// What becomes of a packet. Later ones are worse.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fate {
     Delivered,
     /// Its sender has more planes than its destination, and the others have no route.
@@ -56,7 +56,7 @@ enum Entry {
 pub struct Tracer<'a> {
     graph: &'a Graph<'a>,
     /// Of the current LID.
-    pub faults: Vec<Fault>,
+    pub faults: Vec<BadEntry>,
     /// Of the routes between adapters, each with a LID that takes it.
     pub turns: Turns<AnyLid>,
     /// By switch and port, the LIDs that adapters send out of it.
@@ -141,7 +141,7 @@ impl<'a> Tracer<'a> {
         };
         // A forwarding loop is a finding of its own, and would only show again as a credit loop.
         let is_loop =
-            matches!(fate, Fate::Lost(index) if matches!(self.faults[index], Fault::Loop(_)));
+            matches!(fate, Fate::Lost(index) if matches!(self.faults[index], BadEntry::Loop(_)));
         while let Some(channel) = self.path.pop() {
             self.visits[channel.switch as usize] = Visit::Done(fate, Some(channel));
             if carries && !is_loop {
@@ -152,7 +152,7 @@ impl<'a> Tracer<'a> {
                 && !to.endpoint.is_in_a_switch()
                 && onward.is_some_and(|next| self.is_detour(channel, next, to))
             {
-                self.faults.push(Fault::Detour(channel));
+                self.faults.push(BadEntry::Detour(channel));
             }
             onward = Some(channel);
         }
@@ -164,19 +164,19 @@ impl<'a> Tracer<'a> {
         let Entry::Known(port) = self.entries[switch as usize] else { return Err(Fate::Unknown) };
         let channel = Channel { switch, port: port.unwrap_or(PortNumber::NO_ROUTE) };
         let fault = match port.map(|_| self.graph.exit(channel)) {
-            Some(Exit::Switch(next)) => return Ok((channel, next.switch)),
-            Some(Exit::End(port)) if to.endpoint.ports.contains(&port) => {
+            Some(NextHop::Switch(next)) => return Ok((channel, next.switch)),
+            Some(NextHop::End(port)) if to.endpoint.ports.contains(&port) => {
                 return Err(Fate::Delivered);
             }
-            Some(Exit::Unknown) => return Err(Fate::Unknown),
-            Some(Exit::End(_)) => Fault::WrongDelivery(channel),
-            Some(Exit::Nowhere) => Fault::NoLink(channel),
-            None => Fault::NoEntry { switch },
+            Some(NextHop::Unknown) => return Err(Fate::Unknown),
+            Some(NextHop::End(_)) => BadEntry::WrongDelivery(channel),
+            Some(NextHop::Nowhere) => BadEntry::NoLink(channel),
+            None => BadEntry::NoEntry { switch },
         };
         Err(self.lose(fault))
     }
 
-    fn lose(&mut self, fault: Fault) -> Fate {
+    fn lose(&mut self, fault: BadEntry) -> Fate {
         self.faults.push(fault);
         Fate::Lost(self.faults.len() - 1)
     }
@@ -189,7 +189,7 @@ impl<'a> Tracer<'a> {
         let nearest = (0..hops.len())
             .min_by_key(|&index| (distances[hops[index].switch as usize], hops[index]));
         hops.rotate_left(nearest.unwrap_or(0));
-        self.lose(Fault::Loop(hops))
+        self.lose(BadEntry::Loop(hops))
     }
 
     fn record(&mut self, channel: Channel, onward: Option<Channel>, lid: AnyLid) {
@@ -206,7 +206,7 @@ impl<'a> Tracer<'a> {
         let graph = self.graph;
         let tier = |switch| graph.vertex(switch).tier;
         tier(channel.switch) > tier(next.switch)
-            && matches!(graph.exit(next), Exit::Switch(after) if tier(after.switch) > tier(next.switch))
+            && matches!(graph.exit(next), NextHop::Switch(after) if tier(after.switch) > tier(next.switch))
             && {
                 let distances = self.distances(to);
                 distances[next.switch as usize] >= distances[channel.switch as usize]

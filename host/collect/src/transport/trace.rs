@@ -4,6 +4,7 @@ use std::fmt::Write as _;
 use std::io::{self, Write as _};
 use std::time::Duration;
 
+use madcap_core::catalogue;
 use madcap_core::requester::Address;
 use madcap_core::wire::{AttributeId, Class, Header, Mad, PortCounters, PortNumber, omni_path};
 use zerocopy::FromBytes;
@@ -57,11 +58,7 @@ impl Transport for Traced {
 
 fn subject(header: &Header) -> String {
     let id = header.attribute_id();
-    let name = match header.base_version() {
-        omni_path::Mad::VERSION => omni_path::attribute_name(header.class(), id),
-        _ => id.name(header.class()),
-    };
-    let name = name.map_or_else(|| id.to_string(), str::to_owned);
+    let name = catalogue::of_header(header).map_or_else(|| id.to_string(), |it| it.name.into());
     format!("{} {name} id={}", header.method(), header.transaction_id() as u32)
 }
 

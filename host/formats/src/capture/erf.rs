@@ -62,3 +62,23 @@ pub fn comment_in(body: &[u8]) -> Option<&[u8]> {
     let ([tag, length], text) = <[U16<BE>; 2]>::read_from_prefix(body).ok()?;
     text.get(..length.get().into()).filter(|_| tag == COMMENT_TAG)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_comment_comes_back_without_its_padding() {
+        let record = wrap(27, Duration::ZERO, &comment(b"hello"));
+        let (kind, body) = unwrap(&record).unwrap();
+        assert_eq!((kind, record.len() % 8, comment_in(body)), (27, 0, Some(&b"hello"[..])));
+    }
+
+    #[test]
+    fn extension_headers_are_passed_over() {
+        let mut record = wrap(21 | MORE, Duration::ZERO, b"body");
+        record.splice(16..16, [[MORE; 8], [0; 8]].concat());
+        assert_eq!(unwrap(&record), Some((21, &b"body"[..])));
+        assert_eq!(unwrap(&record[..27]), None);
+    }
+}

@@ -2,7 +2,6 @@
 
 mod erf;
 mod hex_dump;
-mod keys;
 mod note;
 mod packet;
 mod read;
@@ -11,7 +10,6 @@ mod write;
 
 use std::time::Duration;
 
-pub use keys::{blank_keys, harmless_trap, key_places};
 pub use note::{Note, Opening, Port};
 pub use packet::{End, Envelope};
 pub use read::{Capture, is_capture, starts_a_capture};

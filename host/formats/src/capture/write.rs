@@ -6,6 +6,7 @@ use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use madcap_core::catalogue::blank_keys;
 use madcap_core::wire::omni_path;
 use madcap_topology::FileError;
 use pcap_file::DataLink;
@@ -13,7 +14,7 @@ use pcap_file::pcap::{PcapHeader, PcapPacket, PcapTsResolution, PcapWriter};
 
 use super::packet::VARIANT_CRC_SIZE;
 use super::read::root_cause;
-use super::{Envelope, Note, blank_keys, erf};
+use super::{Envelope, Note, erf};
 
 /// Each record reaches the file at once and whole, so a run that is killed leaves a good file.
 pub struct Writer {

@@ -4,7 +4,10 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use madcap_core::policy::{Decision, Speed, omni_path};
-use madcap_model::{Either, MulticastTable, Node, Port, PortId, SCHEMA, Snapshot, Source, Stats};
+use madcap_model::{
+    Kind, MulticastTable, Node, PerFabric, Port, PortId, SCHEMA, Snapshot, Source, Stats,
+    counting_unknown,
+};
 use madcap_topology::{FileError, numbered_lines};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -30,7 +33,7 @@ pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
         stats: Stats,
     }
     let (text, above) = from_start(text);
-    let saved = parse::<Saved>(path, &text, above);
+    let (saved, passed_over) = counting_unknown(|| parse::<Saved>(path, &text, above));
     // A later schema may not parse as this one, and is still refused by name.
     let schema = match &saved {
         Ok(saved) => saved.schema,
@@ -44,7 +47,11 @@ pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
     let saved = saved?;
     let mut snapshot = Snapshot::new(saved.source);
     (snapshot.local, snapshot.stats) = (saved.local, saved.stats);
+    snapshot.passed_over = passed_over;
     for mut node in saved.nodes {
+        if !snapshot.passed_over.is_empty() {
+            classify(&mut node);
+        }
         node.ports.iter_mut().for_each(name_speed);
         let guid = node.guid;
         if !snapshot.add(node) {
@@ -55,9 +62,17 @@ pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
     Ok(snapshot)
 }
 
+/// A kind of node that only a later release knows was read as an adapter. It may be none.
+fn classify(node: &mut Node) {
+    let by_info = node.info.ok().and_then(|info| Kind::new(info.node_type(), node.device_id));
+    if node.kind == Kind::Adapter {
+        node.kind = by_info.or(node.switch.as_ref().map(|_| Kind::Switch)).unwrap_or(node.kind);
+    }
+}
+
 /// The release that saved an Omni-Path port may have had no name for its speed yet.
 fn name_speed(port: &mut Port) {
-    if let (Ok(rate), Ok(Either::OmniPath(info))) = (&mut port.rate, &port.info)
+    if let (Ok(rate), Ok(PerFabric::OmniPath(info))) = (&mut port.rate, &port.info)
         && matches!(rate.speed, Speed::Unknown(_))
         && let Decision::Run(decoded) = omni_path::active_rate(info)
     {

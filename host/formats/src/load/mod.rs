@@ -38,7 +38,7 @@ pub fn check_size(snapshot: &Snapshot) -> Result<(), &'static str> {
     madcap_topology::check_size(snapshot.nodes().len(), snapshot.port_count())
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Format {
     /// These three describe a fabric, from the most telling to the least.
     Json,
@@ -176,4 +176,22 @@ fn has_same_cables(one: &Snapshot, other: &Snapshot) -> bool {
         matching.port(far).is_some_and(|far| matching.peer(near) == Ok(Some(far)))
     };
     one.links().count() == other.links().count() && one.links().all(|link| is_there(link.ids()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_format_is_told_by_its_first_telling_line() {
+        for (text, format) in [
+            ("$ madcap scan --json\n{\"schema\":1}", Some(Format::Json)),
+            ("# Topology file\n> Switch\t36 \"S-0002c90300001234\"", Some(Format::Topology)),
+            ("SW 3 1 0x0002c90300001234 4x EDR", Some(Format::PortList)),
+            ("\x1b[1mUnicast lids [0x0-0x9] of switch", Some(Format::Tables)),
+            ("Switch on the lights", None),
+        ] {
+            assert_eq!(Format::of(text.as_bytes()), format, "{text}");
+        }
+    }
 }

@@ -106,8 +106,8 @@ pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
         (port.info, port.counters) = (Err(Gap::NOT_IN_FILE), Err(Gap::NOT_IN_FILE));
         port.peer = far.ok_or(Gap::NOT_IN_FILE);
         port.rate = rate.filter(|_| far.is_some()).ok_or(Gap::NOT_IN_FILE);
-        let governing = node.port_mut(node.governing(at.port));
-        (governing.guid, governing.lid) = (Some(at.guid), lid.is_unicast().then(|| (*lid).into()));
+        let lid_port = node.port_mut(node.lid_port(at.port));
+        (lid_port.guid, lid_port.lid) = (Some(at.guid), lid.is_unicast().then(|| (*lid).into()));
     }
     for record in &records {
         if let Some(far) = record

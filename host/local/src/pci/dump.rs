@@ -3,10 +3,12 @@
 use std::path::Path;
 
 use bstr::ByteSlice;
+use madcap_model::Reason;
 use madcap_topology::{FileError, decode_text, read_bytes};
 
 use super::{Address, Device, Tree};
-use crate::Unread;
+use crate::HostGap;
+use crate::reading::failed;
 
 /// Whether `space` is a header, the standard space or the extended space.
 fn is_whole(space: &[u8]) -> bool {
@@ -93,9 +95,10 @@ impl Tree {
         }
         let cut = (!is_whole(&bytes)).then(|| (last_line, cut_short(bytes.len())));
         let fault = fault.or(cut);
-        let because = fault.as_ref().map_or(Unread::SHORT_DUMP, |(line, cause)| {
-            Unread::Failed(format!("line {line}: {cause}"))
-        });
+        let because =
+            fault.as_ref().map_or(HostGap::Skipped(Reason::ShortDump), |(line, cause)| {
+                failed(format!("line {line}: {cause}"))
+            });
         self.add(Device {
             name: Some(name).filter(|name| !name.is_empty()),
             ..Device::new(address, &bytes, because)
@@ -120,7 +123,7 @@ impl Tree {
             self.add(Device::new(
                 address.unwrap_or_default(),
                 bytes,
-                fault.map_or(Unread::SHORT_DUMP, Unread::Failed),
+                fault.map_or(HostGap::Skipped(Reason::ShortDump), failed),
             ));
         }
     }

@@ -9,18 +9,21 @@ use std::collections::BTreeMap;
 
 pub use address::Address;
 use madcap_core::pci::{Aer, Error, Express, Function, Header};
+use madcap_core::policy::Skip;
 use madcap_core::policy::pcie::End;
+use madcap_model::Reason;
 pub use uplink::{AtomicOps, Bus, Hop, Uplink};
 
-use super::{Known, Unread};
+use super::{HostGap, HostReading};
+use crate::reading::failed;
 
 pub struct Device {
     pub address: Address,
     /// What a dump calls it.
     pub name: Option<String>,
-    pub function: Known<Function>,
+    pub function: HostReading<Function>,
     /// Why no more than the header may be readable.
-    short_because: Unread,
+    short_because: HostGap,
     /// What sysfs tells any user.
     link_files: Option<End>,
     parent: Option<Address>,
@@ -38,10 +41,10 @@ pub struct Tree {
 }
 
 impl Device {
-    pub fn new(address: Address, space: &[u8], short_because: Unread) -> Self {
+    pub fn new(address: Address, space: &[u8], short_because: HostGap) -> Self {
         let function = Function::read(space).map_err(|error| match (error, &short_because) {
-            (Error::OutOfReach(_), Unread::Failed(_)) => short_because.clone(),
-            _ => Unread::Failed(error.to_string()),
+            (Error::OutOfReach(_), HostGap::Failed(_)) => short_because.clone(),
+            _ => failed(error),
         });
         Self {
             address,
@@ -59,27 +62,27 @@ impl Device {
     }
 
     /// What is wrong with its configuration space, as opposed to merely hidden.
-    pub fn failure(&self) -> Option<Unread> {
+    pub fn failure(&self) -> Option<HostGap> {
         let unread = self.function.as_ref().map_or_else(
             |unread| Some(unread.clone()),
             |function| function.stopped_by.map(|error| self.explain(error)),
         );
-        unread.filter(|unread| matches!(unread, Unread::Failed(_)))
+        unread.filter(|unread| matches!(unread, HostGap::Failed(_)))
     }
 
-    fn explain(&self, error: Error) -> Unread {
+    fn explain(&self, error: Error) -> HostGap {
         match error {
-            Error::OutOfReach(_) if matches!(self.short_because, Unread::Failed(_)) => {
+            Error::OutOfReach(_) if matches!(self.short_because, HostGap::Failed(_)) => {
                 self.short_because.clone()
             }
-            Error::OutOfReach(0x100) => Unread::NO_EXTENDED_SPACE,
+            Error::OutOfReach(0x100) => HostGap::Skipped(Reason::NoExtendedSpace),
             Error::OutOfReach(..0x100) => self.short_because.clone(),
-            error => Unread::Failed(error.to_string()),
+            error => failed(error),
         }
     }
 
     /// `None` if it is known to have no such capability.
-    pub fn express(&self) -> Known<Option<Express>> {
+    pub fn express(&self) -> HostReading<Option<Express>> {
         match self.function.clone()? {
             Function { express: None, pcix: None, stopped_by: Some(error), .. } => {
                 Err(self.explain(error))
@@ -88,10 +91,14 @@ impl Device {
         }
     }
 
-    pub fn aer(&self) -> Known<Aer> {
+    pub fn aer(&self) -> HostReading<Aer> {
         let function = self.function.clone()?;
         function.aer.ok_or_else(|| {
-            function.stopped_by.map_or(Unread::NO_CAPABILITY, |error| self.explain(error))
+            function
+                .stopped_by
+                .map_or(HostGap::Skipped(Reason::Policy(Skip::NotAdvertised)), |error| {
+                    self.explain(error)
+                })
         })
     }
 
@@ -104,7 +111,7 @@ impl Device {
         let mut end = match self.express() {
             Ok(express) => End::of(&express?)?,
             // The kernel makes those files from the same all-ones registers.
-            Err(Unread::Failed(_)) if self.function.is_err() => return None,
+            Err(HostGap::Failed(_)) if self.function.is_err() => return None,
             Err(_) => self.link_files?,
         };
         end.saves_power |= self.function.as_ref().is_ok_and(|function| function.is_asleep);

@@ -5,9 +5,11 @@ use std::path::Path;
 
 use madcap_core::pci::LinkSpeed;
 use madcap_core::policy::pcie::{End, Link};
+use madcap_model::Reason;
 
 use super::{Address, Device, Tree};
-use crate::Unread;
+use crate::HostGap;
+use crate::reading::unreadable;
 use crate::sysfs::{list, read};
 
 impl Tree {
@@ -48,10 +50,10 @@ impl Tree {
         let Some(address) = own else { return self.add_folder(parent?) };
         if self.get(address).is_none() {
             let mut device = match fs::read(folder.join("config")) {
-                Ok(space) => Device::new(address, &space, Unread::NEEDS_ROOT),
+                Ok(space) => Device::new(address, &space, HostGap::Skipped(Reason::NeedsRoot)),
                 Err(error) => Device {
-                    function: Err(error.into()),
-                    ..Device::new(address, &[], Unread::NEEDS_ROOT)
+                    function: Err(unreadable(error)),
+                    ..Device::new(address, &[], HostGap::Skipped(Reason::NeedsRoot))
                 },
             };
             device.link_files = link(&folder, "current")

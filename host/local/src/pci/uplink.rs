@@ -7,7 +7,7 @@ use madcap_core::policy::atomics::{self, Obstacle, Path};
 use madcap_core::policy::pcie::{self, End, Verdict};
 
 use super::{Device, Tree};
-use crate::{Known, Unread};
+use crate::{HostGap, HostReading};
 
 /// One link, as `device` sees it.
 pub struct Hop<'a> {
@@ -43,8 +43,8 @@ pub struct Uplink<'a> {
     pub device: &'a Device,
     /// The parent by which a virtual function is judged. All that follows is about that one.
     pub physical: Option<&'a Device>,
-    pub bus: Known<Bus>,
-    pub express: Known<Option<Express>>,
+    pub bus: HostReading<Bus>,
+    pub express: HostReading<Option<Express>>,
     /// Its own link. That of a root port or downstream port leads away from the root.
     pub link: Option<Hop<'a>>,
     /// The links between it and the root, nearest first.
@@ -52,7 +52,7 @@ pub struct Uplink<'a> {
     pub bridges: Vec<&'a Device>,
     pub reaches_root: bool,
     /// Only for an endpoint.
-    pub atomic_ops: Option<Known<AtomicOps<'a>>>,
+    pub atomic_ops: Option<HostReading<AtomicOps<'a>>>,
 }
 
 impl Tree {
@@ -124,7 +124,7 @@ impl Tree {
         Some(Hop { device, end, other, faces_down, verdict, is_down })
     }
 
-    fn bus(&self, device: &Device) -> Known<Bus> {
+    fn bus(&self, device: &Device) -> HostReading<Bus> {
         if device.end().is_some() || device.express()?.is_some() {
             return Ok(Bus::Express);
         }
@@ -143,7 +143,7 @@ impl Tree {
     }
 }
 
-fn atomic_ops<'a>(bridges: &[&'a Device]) -> Known<AtomicOps<'a>> {
+fn atomic_ops<'a>(bridges: &[&'a Device]) -> HostReading<AtomicOps<'a>> {
     match atomics::path_to_root(bridges.iter().map_while(|bridge| bridge.express().ok())) {
         Path::Open(sizes) => Ok(AtomicOps::Open(sizes)),
         Path::Blocked { bridge, by } => Ok(AtomicOps::Blocked(bridges[bridge], by)),
@@ -192,7 +192,7 @@ impl<'a> Uplink<'a> {
     }
 
     /// The failures of the function, and of all that it was judged by.
-    pub fn failures(&self) -> impl Iterator<Item = (&'a Device, Unread)> {
+    pub fn failures(&self) -> impl Iterator<Item = (&'a Device, HostGap)> {
         let devices =
             iter::once(self.device).chain(self.physical).chain(self.bridges.iter().copied());
         devices.filter_map(|device| Some((device, device.failure()?)))

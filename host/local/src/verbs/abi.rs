@@ -94,7 +94,7 @@ pub struct QueuePair {
 
 #[derive(FromZeros)]
 #[repr(C)]
-pub struct QueuePairWish {
+pub struct QueuePairInit {
     _qp_context: usize,
     pub send_cq: Handle,
     pub recv_cq: Handle,
@@ -190,7 +190,7 @@ pub struct Event {
 
 #[derive(FromZeros)]
 #[repr(C)]
-pub struct ConnectionWish {
+pub struct ConnectionParameters {
     _private_data: usize,
     _private_data_len: u8,
     pub responder_resources: u8,

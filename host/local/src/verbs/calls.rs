@@ -176,10 +176,10 @@ impl Verbs {
         let queue = call!(owner, ibv_create_cq(context => *mut Context, 8 => c_int, null_mut() => Handle, null_mut() => Handle, 0 => c_int) -> Handle);
         let queue = owner.keep(queue, "ibv_destroy_cq")?;
         let mut create = || {
-            let mut wish = QueuePairWish::new_zeroed();
-            (wish.send_cq, wish.recv_cq, wish.cap, wish.qp_type) =
+            let mut request = QueuePairInit::new_zeroed();
+            (request.send_cq, request.recv_cq, request.cap, request.qp_type) =
                 (queue, queue, [2, 1, 1, 1, 0], QPT_RC);
-            let made = call!(owner, ibv_create_qp(domain => Handle, &mut wish => &mut QueuePairWish) -> *mut QueuePair);
+            let made = call!(owner, ibv_create_qp(domain => Handle, &mut request => &mut QueuePairInit) -> *mut QueuePair);
             if made.1.is_null() && Errno::last() == Errno::EOPNOTSUPP {
                 return Err(Obstacle::Unsupported(
                     "no_reliable_connections",
@@ -285,9 +285,9 @@ impl Connection {
             }
         };
         let [mut calling, mut accepting] = numbers.map(|number| {
-            let mut wish = ConnectionWish::new_zeroed();
-            (wish.responder_resources, wish.initiator_depth, wish.qp_num) = (1, 1, number);
-            wish
+            let mut request = ConnectionParameters::new_zeroed();
+            (request.responder_resources, request.initiator_depth, request.qp_num) = (1, 1, number);
+            request
         });
 
         let source = SockaddrStorage::from(address);
@@ -309,11 +309,11 @@ impl Connection {
         )?;
         next(&mut owner, EVENT_ROUTE_RESOLVED)?;
         checked(
-            call!(owner, rdma_connect(caller => Handle, &mut calling => &mut ConnectionWish) -> c_int),
+            call!(owner, rdma_connect(caller => Handle, &mut calling => &mut ConnectionParameters) -> c_int),
         )?;
         let callee = next(&mut owner, EVENT_CONNECT_REQUEST)?;
         checked(
-            call!(owner, rdma_accept(callee => Handle, &mut accepting => &mut ConnectionWish) -> c_int),
+            call!(owner, rdma_accept(callee => Handle, &mut accepting => &mut ConnectionParameters) -> c_int),
         )?;
         next(&mut owner, EVENT_ESTABLISHED)?;
         next(&mut owner, EVENT_ESTABLISHED)?;

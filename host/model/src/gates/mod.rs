@@ -246,7 +246,7 @@ fn congestion_gates(node: &Node, port: &Port) -> Vec<(&'static str, Ruling)> {
             return vec![(NAME, Err(Gap::NOT_IN_FILE))];
         }
         // No bit advertises this class, so silence is how many devices say that they lack it.
-        Err(Gap::Failed(failure)) if failure.attribute.1 == AttributeId::CLASS_PORT_INFO => {
+        Err(Gap::Failed(failure)) if failure.attribute.id == AttributeId::CLASS_PORT_INFO => {
             let field = format!("ClassPortInfo: {}", failure.cause);
             return vec![(NAME, Ok((Err(Gap::Skipped(Reason::Unanswered)), field)))];
         }

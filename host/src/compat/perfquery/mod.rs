@@ -15,61 +15,62 @@ use madcap_core::wire::{
 use madcap_model::{Counters, Reading};
 
 use super::fields::{dump, hexadecimal, line};
-use super::options::{Call, Flag, argument};
-use super::remote::{Asked, Destination, World};
+use super::flag::Flag;
+use super::options::{Call, argument};
+use super::remote::{Asked, Backend, Destination};
 use super::{OrFail, Outcome, Stop, Tool, warn};
 
 pub const TOOL: Tool = Tool {
     name: "perfquery",
     arguments: "[DESTINATION [PORTS [RESET_MASK]]]",
     flags: &[
-        Flag("extended", 'x', "", "the 64-bit counters"),
-        Flag("xmtsl", 'X', "", "data sent, by service level"),
-        Flag("rcvsl", 'S', "", "data received, by service level"),
-        Flag("xmtdisc", 'D', "", "discards, by cause"),
-        Flag("rcverr", 'E', "", "receive errors, by cause"),
-        Flag("extended_speeds", 'T', "", "error correction, by lane"),
-        Flag("oprcvcounters", ' ', "", "what was received with one opcode"),
-        Flag("flowctlcounters", ' ', "", "flow control packets"),
-        Flag("vloppackets", ' ', "", "packets of one opcode, by virtual lane"),
-        Flag("vlopdata", ' ', "", "data of one opcode, by virtual lane"),
-        Flag("vlxmitflowctlerrors", ' ', "", "flow control errors, by virtual lane"),
-        Flag("vlxmitcounters", ' ', "", "ticks of waiting, by virtual lane"),
-        Flag("swportvlcong", ' ', "", "a switch port's congestion, by virtual lane"),
-        Flag("rcvcc", ' ', "", "congestion notices received"),
-        Flag("slrcvfecn", ' ', "", "forward notices, by service level"),
-        Flag("slrcvbecn", ' ', "", "backward notices, by service level"),
-        Flag("xmitcc", ' ', "", "time spent congested"),
-        Flag("vlxmittimecc", ' ', "", "the same, by virtual lane"),
-        Flag("smplctl", 'c', "", "the sampling settings"),
-        Flag("all_ports", 'a', "", "add the ports up"),
-        Flag("loop_ports", 'l', "", "show each port"),
-        Flag("reset_after_read", 'r', "", "clear the counters afterwards"),
-        Flag("Reset_only", 'R', "", "only clear them"),
+        Flag::Extended.switch('x', "the 64-bit counters"),
+        Flag::Xmtsl.switch('X', "data sent, by service level"),
+        Flag::Rcvsl.switch('S', "data received, by service level"),
+        Flag::Xmtdisc.switch('D', "discards, by cause"),
+        Flag::Rcverr.switch('E', "receive errors, by cause"),
+        Flag::ExtendedSpeeds.switch('T', "error correction, by lane"),
+        Flag::Oprcvcounters.switch(' ', "what was received with one opcode"),
+        Flag::Flowctlcounters.switch(' ', "flow control packets"),
+        Flag::Vloppackets.switch(' ', "packets of one opcode, by virtual lane"),
+        Flag::Vlopdata.switch(' ', "data of one opcode, by virtual lane"),
+        Flag::Vlxmitflowctlerrors.switch(' ', "flow control errors, by virtual lane"),
+        Flag::Vlxmitcounters.switch(' ', "ticks of waiting, by virtual lane"),
+        Flag::Swportvlcong.switch(' ', "a switch port's congestion, by virtual lane"),
+        Flag::Rcvcc.switch(' ', "congestion notices received"),
+        Flag::Slrcvfecn.switch(' ', "forward notices, by service level"),
+        Flag::Slrcvbecn.switch(' ', "backward notices, by service level"),
+        Flag::Xmitcc.switch(' ', "time spent congested"),
+        Flag::Vlxmittimecc.switch(' ', "the same, by virtual lane"),
+        Flag::Smplctl.switch('c', "the sampling settings"),
+        Flag::AllPorts.switch('a', "add the ports up"),
+        Flag::LoopPorts.switch('l', "show each port"),
+        Flag::ResetAfterRead.switch('r', "clear the counters afterwards"),
+        Flag::ResetOnly.switch('R', "only clear them"),
     ],
     lacks: "DK",
     run,
 };
 
 /// Of several that are given, the first in this order counts.
-const GROUPS: [(&str, CounterGroup); 17] = [
-    ("xmtsl", CounterGroup::XMIT_DATA_SL),
-    ("rcvsl", CounterGroup::RCV_DATA_SL),
-    ("xmtdisc", CounterGroup::XMIT_DISCARD_DETAILS),
-    ("rcverr", CounterGroup::RCV_ERROR_DETAILS),
-    ("extended_speeds", CounterGroup::EXTENDED_SPEEDS),
-    ("oprcvcounters", CounterGroup::OP_RCV),
-    ("flowctlcounters", CounterGroup::FLOW_CONTROL),
-    ("vloppackets", CounterGroup::VL_OP_PACKETS),
-    ("vlopdata", CounterGroup::VL_OP_DATA),
-    ("vlxmitflowctlerrors", CounterGroup::VL_FLOW_CONTROL_ERRORS),
-    ("vlxmitcounters", CounterGroup::VL_XMIT_WAIT),
-    ("swportvlcong", CounterGroup::VL_CONGESTION),
-    ("rcvcc", CounterGroup::RCV_CONGESTION),
-    ("slrcvfecn", CounterGroup::SL_RCV_FECN),
-    ("slrcvbecn", CounterGroup::SL_RCV_BECN),
-    ("xmitcc", CounterGroup::XMIT_CONGESTION),
-    ("vlxmittimecc", CounterGroup::VL_XMIT_TIME_CONGESTED),
+const GROUPS: [(Flag, CounterGroup); 17] = [
+    (Flag::Xmtsl, CounterGroup::XMIT_DATA_SL),
+    (Flag::Rcvsl, CounterGroup::RCV_DATA_SL),
+    (Flag::Xmtdisc, CounterGroup::XMIT_DISCARD_DETAILS),
+    (Flag::Rcverr, CounterGroup::RCV_ERROR_DETAILS),
+    (Flag::ExtendedSpeeds, CounterGroup::EXTENDED_SPEEDS),
+    (Flag::Oprcvcounters, CounterGroup::OP_RCV),
+    (Flag::Flowctlcounters, CounterGroup::FLOW_CONTROL),
+    (Flag::Vloppackets, CounterGroup::VL_OP_PACKETS),
+    (Flag::Vlopdata, CounterGroup::VL_OP_DATA),
+    (Flag::Vlxmitflowctlerrors, CounterGroup::VL_FLOW_CONTROL_ERRORS),
+    (Flag::Vlxmitcounters, CounterGroup::VL_XMIT_WAIT),
+    (Flag::Swportvlcong, CounterGroup::VL_CONGESTION),
+    (Flag::Rcvcc, CounterGroup::RCV_CONGESTION),
+    (Flag::Slrcvfecn, CounterGroup::SL_RCV_FECN),
+    (Flag::Slrcvbecn, CounterGroup::SL_RCV_BECN),
+    (Flag::Xmitcc, CounterGroup::XMIT_CONGESTION),
+    (Flag::Vlxmittimecc, CounterGroup::VL_XMIT_TIME_CONGESTED),
 ];
 
 const NARROW: &str = "PortSelect CounterSelect:x SymbolErrorCounter LinkErrorRecoveryCounter LinkDownedCounter PortRcvErrors
@@ -87,7 +88,7 @@ const SAMPLES: &str =
     SampleMechanisms SampleStatus OptionMask:x VendorMask:x SampleStart SampleInterval Tag:x";
 
 struct Query<'a> {
-    world: &'a World<'a>,
+    backend: &'a Backend<'a>,
     to: Destination,
     /// A file has none.
     pma: Asked<Pma<'a>>,
@@ -113,9 +114,9 @@ fn port_list(text: &str) -> Outcome<Vec<PortNumber>> {
 }
 
 fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
-    let (adds_up, loops) = (call.has("all_ports"), call.has("loop_ports"));
+    let (adds_up, loops) = (call.has(Flag::AllPorts), call.has(Flag::LoopPorts));
     let (reads, clears) =
-        (!call.has("Reset_only"), call.has("Reset_only") || call.has("reset_after_read"));
+        (!call.has(Flag::ResetOnly), call.has(Flag::ResetOnly) || call.has(Flag::ResetAfterRead));
     let mut ports = call
         .arguments
         .get(1)
@@ -127,10 +128,10 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     // 0 stands for all.
     let mask = mask.filter(|&mask| mask != 0);
     let opened = call.open(clears)?;
-    let world = World::new(&opened, call);
+    let backend = Backend::new(&opened, call);
     let to = match call.arguments.first() {
-        Some(text) => world.destination(call, text, "destination port")?,
-        None => world
+        Some(text) => backend.destination(call, text, "destination port")?,
+        None => backend
             .own()
             .map(|(to, port)| {
                 ports = vec![port];
@@ -138,7 +139,7 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
             })
             .or_fail("can't resolve self port")?,
     };
-    let query = Query::new(&world, to, call.has("extended"))?;
+    let query = Query::new(&backend, to, call.has(Flag::Extended))?;
     let (first, can_add_up) = (ports[0], query.plan.all_port_select().is_run());
     if first == PortNumber::ALL && !can_add_up && !adds_up {
         return Err(Stop::Failed("AllPortSelect not supported".into()));
@@ -152,7 +153,7 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
         }
         return Ok(0);
     }
-    if call.has("smplctl") {
+    if call.has(Flag::Smplctl) {
         return query.samples(out, first).map(|()| 0);
     }
     let emulates = first == PortNumber::ALL && (!can_add_up || query.pma.is_err());
@@ -171,20 +172,20 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
 }
 
 impl<'a> Query<'a> {
-    fn new(world: &'a World<'a>, to: Destination, is_wide: bool) -> Outcome<Self> {
-        let pma = world.performance_agent(to);
+    fn new(backend: &'a Backend<'a>, to: Destination, is_wide: bool) -> Outcome<Self> {
+        let pma = backend.performance_agent(to);
         let agent = match &pma {
-            Ok(pma) => world.wait(pma.get()),
-            Err(_) => world.find(&to.target()).map(|(_, port)| port.infiniband_agent().copied()),
+            Ok(pma) => backend.wait(pma.get()),
+            Err(_) => backend.find(&to.target()).map(|(_, port)| port.infiniband_agent().copied()),
         };
         let agent: ClassPortInfo = agent
             .and_then(|agent| agent.map_err(|gap| format!("{to} {gap}")))
             .or_fail("classportinfo query")?;
-        Ok(Self { world, to, pma, agent, plan: Plan::new(&agent), is_wide })
+        Ok(Self { backend, to, pma, agent, plan: Plan::new(&agent), is_wide })
     }
 
     fn send(&self, request: Mad) -> Asked<Mad> {
-        self.world
+        self.backend
             .wait(self.pma.as_ref()?.send(request))?
             .map_err(|gap| format!("{} {gap}", self.to))
     }
@@ -198,7 +199,7 @@ impl<'a> Query<'a> {
         if self.pma.is_ok() {
             return self.get(&attribute);
         }
-        let (node, _) = self.world.find(&self.to.target())?;
+        let (node, _) = self.backend.find(&self.to.target())?;
         let saved: Reading<&Counters> = node
             .port(port)
             .ok_or("the file does not have that port")?
@@ -218,9 +219,9 @@ impl<'a> Query<'a> {
 
     fn all_ports(&self) -> Outcome<Vec<PortNumber>> {
         const FAILURE: &str = "smp query nodeinfo failed";
-        let node: NodeInfo = self.world.get(self.to, 0).or_fail(FAILURE)?;
+        let node: NodeInfo = self.backend.get(self.to, 0).or_fail(FAILURE)?;
         let switch: Option<SwitchInfo> =
-            node.is_switch().then(|| self.world.get(self.to, 0)).transpose().or_fail(FAILURE)?;
+            node.is_switch().then(|| self.backend.get(self.to, 0)).transpose().or_fail(FAILURE)?;
         let has_counters = |&port: &PortNumber| {
             performance::port_agent(Decision::Run(()), &node, switch.as_ref(), port).is_run()
         };
@@ -302,15 +303,15 @@ impl<'a> Query<'a> {
         if group == CounterGroup::EXTENDED_SPEEDS
             && performance::has_rs_fec_counters(&self.agent).is_run()
         {
-            let node: NodeInfo = self.world.get(self.to, 0).or_fail("node info query failed")?;
-            let governing: PortInfo = self
-                .world
+            let node: NodeInfo = self.backend.get(self.to, 0).or_fail("node info query failed")?;
+            let lid_port: PortInfo = self
+                .backend
                 .get(self.to, node.governing_port(port).0.into())
                 .or_fail("port info query failed")?;
-            if Capabilities::of(&governing).port_info_extended().is_run() {
+            if Capabilities::of(&lid_port).port_info_extended().is_run() {
                 group = performance::extended_speeds_group(
                     &self
-                        .world
+                        .backend
                         .get(self.to, port.0.into())
                         .or_fail("smp query portinfo extended failed")?,
                 );

@@ -45,7 +45,7 @@ impl Query<'_> {
 
     /// `ibsim-run` garbles the last three wide counters.
     pub(super) fn garbled(&self) -> CounterSet {
-        match self.world.intact_data() < size_of::<PortCountersExtended>() {
+        match self.backend.intact_data() < size_of::<PortCountersExtended>() {
             true => CounterSet::of(&[Counter::Vl15Dropped, Counter::XmitWait, Counter::Qp1Dropped]),
             false => CounterSet::EMPTY,
         }
@@ -112,7 +112,7 @@ impl Query<'_> {
                 Reset::new(pma, set, get, counts).await,
             )
         };
-        let resets = self.world.wait(join_all(ports.iter().map(reset))).or_fail(failure)?;
-        self.world.write(out, self.to, resets, failure)
+        let resets = self.backend.wait(join_all(ports.iter().map(reset))).or_fail(failure)?;
+        self.backend.write(out, self.to, resets, failure)
     }
 }

@@ -3,9 +3,10 @@
 use std::io;
 
 use madcap_core::wire::{AttributeId, Class};
-use madcap_model::stored::Tagged;
 use madcap_model::text::{count, some_of};
-use madcap_model::{Edited, Mention, Outcome, OutcomeForm, PortId, Rewritten, Topic};
+use madcap_model::{
+    AttributeRef, Edited, NodeRef, Outcome, OutcomeForm, PortId, Rewritten, Tagged, Topic,
+};
 use serde::Serialize;
 
 use super::fields::{self, Fields, Value};
@@ -72,7 +73,7 @@ impl CongestionChanges<'_> {
 #[derive(Serialize)]
 struct Entry<'a, Changes, More> {
     #[serde(flatten)]
-    node: Mention<'a>,
+    node: NodeRef<'a>,
     port: u8,
     changes: Changes,
     #[serde(flatten)]
@@ -81,7 +82,7 @@ struct Entry<'a, Changes, More> {
 
 impl<'a, Changes, More> Entry<'a, Changes, More> {
     fn new(scene: &Scene<'a>, at: PortId, changes: Changes, more: More) -> Self {
-        Self { node: scene.snapshot.node(at.guid).mention(), port: at.port.0, changes, more }
+        Self { node: scene.snapshot.node(at.guid).node_ref(), port: at.port.0, changes, more }
     }
 }
 
@@ -140,7 +141,8 @@ impl View for CongestionChanges<'_> {
 
 impl WriteView for CongestionChanges<'_> {
     const TOPIC: Topic = Topic::PortCongestion;
-    const ATTRIBUTE: (Class, AttributeId) = (Class::CONGESTION, AttributeId::CLASS_PORT_INFO);
+    const ATTRIBUTE: AttributeRef =
+        AttributeRef::new(Class::CONGESTION, AttributeId::CLASS_PORT_INFO);
 
     fn before<'a>(&'a self, scene: &'a Scene<'a>) -> impl Serialize {
         let entry =

@@ -1,8 +1,7 @@
 //! The JSON of `cc`.
 
 use madcap_core::wire::CongestionMask;
-use madcap_model::stored::Tagged;
-use madcap_model::{Congestion, Log, Mention, Node, Port, Reading, Selection};
+use madcap_model::{Congestion, Log, Node, NodeRef, Port, Reading, Selection, Tagged};
 use serde::Serialize;
 
 use super::events;
@@ -17,7 +16,7 @@ struct Report<A> {
 #[derive(Serialize)]
 struct Agent<'a> {
     #[serde(flatten)]
-    node: Mention<'a>,
+    node: NodeRef<'a>,
     port: u8,
     congestion: Tagged<Settings>,
 }
@@ -67,7 +66,7 @@ struct Events {
 
 pub fn report<'a>(scene: &'a Scene<'a>) -> impl Serialize {
     let agent = move |(node, port): (&'a Node, &'a Port)| Agent {
-        node: node.mention(),
+        node: node.node_ref(),
         port: port.number.0,
         congestion: tagged(&port.congestion.get(), |it| settings(it, scene.selection)),
     };

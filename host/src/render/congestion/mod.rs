@@ -39,7 +39,7 @@ fn agent_label(labels: &Labels<'_>, node: &Node, port: PortNumber) -> String {
 fn agents<'a>(scene: &Scene<'a>, labels: &Labels<'a>) -> Vec<Agent<'a>> {
     let of_node = |node: &'a Node| {
         let serves = move |port: &&Port| node.is_switch() || scene.selection.has_port(port.number);
-        node.governing_ports().filter(serves).filter_map(move |port| {
+        node.lid_ports().filter(serves).filter_map(move |port| {
             Some(Agent {
                 label: agent_label(labels, node, port.number),
                 congestion: port.congestion.get().ok()?,

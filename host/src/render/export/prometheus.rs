@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use madcap_analysis::check::{Code, Report};
 use madcap_core::wire::{Counter, PortState};
 use madcap_model::text::safe;
-use madcap_model::{Counters, Labels, Node, Port, Selection, Spot};
+use madcap_model::{Counters, Labels, NamedPlace, Node, Port, Selection};
 
 use crate::render::Scene;
 
@@ -142,19 +142,19 @@ fn findings(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         "Findings of the checks that could be made.",
         tally(zeros.chain(found)),
     )?;
-    let end = |(prefix, spot): (&str, &Spot)| {
-        let port = spot.port.map(|port| port.to_string()).unwrap_or_default();
+    let end = |(prefix, end): (&str, &NamedPlace)| {
+        let port = end.port.map(|port| port.to_string()).unwrap_or_default();
         format!(
             ",{},{},{}",
-            label(&format!("{prefix}node"), &spot.label),
-            label(&format!("{prefix}guid"), spot.guid),
+            label(&format!("{prefix}node"), &end.label),
+            label(&format!("{prefix}guid"), end.guid),
             label(&format!("{prefix}port"), port)
         )
     };
     let each = report.findings.iter().map(|it| {
         let ends: String = ["", "peer_"]
             .into_iter()
-            .zip(it.sites.first().into_iter().flatten())
+            .zip(it.places.first().into_iter().flatten())
             .map(end)
             .collect();
         (kind(it.code, it.severity.name()) + &ends, 1)

@@ -7,8 +7,9 @@ use madcap_core::wire::Counter;
 use madcap_local::adapter::{Adapter, Port};
 use madcap_local::card::{Bandwidth, Cards};
 use madcap_local::pci::{Hop, Tree, Uplink};
-use madcap_local::{Known, Tagged, Unread};
+use madcap_local::{HostGap, HostReading};
 use madcap_model::text::{bytes, few, grouped};
+use madcap_model::{Reason, Tagged};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -35,7 +36,7 @@ impl<'a> Adapters<'a> {
         Cards { adapters: self.adapters, tree: self.tree }
     }
 
-    fn uplink(&self, adapter: &Adapter) -> Known<Uplink<'a>> {
+    fn uplink(&self, adapter: &Adapter) -> HostReading<Uplink<'a>> {
         self.cards().uplink(adapter)
     }
 
@@ -158,11 +159,11 @@ fn describe_port(sheet: &mut Sheet, port: &Port) {
         Ok(counters) => counters,
         Err(unread) => return sheet.add_unread("  counters", unread),
     };
-    let shown = |counter, text: Known<String>| match text {
+    let shown = |counter, text: HostReading<String>| match text {
         _ if port.is_saturated(counter) => "saturated".into(),
         Ok(text) => text,
-        Err(Unread::Skipped(..)) => "-".into(),
-        Err(Unread::Failed(_)) => "?".into(),
+        Err(HostGap::Skipped(_)) => "-".into(),
+        Err(HostGap::Failed(_)) => "?".into(),
     };
     let data = |counter| shown(counter, port.bytes(counter).map(|amount| bytes(amount as f64)));
     let count = |counter| shown(counter, port.counter(counter).map(grouped));
@@ -182,7 +183,7 @@ fn describe_port(sheet: &mut Sheet, port: &Port) {
         .map(|it| format!("{} {}", it.0.name(), count(it.0)))
         .collect();
     match (errors.len(), notable.is_empty()) {
-        (0, _) => sheet.add_unread("  errors", &Unread::NO_FILE),
+        (0, _) => sheet.add_unread("  errors", &HostGap::Skipped(Reason::NoFile)),
         (read, true) => sheet.add("  errors", Tone::Plain, format!("none in {read} counters")),
         (_, false) => sheet.add("  errors", Tone::Warning, notable.join(", ")),
     }
@@ -203,13 +204,13 @@ fn port_json(port: &Port) -> Value {
     json!({
         "port": port.number.0,
         "link_layer": port.link_layer,
-        "state": Tagged(port.state.clone().map(|state| state.to_string())),
+        "state": Tagged::from(port.state.clone().map(|state| state.to_string())),
         "physical_state": port.physical_state.map(|state| state.to_string()),
-        "rate": Tagged(port.rate.clone().map(|rate| rate.text)),
+        "rate": Tagged::from(port.rate.clone().map(|rate| rate.text)),
         "data_gbps": port.rate.as_ref().ok().map(|rate| f64::from(rate.mbps) / 1000.0),
         "guid": port.guid.map(|guid| guid.to_string()),
         "lid": port.lid.map(|lid| lid.0),
-        "counters": Tagged(counters),
+        "counters": Tagged::from(counters),
         "xmit_bytes": bytes(Counter::XmitData),
         "rcv_bytes": bytes(Counter::RcvData),
     })
@@ -245,7 +246,7 @@ impl LocalView for Adapters<'_> {
             let parts = [
                 Some(adapter.name.clone()),
                 adapter.model.clone(),
-                adapter.board.clone().filter(|board| Some(board) != adapter.model.as_ref()),
+                adapter.cache.clone().filter(|cache| Some(cache) != adapter.model.as_ref()),
                 adapter.pci.as_ref().ok().map(|it| format!("at {it}")),
             ];
             self.sheet(adapter)
@@ -268,13 +269,13 @@ impl LocalView for Adapters<'_> {
             json!({
                 "name": it.name,
                 "model": it.model,
-                "board": it.board,
+                "board": it.cache,
                 "firmware": it.firmware,
                 "description": it.description,
                 "node_guid": it.node_guid.map(|guid| guid.to_string()),
                 "system_guid": it.system_guid.map(|guid| guid.to_string()),
                 "ports": it.ports.iter().flatten().map(port_json).collect::<Vec<_>>(),
-                "pci": Tagged(uplink.map(|uplink| pci_json::function(self.tree, &uplink))),
+                "pci": Tagged::from(uplink.map(|uplink| pci_json::function(self.tree, &uplink))),
                 "carries_ports": fit,
             })
         };

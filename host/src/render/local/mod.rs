@@ -10,9 +10,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 pub use adapter::Adapters;
-use madcap_local::{Known, Unread};
-use madcap_model::SCHEMA;
+use madcap_local::{HostGap, HostReading, ReadError};
 use madcap_model::text::{safe, some_of};
+use madcap_model::{Gap, SCHEMA};
 pub use pci::Functions;
 pub use selftest::{Selftest, Tested};
 use serde::Serialize;
@@ -26,38 +26,34 @@ pub struct Origin {
     pub name: String,
 }
 
-/// What was not read: by subject and reason, the places.
+/// What was not read: by reason and subject, the places. A skip's code gives the order.
 #[derive(Default)]
-pub struct Notes(BTreeMap<(Unread, &'static str), BTreeSet<String>>);
+pub struct Notes(BTreeMap<(&'static str, HostGap, &'static str), BTreeSet<String>>);
 
 impl Notes {
-    fn add<T>(&mut self, what: &'static str, place: impl ToString, value: &Known<T>) {
+    fn add<T>(&mut self, what: &'static str, place: impl ToString, value: &HostReading<T>) {
         if let Err(unread) = value {
-            self.0.entry((unread.clone(), what)).or_default().insert(place.to_string());
+            let code = if let Gap::Skipped(reason) = unread { reason.code() } else { "" };
+            self.0.entry((code, unread.clone(), what)).or_default().insert(place.to_string());
         }
     }
 
     pub fn is_complete(&self) -> bool {
-        !self.0.keys().any(|key| matches!(key.0, Unread::Failed(_)))
+        !self.0.keys().any(|key| key.1.is_failure())
     }
 
     fn write(&self, out: &mut Out) -> io::Result<()> {
         for (title, tone, is_failure) in
             [("Skipped", Tone::Skipped, false), ("Failed", Tone::Failed, true)]
         {
-            let groups =
-                self.0.iter().filter(|group| matches!(group.0.0, Unread::Failed(_)) == is_failure);
+            let groups = self.0.iter().filter(|group| group.0.1.is_failure() == is_failure);
             let rows: Vec<_> = groups
-                .map(|((unread, what), places)| {
+                .map(|((_, unread, what), places)| {
                     let places = some_of(
                         places.iter().map(|place| plain(place)),
                         if is_failure { 6 } else { 2 },
                     );
-                    let text = match unread {
-                        Unread::Skipped(_, text) => text,
-                        Unread::Failed(text) => text.as_str(),
-                    };
-                    vec![cell(format!("  {what} of {places}")), tone.cell(plain(text))]
+                    vec![cell(format!("  {what} of {places}")), tone.cell(plain(&unread.why()))]
                 })
                 .collect();
             if !rows.is_empty() {
@@ -97,11 +93,11 @@ pub fn show(
     let (mut out, simulated) = (Out::new(), source.kind == "simulator");
     if as_json {
         let (mut skipped, mut failed) = (Vec::new(), Vec::new());
-        for ((unread, what), at) in &notes.0 {
+        for ((_, unread, what), at) in &notes.0 {
             let what = what.replace(',', "").replace(' ', "_");
             match unread {
-                Unread::Skipped(reason, text) => skipped.push(serde_json::json!({ "what": what, "reason": reason, "text": text, "count": at.len() })),
-                Unread::Failed(text) => failed.push(serde_json::json!({ "what": what, "text": text, "at": at })),
+                HostGap::Skipped(reason) => skipped.push(serde_json::json!({ "what": what, "reason": reason, "text": unread.why(), "count": at.len() })),
+                HostGap::Failed(ReadError { text }) => failed.push(serde_json::json!({ "what": what, "text": text, "at": at })),
             }
         }
         out.json(&Envelope {
@@ -143,12 +139,8 @@ impl Sheet {
             .push(vec![cell(format!("  {}", label.to_string())), tone.cell(plain(text.as_ref()))]);
     }
 
-    fn add_unread(&mut self, label: impl ToString, unread: &Unread) {
-        self.add(
-            label,
-            if matches!(unread, Unread::Failed(_)) { Tone::Failed } else { Tone::Skipped },
-            unread.to_string(),
-        );
+    fn add_unread(&mut self, label: impl ToString, unread: &HostGap) {
+        self.add(label, Tone::of(unread.clone()), unread.to_string());
     }
 
     fn write(self, out: &mut Out, heading: &str) -> io::Result<()> {

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use madcap_local::Unread;
+use madcap_local::HostGap;
 use madcap_local::pci::{Device, Tree, Uplink};
 use serde::Serialize;
 
@@ -65,10 +65,9 @@ impl LocalView for Functions<'_> {
                         it.link.iter().map(uplink::verdict).map(|(tone, text)| tone.cell(text)),
                     );
                 }
-                Err(Unread::Skipped(..)) => row.push(Tone::Skipped.cell("-")),
-                Err(Unread::Failed(text)) => {
-                    row.extend(["?", "", "", &plain(&text)].map(|text| Tone::Failed.cell(text)))
-                }
+                Err(HostGap::Skipped(_)) => row.push(Tone::Skipped.cell("-")),
+                Err(HostGap::Failed(error)) => row
+                    .extend(["?", "", "", &plain(&error.text)].map(|text| Tone::Failed.cell(text))),
             }
             row
         });

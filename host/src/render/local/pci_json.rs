@@ -3,8 +3,9 @@
 use madcap_core::pci::{AtomicSizes, Express, LinkSpeed};
 use madcap_core::policy::atomics;
 use madcap_core::policy::pcie::Verdict;
-use madcap_local::Tagged;
+use madcap_local::ReadError;
 use madcap_local::pci::{AtomicOps, Bus, Device, Hop, Tree, Uplink};
+use madcap_model::Tagged;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -18,13 +19,13 @@ pub struct Function {
     device_id: Option<u16>,
     class: Option<u16>,
     physical_function: Option<String>,
-    bus: Tagged<Value>,
+    bus: Tagged<Value, ReadError>,
     link: Option<Link>,
     path: Vec<Link>,
     reaches_root: bool,
-    express: Tagged<Option<Value>>,
-    atomic_path: Option<Tagged<Value>>,
-    errors: Tagged<Value>,
+    express: Tagged<Option<Value>, ReadError>,
+    atomic_path: Option<Tagged<Value, ReadError>>,
+    errors: Tagged<Value, ReadError>,
 }
 
 #[derive(Serialize)]
@@ -77,16 +78,16 @@ pub fn function(tree: &Tree, it: &Uplink<'_>) -> Function {
         device_id: with_ids.map(|header| header.device_id),
         class: header.map(|header| header.class),
         physical_function: it.physical.and_then(address),
-        bus: Tagged(it.bus.as_ref().map(bus).map_err(Clone::clone)),
+        bus: Tagged::from(it.bus.as_ref().map(bus).map_err(Clone::clone)),
         link: it.link.as_ref().map(link),
         path: it.path.iter().map(link).collect(),
         reaches_root: it.reaches_root,
-        express: Tagged(it.express.clone().map(|found| found.as_ref().map(express))),
+        express: Tagged::from(it.express.clone().map(|found| found.as_ref().map(express))),
         atomic_path: it
             .atomic_ops
             .as_ref()
-            .map(|path| Tagged(path.as_ref().map(atomic_path).map_err(Clone::clone))),
-        errors: Tagged(errors.map(|aer| {
+            .map(|path| Tagged::from(path.as_ref().map(atomic_path).map_err(Clone::clone))),
+        errors: Tagged::from(errors.map(|aer| {
             json!({
                 "uncorrectable": names(aer.uncorrectable.to_string()),
                 "correctable": names(aer.correctable.to_string()),

@@ -3,8 +3,9 @@
 use madcap_core::pci::{AtomicSizes, CorrectableErrors, Express, UncorrectableErrors};
 use madcap_core::policy::atomics::{self, Obstacle};
 use madcap_core::policy::pcie::Verdict;
-use madcap_local::Unread;
+use madcap_local::HostGap;
 use madcap_local::pci::{Address, AtomicOps, Bus, Hop, Tree, Uplink};
+use madcap_model::Reason;
 
 use super::{Notes, Sheet, gbps};
 use crate::render::out::Tone;
@@ -39,7 +40,7 @@ pub fn verdict(hop: &Hop<'_>) -> (Tone, String) {
 }
 
 /// The bus, with how it runs and what the function could do.
-pub fn bus(uplink: &Uplink<'_>) -> Result<[String; 3], Unread> {
+pub fn bus(uplink: &Uplink<'_>) -> Result<[String; 3], HostGap> {
     Ok(match (uplink.bus.as_ref().map_err(Clone::clone)?, &uplink.link) {
         (Bus::Express, Some(hop)) if hop.is_down => {
             ["PCIe".into(), String::new(), hop.end.capable.to_string()]
@@ -216,7 +217,7 @@ pub fn note(notes: &mut Notes, tree: &Tree, uplink: &Uplink<'_>) {
             "capabilities"
         };
         notes.add(hidden, place(judged.address), &uplink.express);
-        if judged.aer() == Err(Unread::NO_EXTENDED_SPACE) {
+        if judged.aer() == Err(HostGap::Skipped(Reason::NoExtendedSpace)) {
             notes.add("errors", place(judged.address), &judged.aer());
         }
     }

@@ -94,8 +94,8 @@ fn a_table_that_was_not_read_leaves_them_not_judged() {
     fabric("faults = [{ node = 'spine1', attribute = 'LinearForwardingTable', silent = true }]")
         .sim("check")
         .exits(3)
-        .shows("unicast routes of 1 router port")
-        .shows("unicast routes of 1 aggregation node");
+        .shows("unicast routes (1 router port)")
+        .shows("unicast routes (1 aggregation node)");
 }
 
 #[test]

@@ -64,7 +64,7 @@ fn a_port_that_only_some_planes_lead_to_is_not_judged() {
     assert_eq!(pairs(&report), json!([6, 4, 0, 2]));
     scratch
         .madcap("check --from saved")
-        .shows("unicast routes of 2 pairs only some planes lead there");
+        .shows("unicast routes (2 pairs) only some planes lead there");
 }
 
 #[test]

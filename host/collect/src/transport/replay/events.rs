@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use madcap_core::catalogue::blank_keys;
 use madcap_core::wire::{Class, Header};
-use madcap_formats::capture::{Addition, Content, End, Note, Opening, Record, blank_keys};
+use madcap_formats::capture::{Addition, Content, End, Note, Opening, Record};
 use madcap_local::PortError;
 use rustc_hash::FxHashMap;
 use zerocopy::FromBytes;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use madcap_core::requester::Address;
 use madcap_core::wire::{Class, DirectedRoute, Mad, Method, omni_path};
-use madcap_model::{Cause, Failure, Reading};
+use madcap_model::{AttributeRef, Cause, Failure, Reading};
 use zerocopy::FromBytes;
 
 use super::write::Permit;
@@ -16,7 +16,7 @@ use crate::transport::header_of;
 /// scan would otherwise cost a timeout for each of its ports and blocks.
 const TIMEOUTS_BEFORE_GIVING_UP: u8 = 6;
 
-pub struct Contact<'s> {
+pub struct AgentClient<'s> {
     pub session: &'s Session,
     pub address: Cell<Address>,
     /// The way that its SMPs take, if they take a directed one.
@@ -28,7 +28,7 @@ pub struct Contact<'s> {
     timeouts_in_a_row: Cell<u8>,
 }
 
-impl<'s> Contact<'s> {
+impl<'s> AgentClient<'s> {
     pub fn new(session: &'s Session, address: Address) -> Self {
         Self {
             session,
@@ -72,7 +72,7 @@ impl<'s> Contact<'s> {
         permit: Option<&Permit>,
         read: impl FnOnce(&[u8]) -> Option<T>,
     ) -> Reading<T> {
-        let attribute = (class, header_of(&mad).attribute_id());
+        let attribute = AttributeRef::new(class, header_of(&mad).attribute_id());
         assert!(header_of(&mad).method() != Method::SET || permit.is_some(), "a read sends a Set");
         if self.timeouts_in_a_row.get() >= TIMEOUTS_BEFORE_GIVING_UP {
             return Err(Failure { attribute, cause: Cause::GaveUp }.into());

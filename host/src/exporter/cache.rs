@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 #[derive(Clone, Default)]
-pub struct Board(Arc<Mutex<Latest>>);
+pub struct MetricsCache(Arc<Mutex<Latest>>);
 
 #[derive(Clone, Default)]
 struct Latest {
@@ -18,7 +18,7 @@ struct Latest {
     failures: u64,
 }
 
-impl Board {
+impl MetricsCache {
     fn latest(&self) -> MutexGuard<'_, Latest> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -1,0 +1,69 @@
+//! Where a MAD keeps secrets.
+
+use core::ops::Range;
+
+use zerocopy::FromBytes;
+
+use super::{Format, Technology, data_offset, entries, of_header};
+use crate::wire::{
+    AttributeId, Field, FieldKind, Header, Layout, LinkStateTrap, LocalChangeTrap, Notice,
+    TrapNumber,
+};
+
+/// The bytes of `mad` that hold a key, or may. Each range lies within `mad`, and none is empty.
+///
+/// In a class that the catalogue does not know, that is all that follows the common header.
+pub fn key_ranges(mad: &[u8]) -> impl Iterator<Item = Range<usize>> + use<> {
+    let (whole, fields, start) = places(mad);
+    let keys = fields.iter().filter(|field| field.kind() == FieldKind::Key).map(move |field| {
+        let first = start.saturating_add(field.bit_offset() / 8);
+        first..first.saturating_add(field.bit_width() / 8)
+    });
+    let length = mad.len();
+    let ranges = whole.into_iter().chain(keys).map(move |it| it.start..it.end.min(length));
+    ranges.filter(|range| !range.is_empty())
+}
+
+/// The ranges that are secret as a whole, and the fields of the attribute with their first byte.
+fn places(mad: &[u8]) -> ([Range<usize>; 2], &'static [Field], usize) {
+    let header = Header::read_from_prefix(mad).map(|it| it.0).unwrap_or_default();
+    let class = Technology::of_header(&header).and_then(|it| entries::class(it, header.class()));
+    let (Some(class), Some(data)) = (class, data_offset(&header)) else {
+        return ([size_of::<Header>()..mad.len(), 0..0], &[], 0);
+    };
+    let (rest, fields) = match of_header(&header).map(|entry| (entry.technology, entry.format)) {
+        Some((_, Format::Secret)) => (data..mad.len(), &[][..]),
+        _ if keyless_trap(mad).is_some() => (0..0, &[][..]),
+        // The top byte of an Omni-Path modifier counts the ports, each with a key of its own.
+        Some((Technology::OmniPath, Format::Fields(fields)))
+            if header.modifier() >> 24 > 1
+                && fields.iter().any(|it| it.kind() == FieldKind::Key) =>
+        {
+            (data..mad.len(), fields)
+        }
+        Some((_, Format::Fields(fields))) => (0..0, fields),
+        _ => (0..0, &[][..]),
+    };
+    ([class.key.clone(), rest], fields, data)
+}
+
+/// Sets the bytes of [`key_ranges`] to zero.
+pub fn blank_keys(mad: &mut [u8]) {
+    for range in key_ranges(mad) {
+        mad.get_mut(range).unwrap_or_default().fill(0);
+    }
+}
+
+/// If `mad` is an SMP with a Notice whose details hold no key, the fields of those details.
+/// The details of other traps may repeat the key that caused them.
+pub fn keyless_trap(mad: &[u8]) -> Option<&'static [Field]> {
+    let (header, _) = Header::ref_from_prefix(mad).ok()?;
+    of_header(header)
+        .filter(|it| it.class.is_subnet() && it.id == AttributeId::NOTICE && it.has_layout())?;
+    let (notice, _) = Notice::read_from_prefix(mad.get(data_offset(header)?..)?).ok()?;
+    match notice.is_generic().then(|| notice.trap_number())? {
+        TrapNumber::LINK_STATE => Some(LinkStateTrap::FIELDS),
+        TrapNumber::LOCAL_CHANGE => Some(LocalChangeTrap::FIELDS),
+        _ => None,
+    }
+}

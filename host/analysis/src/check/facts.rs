@@ -1,0 +1,202 @@
+//! The numbers behind each finding. They are keys of the JSON, so they must not change.
+//!
+//! `evidence.rs` makes each finding's sentence from them.
+
+use madcap_core::policy::Rate;
+use madcap_core::wire::omni_path::LinkQuality;
+use madcap_core::wire::{Counter, Guid};
+use madcap_model::{AnyLid, Limit, LostLanes, NamedPlace};
+use serde::Serialize;
+
+/// Where a finding has several places, these are the facts of the first, or of all together.
+#[derive(Clone, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Facts {
+    SlowLink {
+        rate: Rate,
+        best_rate: Rate,
+        likely_limit: Option<Limit>,
+    },
+    LostLanes(LostLanes),
+    PoorQuality {
+        quality: LinkQuality,
+        score: u8,
+    },
+    NotActive {
+        state: String,
+    },
+    /// One value for each end, or `None` for a reserved code.
+    MtuMismatch {
+        bytes: [Option<u32>; 2],
+    },
+    VlMismatch {
+        data_vls: [Option<u32>; 2],
+    },
+
+    /// Discovery met a second node with the GUID of `owner`.
+    GuidClaimed {
+        guid: Guid,
+        owner: NamedPlace,
+    },
+    PortGuidShared {
+        guid: Guid,
+        ports: usize,
+    },
+    LidsMissing {
+        ports: usize,
+    },
+    /// Each range is a first and a last LID.
+    LidsShared {
+        ports: usize,
+        ranges: Vec<[AnyLid; 2]>,
+    },
+    SeveralMasters {
+        masters: usize,
+    },
+    /// `state` is that of a manager that runs, and is not master.
+    NoMaster {
+        state: Option<String>,
+        was_configured: bool,
+    },
+
+    Errors {
+        counters: Vec<CounterFacts>,
+    },
+    TrafficSaturated {
+        counters: Vec<Counter>,
+        ports: usize,
+    },
+
+    /// `owner` is the node that has the LID, if there is just one LID.
+    BadRoutes {
+        fault: RouteFault,
+        lids: usize,
+        owner: Option<NamedPlace>,
+        cut_off: CutOff,
+    },
+    UnevenUplinks {
+        most_lids: u32,
+        mean_lids: f64,
+        switches: usize,
+    },
+    /// `links` are those of the shortest loop.
+    CreditLoop {
+        links: usize,
+        loops: usize,
+    },
+    BadTree {
+        fault: TreeFault,
+        groups: usize,
+    },
+    IllegalTop {
+        top: u16,
+    },
+    AboveTop {
+        groups: usize,
+        switches: usize,
+    },
+
+    CongestionDiffers {
+        settings: Vec<SettingFacts>,
+        peers: usize,
+    },
+    CapabilityMissing {
+        capability: &'static str,
+        nodes: usize,
+        decided_by: String,
+    },
+    PcieDegraded {
+        address: String,
+        running: PcieLink,
+        best: PcieLink,
+        may_be_idle: bool,
+    },
+    PcieTooSlow {
+        slots: usize,
+        path_mbps: u32,
+        port_mbps: u32,
+    },
+
+    CableMissing,
+    CableExtra,
+    /// Each pair is a port, and the one that the plan joins it to.
+    CablesSwapped {
+        planned: Vec<[NamedPlace; 2]>,
+    },
+    NodesMissing {
+        nodes: Vec<NamedPlace>,
+        cables: usize,
+    },
+    NodesExtra {
+        nodes: Vec<NamedPlace>,
+        cables: usize,
+    },
+}
+
+/// How many links are wrong in the same way, and so make one finding.
+#[derive(Clone, PartialEq, Serialize)]
+pub struct Alike {
+    pub links: usize,
+    /// How many links the fabric has.
+    pub of: usize,
+    /// The node that they all end at. `None` if they are most of the fabric.
+    pub at: Option<NamedPlace>,
+}
+
+#[derive(Clone, PartialEq, Serialize)]
+pub struct CounterFacts {
+    /// 0 or 1: which of the finding's ends has it.
+    pub end: usize,
+    pub counter: Counter,
+    pub value: u64,
+    /// The threshold that it is above, if that is what is wrong with it.
+    pub limit: Option<u64>,
+    /// Since the earlier sample, if that is what is wrong with it. With `saturated`, the least.
+    pub growth: Option<u64>,
+    pub saturated: bool,
+    /// How much of it the SMPs of this very run may have caused.
+    pub own_drops: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RouteFault {
+    Unrouted,
+    NoEntry,
+    NoLink,
+    WrongDelivery,
+    Loop,
+    Detour,
+}
+
+/// Ordered pairs that cannot reach each other. One of each is an adapter, and the field names the other.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+pub struct CutOff {
+    pub adapters: u64,
+    pub routers: u64,
+    pub switches: u64,
+    pub aggregation_nodes: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TreeFault {
+    Loop,
+    Split,
+    /// A branch leads to a switch without the group. Either is stale, and the tables do not say which.
+    DeadBranch,
+}
+
+#[derive(Clone, PartialEq, Serialize)]
+pub struct SettingFacts {
+    pub name: String,
+    pub value: u64,
+    pub usual: u64,
+}
+
+#[derive(Clone, PartialEq, Serialize)]
+pub struct PcieLink {
+    /// Such as `16 GT/s`.
+    pub speed: String,
+    pub lanes: u8,
+}

@@ -1,0 +1,30 @@
+//! Where data comes from. Transports, captures and snapshots all say so in these terms.
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::unknown;
+
+/// Where the data first came from.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Source {
+    #[serde(deserialize_with = "kind")]
+    pub kind: SourceKind,
+    /// The device and port, the simulator's spec, or the file.
+    pub name: String,
+    /// In RFC 3339 form. Only a real fabric has one.
+    pub time: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SourceKind {
+    Port,
+    Simulator,
+    TopologyFile,
+    /// One that only a later release has.
+    Unknown,
+}
+
+fn kind<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SourceKind, D::Error> {
+    Ok(unknown::variant(deserializer, "kind of source")?.unwrap_or(SourceKind::Unknown))
+}
