@@ -4,7 +4,7 @@ use super::{PerformanceAgent, SubnetAgent, allowed, supported};
 use crate::policy::Decision;
 use crate::policy::performance::{Plan, port_agent};
 use crate::wire::{
-    AttributeId, Counter, CounterAttribute, CounterSet, Mad, Method, PortCounters,
+    AttributeId, Counter, CounterAttribute, CounterGroup, CounterSet, Mad, Method, PortCounters,
     PortCountersExtended, PortNumber, Status,
 };
 
@@ -25,7 +25,10 @@ where
         (Method::GET | Method::SET, AttributeId::PORT_COUNTERS_EXTENDED) => {
             counters::<PortCountersExtended, D>(device, arrival, plan, allowed(plan.wide())?, mad)
         }
-        (Method::GET | Method::SET, _) => Err(Status::UNSUPPORTED_ATTRIBUTE),
+        (Method::GET | Method::SET, id) => {
+            let group = CounterGroup::with_id(id).filter(|&it| device.has_counter_group(it));
+            counter_group(device, arrival, plan, supported(group)?, mad)
+        }
         _ => Err(Status::UNSUPPORTED_METHOD),
     }
 }
@@ -41,15 +44,8 @@ where
     A: CounterAttribute,
     D: SubnetAgent + PerformanceAgent,
 {
-    let (node, switch) = (device.node_info(arrival), device.switch_info());
-    let has_counters = |port| port_agent(Decision::Run(()), &node, switch.as_ref(), port);
     let request: A = mad.data();
-    let numbers = match request.port() {
-        PortNumber::ALL if plan.all_port_select().is_run() => 0..=node.port_count(),
-        PortNumber::MANAGEMENT if !node.is_switch() => arrival.0..=arrival.0,
-        port => allowed(has_counters(port)).map(|()| port.0..=port.0)?,
-    };
-    let ports = numbers.map(PortNumber).filter(|&port| has_counters(port).is_run());
+    let ports = selected_ports(device, arrival, plan, request.port())?;
     let clear = match mad.header.method() {
         Method::SET => request.selected(),
         _ => CounterSet::EMPTY,
@@ -68,4 +64,46 @@ where
     }
     mad.set_data(&reply);
     Ok(())
+}
+
+fn counter_group<D>(
+    device: &mut D,
+    arrival: PortNumber,
+    plan: Plan,
+    group: CounterGroup,
+    mad: &mut Mad,
+) -> Result<(), Status>
+where
+    D: SubnetAgent + PerformanceAgent,
+{
+    let (port, select) = group.selection(mad);
+    let ports = selected_ports(device, arrival, plan, port)?;
+    // Each counter has the bit of its place.
+    let clear = if mad.header.method() == Method::SET { select } else { 0 };
+    group.fill(mad, |place| {
+        ports.clone().fold(0, |sum: u64, port| {
+            if clear.checked_shr(place as u32).is_some_and(|bits| bits & 1 != 0) {
+                device.clear_group_counter(port, group, place);
+            }
+            sum.saturating_add(device.group_counter(port, group, place))
+        })
+    });
+    Ok(())
+}
+
+/// The ports that a request's PortSelect stands for.
+fn selected_ports<D: SubnetAgent>(
+    device: &D,
+    arrival: PortNumber,
+    plan: Plan,
+    select: PortNumber,
+) -> Result<impl Iterator<Item = PortNumber> + Clone + use<D>, Status> {
+    let (node, switch) = (device.node_info(arrival), device.switch_info());
+    let has_counters = move |port| port_agent(Decision::Run(()), &node, switch.as_ref(), port);
+    let numbers = match select {
+        PortNumber::ALL if plan.all_port_select().is_run() => 0..=node.port_count(),
+        PortNumber::MANAGEMENT if !node.is_switch() => arrival.0..=arrival.0,
+        port => allowed(has_counters(port)).map(|()| port.0..=port.0)?,
+    };
+    Ok(numbers.map(PortNumber).filter(move |&port| has_counters(port).is_run()))
 }

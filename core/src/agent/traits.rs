@@ -6,8 +6,8 @@
 use crate::policy::congestion::BlockSize;
 use crate::wire::{
     AdapterCongestionLog, AdapterCongestionSetting, Block, ClassPortInfo, CongestionInfo,
-    CongestionKeyInfo, ControlTableBlock, Counter, NodeDescription, NodeInfo, PhysicalState,
-    PortCongestion, PortInfo, PortInfoExtended, PortNumber, SwitchCongestionLog,
+    CongestionKeyInfo, ControlTableBlock, Counter, CounterGroup, NodeDescription, NodeInfo,
+    PhysicalState, PortCongestion, PortInfo, PortInfoExtended, PortNumber, SwitchCongestionLog,
     SwitchCongestionSetting, SwitchInfo, VendorPortInfo,
 };
 
@@ -87,6 +87,19 @@ pub trait PerformanceAgent {
 
     /// Sets one counter that the masks advertise to zero.
     fn clear_counter(&mut self, _port: PortNumber, _counter: Counter) {}
+
+    /// Whether the agent has this optional attribute, which no capability bit advertises.
+    fn has_counter_group(&self, _group: CounterGroup) -> bool {
+        false
+    }
+
+    /// One counter of such an attribute, by its place in the order of [`CounterGroup::counters`].
+    fn group_counter(&self, _port: PortNumber, _group: CounterGroup, _place: usize) -> u64 {
+        0
+    }
+
+    /// Sets one counter of such an attribute to zero.
+    fn clear_group_counter(&mut self, _port: PortNumber, _group: CounterGroup, _place: usize) {}
 }
 
 /// What a congestion agent advertises, and the one thing that it cannot.

@@ -153,13 +153,31 @@ impl CounterGroup {
 
     /// The counters of a reply, in order.
     pub fn counters(self, reply: &Mad) -> impl Iterator<Item = GroupCounter> {
-        self.runs.iter().flat_map(move |run| {
-            (0..run.count).zip((run.offset..).step_by(run.width)).map(move |(index, offset)| {
-                GroupCounter {
-                    name: run.name,
-                    index: (run.count > 1).then_some(index),
-                    value: Span { offset, width: run.width }.read(reply.payload()),
-                }
+        self.places().map(|(name, index, span)| GroupCounter {
+            name,
+            index,
+            value: span.read(reply.payload()),
+        })
+    }
+
+    /// Turns a request's data into that of its reply. `value` gives each counter by its place in
+    /// the order of [`counters`](Self::counters), and one that is too large stops at its maximum.
+    pub(crate) fn fill(self, mad: &mut Mad, mut value: impl FnMut(usize) -> u64) {
+        let (port, select) = self.selection(mad);
+        mad.clear_data();
+        PORT_SELECT.write(mad.payload_mut(), port.0.into());
+        self.select().write(mad.payload_mut(), select);
+        for (place, (_, _, span)) in self.places().enumerate() {
+            span.write(mad.payload_mut(), value(place).min(span.max()));
+        }
+    }
+
+    /// Each counter's name, index and bits.
+    fn places(self) -> impl Iterator<Item = (&'static str, Option<u8>, Span)> {
+        self.runs.iter().flat_map(|run| {
+            (0..run.count).map(move |index| {
+                let offset = usize::from(index).wrapping_mul(run.width).wrapping_add(run.offset);
+                (run.name, (run.count > 1).then_some(index), Span { offset, width: run.width })
             })
         })
     }

@@ -30,6 +30,8 @@ pub struct Hardware {
     pub blocks: FxHashMap<Block, [u8; 64]>,
     /// By LID port, for those that differ from the default.
     pub congestion: FxHashMap<PortNumber, Box<Congestion>>,
+    /// What each total stood at when the error detail that follows it was last cleared.
+    pub details_cleared_at: FxHashMap<(PortNumber, Counter), u64>,
     /// Links that a Set has told to restart. They do once its reply has left.
     pub restarts: Vec<(PortNumber, PhysicalState)>,
 }

@@ -2,7 +2,7 @@
 
 use madcap_core::agent::{PerformanceAgent, SubnetAgent};
 use madcap_core::wire::{
-    Block, ClassPortInfo, Counter, ExtendedSpeeds, FecMode, GuidBlock, LinearBlock,
+    Block, ClassPortInfo, Counter, CounterGroup, ExtendedSpeeds, FecMode, GuidBlock, LinearBlock,
     NodeDescription, NodeInfo, PKey, PKeyBlock, PhysicalState, PortInfo, PortInfoExtended,
     PortNumber, SwitchInfo, VendorPortInfo, VlArbitrationBlock, VlWeight,
 };
@@ -121,6 +121,18 @@ impl SubnetAgent for Hardware {
     }
 }
 
+/// Each error total has one cause here: the detail at this place follows it, and the rest stay 0.
+const ERROR_DETAILS: [(CounterGroup, usize, Counter); 3] = [
+    // PortLocalPhysicalErrors, PortDLIDMappingErrors and PortSwHOQLifetimeLimitDiscards.
+    (CounterGroup::RCV_ERROR_DETAILS, 0, Counter::RcvErrors),
+    (CounterGroup::RCV_ERROR_DETAILS, 3, Counter::RcvRelayErrors),
+    (CounterGroup::XMIT_DISCARD_DETAILS, 3, Counter::XmitDiscards),
+];
+
+fn total_of(group: CounterGroup, place: usize) -> Option<Counter> {
+    ERROR_DETAILS.iter().find(|it| (it.0, it.1) == (group, place)).map(|it| it.2)
+}
+
 impl PerformanceAgent for Hardware {
     fn performance_info(&self) -> Option<ClassPortInfo> {
         self.performance
@@ -131,9 +143,27 @@ impl PerformanceAgent for Hardware {
     }
 
     fn clear_counter(&mut self, port: PortNumber, counter: Counter) {
+        self.details_cleared_at.remove(&(port, counter));
         let (now, port) = (self.now, self.port_mut(port));
         if port.counters.iter().any(|tally| tally.counter == counter) {
             port.set_counter(counter, 0, now);
+        }
+    }
+
+    fn has_counter_group(&self, group: CounterGroup) -> bool {
+        ERROR_DETAILS.iter().any(|detail| detail.0 == group)
+    }
+
+    fn group_counter(&self, port: PortNumber, group: CounterGroup, place: usize) -> u64 {
+        total_of(group, place).map_or(0, |total| {
+            let cleared_at = self.details_cleared_at.get(&(port, total)).copied().unwrap_or(0);
+            self.counter(port, total).saturating_sub(cleared_at)
+        })
+    }
+
+    fn clear_group_counter(&mut self, port: PortNumber, group: CounterGroup, place: usize) {
+        if let Some(total) = total_of(group, place) {
+            self.details_cleared_at.insert((port, total), self.counter(port, total));
         }
     }
 }

@@ -33,6 +33,8 @@ pub enum Topic {
     LidOwner,
     ReadBack,
     SecondLook,
+    RcvErrorDetails,
+    XmitDiscardDetails,
 }
 
 impl Topic {
@@ -63,6 +65,8 @@ impl Topic {
             Self::NarrowErrorCounters => ("narrow error counters of", "port"),
             Self::LidOwner => ("who answers at the LID of", "port"),
             Self::ReadBack => ("reading back after the Set, on", "port"),
+            Self::RcvErrorDetails => ("receive error details of", "port"),
+            Self::XmitDiscardDetails => ("discard details of", "port"),
             Self::SecondLook => ("second reading of", "port"),
         };
         format!("{what} {}", count(places, place))

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use madcap_collect::{CounterDetail, PortDetail, Survey, Wants};
-use madcap_model::{Gaps, Selection, Snapshot, Technology, Topic};
+use madcap_model::{Answer, AttributeRef, Gaps, Selection, Snapshot, Technology, Topic};
 
 use super::exit::{Exit, conclude, show};
 use super::options::{AgentArgs, TargetArgs};
 use crate::error::{Error, Result, Usage};
 use crate::message::tell;
-use crate::render::{self, Clearing, CounterReport, Scene, WriteView};
+use crate::render::{self, Clearing, CounterReport, DetailedCounters, Scene, WriteView};
 use crate::source::{Gathered, Global, Task, gather, time};
 
 #[derive(clap::Args)]
@@ -24,6 +24,9 @@ pub struct Args {
     /// Read the counters of each virtual lane too; Omni-Path only
     #[arg(long)]
     vls: bool,
+    /// Break receive errors and discards down by cause, where a device can; InfiniBand only
+    #[arg(long, conflicts_with_all = ["vls", "interval", "clear"])]
+    details: bool,
     /// Take two samples this far apart, and show rates; a bare number is in seconds
     #[arg(long, value_name = "TIME", value_parser = |text: &str| time(text, "s"), conflicts_with = "clear")]
     interval: Option<Duration>,
@@ -42,8 +45,12 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     if args.clear && args.chosen.target.is_none() && !args.all_nodes {
         return Err(Usage::NeedsTarget("--clear").into());
     }
-    let live_only =
-        [("--clear", args.clear), ("--interval", args.interval.is_some()), ("--vls", args.vls)];
+    let live_only = [
+        ("--clear", args.clear),
+        ("--interval", args.interval.is_some()),
+        ("--vls", args.vls),
+        ("--details", args.details),
+    ];
     if let Some((option, _)) = live_only.into_iter().find(|it| it.1 && global.reads_a_snapshot()) {
         return Err(Usage::NeedsFabric(option).into());
     }
@@ -51,11 +58,16 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     let ports = if args.chosen.target.is_some() { PortDetail::LidPorts } else { PortDetail::Each };
     let task = Task {
         writes: args.clear,
-        only_on: args.vls.then_some((Technology::OmniPath, "--vls")),
+        only_on: args
+            .vls
+            .then_some((Technology::OmniPath, "--vls"))
+            .or(args.details.then_some((Technology::InfiniBand, "--details"))),
         ..args.chosen.reading(Wants { switch_info, ports, ..Wants::NAME })
     };
     if args.clear {
         return clear(global, task, args);
+    } else if args.details {
+        return with_details(global, task, args);
     }
     let Gathered { snapshot, selection, more } =
         gather(global, task, |survey, selection| sample(survey, selection, args))?;
@@ -95,6 +107,37 @@ fn sample(survey: &Survey<'_>, selection: Selection, args: &Args) -> Result<Coun
         session.run(survey.read_counters(selection, detail))?;
     }
     Ok(report)
+}
+
+fn with_details(global: &Global, task: Task<'_>, args: &Args) -> Result<Exit> {
+    let Gathered { snapshot, selection, more } = gather(global, task, |survey, selection| {
+        DetailedCounters::new(sample(survey, selection, args)?, |attribute| {
+            let mut answers = plan_details(attribute, &survey.snapshot(), selection, args.errors);
+            survey.session().run(survey.answer(attribute, &mut answers, false))?;
+            Ok(answers)
+        })
+    })?;
+    let view = more.expect("a file has been refused");
+    let mut gaps = gaps(&view.report, &snapshot, selection);
+    view.add_gaps(&mut gaps);
+    show(global, &view, &snapshot, selection, &gaps)
+}
+
+/// A port whose totals were not read has its gap already, and is not asked again.
+fn plan_details(
+    attribute: AttributeRef,
+    snapshot: &Snapshot,
+    selection: Selection,
+    only_errors: bool,
+) -> Vec<Answer> {
+    let nodes = selection.nodes(snapshot).iter();
+    let mut answers: Vec<_> = nodes.flat_map(|node| attribute.plan(node, selection, 0)).collect();
+    answers.retain(|answer| {
+        let totals =
+            answer.port.and_then(|port| snapshot.node(answer.node).port(port)?.sample().ok());
+        totals.is_some_and(|totals| !only_errors || totals.errors().next().is_some())
+    });
+    answers
 }
 
 fn clear(global: &Global, task: Task<'_>, args: &Args) -> Result<Exit> {

@@ -14,6 +14,7 @@ mod decode;
 mod devices;
 mod diff;
 mod eeprom;
+mod error_details;
 mod exporter;
 mod exports;
 mod faults;
