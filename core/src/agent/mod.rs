@@ -5,6 +5,50 @@
 //! request against the same [`policy`](crate::policy) that a requester plans by, so a trait method
 //! is only called for something that the device advertises. A Set is checked whole before any of
 //! it is stored, so one that is refused changes nothing.
+//!
+//! The smallest device is an adapter with one port, and no counters or congestion control:
+//!
+//! ```
+//! use core::time::Duration;
+//! use madcap_core::agent::*;
+//! use madcap_core::wire::*;
+//!
+//! struct Card(PortInfo);
+//!
+//! impl SubnetAgent for Card {
+//!     fn node_info(&self, _arrival: PortNumber) -> NodeInfo {
+//!         let mut node = NodeInfo::default();
+//!         node.set_node_type(NodeType::ADAPTER);
+//!         node.set_port_count(1);
+//!         node
+//!     }
+//!     fn node_description(&self) -> NodeDescription {
+//!         NodeDescription::new(b"my card")
+//!     }
+//!     fn port_info(&self, _port: PortNumber) -> PortInfo {
+//!         self.0
+//!     }
+//!     fn set_port_info(&mut self, _port: PortNumber, info: &PortInfo) {
+//!         self.0 = *info;
+//!     }
+//! }
+//! impl PerformanceAgent for Card {}
+//! impl CongestionAgent for Card {}
+//!
+//! let mut card = Card(PortInfo::default());
+//! let mut agents: Agents = Agents::new(PortNumber(1));
+//! let arrival = Arrival::new(PortNumber(1), Lid(7), Duration::ZERO);
+//!
+//! // The request turns into its reply, in place.
+//! let mut mad = Mad::request(Class::SUBNET, Method::GET, AttributeId::NODE_DESCRIPTION, 0);
+//! assert_eq!(agents.respond(&mut card, arrival, &mut mad), Action::Reply);
+//! assert_eq!(mad.data::<NodeDescription>().text(), b"my card");
+//!
+//! // What the device lacks is refused for it.
+//! let mut mad = Mad::request(Class::PERFORMANCE, Method::GET, AttributeId::PORT_COUNTERS, 0);
+//! assert_eq!(agents.respond(&mut card, arrival, &mut mad), Action::Reply);
+//! assert_eq!(mad.header.status(), Status::UNSUPPORTED_ATTRIBUTE);
+//! ```
 
 mod congestion;
 mod directed;

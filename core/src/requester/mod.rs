@@ -1,4 +1,32 @@
 //! Transactions: ids, windows, deadlines, retries, busy replies and redirects.
+//!
+//! MADs can be lost, so a *transaction* is one request with all its attempts. The [`Requester`] says
+//! what to send and when to wake up, and you do the sending. Here the first attempt is lost:
+//!
+//! ```
+//! use core::time::Duration;
+//! use madcap_core::requester::{Address, Config, Requester};
+//! use madcap_core::wire::{AttributeId, Class, Lid, Mad, Method, Status};
+//!
+//! let mut requester = Requester::<Mad, 4>::new(Config::default());
+//! let request = Mad::request(Class::SUBNET, Method::GET, AttributeId::NODE_INFO, 0);
+//! requester.submit(Address::new(Class::SUBNET, Lid(3)), request).unwrap();
+//!
+//! let (address, _lost) = requester.poll_transmit(Duration::ZERO).unwrap();
+//! assert_eq!(address.lid, Lid(3));
+//!
+//! // Nothing has come by the deadline. It has attempts left, so it does not end yet.
+//! let now = requester.next_deadline().unwrap();
+//! assert!(requester.poll_expired(now).is_none());
+//! let (_, second) = requester.poll_transmit(now).unwrap();
+//!
+//! // This stands for the device.
+//! let mut reply = second.clone();
+//! reply.header.answer(Status::OK);
+//!
+//! let completion = requester.handle_reply(now, reply.as_ref()).unwrap();
+//! assert_eq!((completion.result, completion.timeouts), (Ok(()), 1));
+//! ```
 
 mod address;
 mod outcome;

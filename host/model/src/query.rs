@@ -127,7 +127,8 @@ impl AttributeRef {
 
 /// The requests about the port of `blank`, or about the node if it has none.
 fn requests(entry: &Entry, node: &Node, blank: &Answer) -> Reading<Vec<Answer>> {
-    let port = blank.port.unwrap_or_default();
+    // Any of a node's LID ports can speak for the node.
+    let port = blank.port.or(node.lid_ports().next().map(|port| port.number)).unwrap_or_default();
     let mut counters = CounterSet::ALL;
     match entry.gate {
         Gate::Always => {}
