@@ -38,7 +38,7 @@ pub enum Error {
     Listen { address: SocketAddr, error: io::Error },
     #[error(transparent)]
     Survey(#[from] madcap_collect::Error),
-    #[error("{cause}, after {sent} sent")]
+    #[error("the probe failed: {cause} (MADs sent: {sent})")]
     NoReply { cause: Cause, sent: u64 },
     #[error("{0}\nNothing was changed.")]
     BeforeWrite(Unreachable),
@@ -99,7 +99,7 @@ pub enum Usage {
     SeveralFiles,
     #[error("{0} names its own input, so it takes no -C, -P, --sim or --from")]
     TakesNoSource(&'static str),
-    #[error("{0} needs a fabric, and --from reads a file")]
+    #[error("{0} needs a fabric or a capture, but --from names a snapshot or saved text")]
     NeedsFabric(&'static str),
     #[error("--interval needs a fabric, and --from reads a file; --since compares two files")]
     IntervalInFile,
@@ -129,18 +129,23 @@ pub enum Usage {
 
     #[error("{0} needs a target, or --all-nodes for the whole fabric")]
     NeedsTarget(&'static str),
-    #[error("the target comes after `set`, and --log is for reading")]
+    #[error(
+        "put the target after `set`, as in `madcap cc set TARGET ...`; `cc set` does not take --log"
+    )]
     TargetBeforeSet,
     #[error("name a value to set, such as --threshold 8; `cc set --help` lists them")]
     NothingToSet,
     #[error(
-        "a write to a port above 31 needs --cc-block 32 or --cc-block 48: no bit tells the \
-         switch's block size, and the wrong one would change another port"
+        "a write to a port above 31 needs --cc-block 32 or --cc-block 48: a switch does not \
+         report whether it keeps 32 or 48 ports in each block of congestion settings, and the \
+         wrong size would change another port"
     )]
     NeedsBlockSize,
-    #[error("the mask names port {port}, and the switch's last is {last}")]
+    #[error("the mask includes port {port}, but the switch has no port above {last}")]
     MaskTooWide { port: PortNumber, last: u8 },
-    #[error("of a switch's ports, only port 0 can take an adapter's options")]
+    #[error(
+        "on a switch, the options for adapters apply to port 0 only; give port 0, or leave those options out"
+    )]
     AdapterOptionsOnSwitchPort,
 
     #[error("{0} needs no --modifier: give a port, and madcap asks for each block that exists")]
@@ -151,10 +156,12 @@ pub enum Usage {
     NeedsShowKeys(&'static str),
     #[error("LIDs from {0} up are multicast LIDs; add --multicast")]
     MulticastLids(AnyLid),
-    #[error("only html and prometheus have findings, so only they take the options of check")]
+    #[error(
+        "this format shows no findings, so the options of `madcap check` do not apply; leave them out, or export html or prometheus"
+    )]
     FormatHasNoFindings,
     #[error("`pci` takes an address or -C, and no -P")]
     PciSelection,
-    #[error("probe needs -C")]
+    #[error("probe needs the adapter to send from; name it with -C, as in -C mlx5_0")]
     ProbeNeedsDevice,
 }

@@ -26,7 +26,8 @@ where
             counters::<PortCountersExtended, D>(device, arrival, plan, allowed(plan.wide())?, mad)
         }
         (Method::GET | Method::SET, id) => {
-            let group = CounterGroup::with_id(id).filter(|&it| device.has_counter_group(it));
+            let group = CounterGroup::with_id(id)
+                .filter(|&it| !it.needs_opcode() && device.has_counter_group(it));
             counter_group(device, arrival, plan, supported(group)?, mad)
         }
         _ => Err(Status::UNSUPPORTED_METHOD),

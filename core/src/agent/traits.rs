@@ -88,7 +88,8 @@ pub trait PerformanceAgent {
     /// Sets one counter that the masks advertise to zero.
     fn clear_counter(&mut self, _port: PortNumber, _counter: Counter) {}
 
-    /// Whether the agent has this optional attribute, which no capability bit advertises.
+    /// Whether the agent has this optional attribute, which no capability bit advertises. The groups
+    /// that count by opcode or by FEC mode are always refused.
     fn has_counter_group(&self, _group: CounterGroup) -> bool {
         false
     }

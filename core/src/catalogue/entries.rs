@@ -121,6 +121,7 @@ pub static CLASSES: &[ClassEntries] = classes! {
         list::<omni_path::ClearPortStatus>(Port, Never),
         list::<omni_path::DataCounters>(Port, PortCounters),
         list::<omni_path::ErrorCounters>(Port, PortCounters),
+        secret(AttributeId::NOTICE, "Notice", Never),
     ]
 };
 
@@ -152,7 +153,8 @@ const fn list<A: Attribute>(scope: Scope, gate: Gate) -> Entry {
 }
 
 const fn counters(group: CounterGroup) -> Entry {
-    row(group.id(), group.name(), Format::Counters(group), Port, PortCounters)
+    let gate = if group.needs_opcode() { Never } else { PortCounters };
+    row(group.id(), group.name(), Format::Counters(group), Port, gate)
 }
 
 const fn secret(id: AttributeId, name: &'static str, gate: Gate) -> Entry {

@@ -111,7 +111,7 @@ pub enum Gate {
     CongestionAgent,
     /// Only the subnet administrator has it.
     Administrator,
-    /// It is only ever set or sent, and never asked for.
+    /// It is never asked for by itself: it is only set or sent, or a request must name more than a port.
     Never,
 }
 

@@ -125,6 +125,12 @@ impl CounterGroup {
         self.name
     }
 
+    /// Whether a request names an opcode too, in its first byte.
+    pub(crate) const fn needs_opcode(self) -> bool {
+        let id = self.id.0;
+        id == Self::OP_RCV.id.0 || id == Self::VL_OP_PACKETS.id.0 || id == Self::VL_OP_DATA.id.0
+    }
+
     /// The size of its select mask, in bits.
     pub fn select_width(self) -> usize {
         self.select().width

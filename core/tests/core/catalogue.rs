@@ -26,6 +26,16 @@ fn no_two_entries_share_an_id_or_a_name() {
 }
 
 #[test]
+fn a_notice_may_quote_a_key_in_any_class() {
+    for entry in catalogue::entries() {
+        assert!(
+            catalogue::find(entry.technology, entry.class, AttributeId::NOTICE).is_some(),
+            "{entry:?}"
+        );
+    }
+}
+
+#[test]
 fn each_counter_group_with_one_layout_is_listed() {
     for group in (0..=0xFF).filter_map(|id| CounterGroup::with_id(AttributeId(id))) {
         assert_eq!(group.id().name(Class::PERFORMANCE), Some(group.name()));

@@ -15,7 +15,7 @@ use super::{PortDetail, Survey, Wants};
 
 /// Where and why a way through the fabric ends before its goal.
 #[derive(Clone, Copy)]
-pub struct Lost {
+pub struct DeadEnd {
     /// `None` if not even the local node answered.
     node: Option<Guid>,
     port: Option<PortNumber>,
@@ -30,7 +30,7 @@ enum Obstacle {
     Loop,
 }
 
-impl Lost {
+impl DeadEnd {
     fn at(at: PortId, why: Obstacle) -> Self {
         Self { node: Some(at.guid), port: None, why }
     }
@@ -43,7 +43,7 @@ impl Lost {
     }
 }
 
-impl fmt::Display for Lost {
+impl fmt::Display for DeadEnd {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.node, self.port) {
             (Some(node), Some(port)) => write!(f, "ends at port {port} of node {node}: "),
@@ -63,7 +63,7 @@ impl fmt::Display for Lost {
 pub struct Unreached {
     pub gap: Gap,
     /// What following the tables showed, if they did not lead there.
-    pub lost: Option<Lost>,
+    pub lost: Option<DeadEnd>,
 }
 
 impl fmt::Display for Unreached {
@@ -124,18 +124,18 @@ impl Survey<'_> {
     }
 
     /// Follows the forwarding tables to the port that a packet for `lid` ends at.
-    pub(super) async fn trace(&self, lid: Lid) -> Result<PortId, Lost> {
+    pub(super) async fn trace(&self, lid: Lid) -> Result<PortId, DeadEnd> {
         let known = self.snapshot().local;
         let mut at = match known {
             Some(local) => local,
-            None => self.reach_local().await.map_err(|gap| Lost {
+            None => self.reach_local().await.map_err(|gap| DeadEnd {
                 node: None,
                 port: None,
                 why: Obstacle::Gap(gap),
             })?,
         };
         for hop in 0..=DirectedRoute::MAX_HOPS {
-            let (lid_port, lost) = (self.lid_port(at), |gap| Lost::at(at, Obstacle::Gap(gap)));
+            let (lid_port, lost) = (self.lid_port(at), |gap| DeadEnd::at(at, Obstacle::Gap(gap)));
             let wants = Wants {
                 description: false,
                 switch_info: true,
@@ -155,10 +155,10 @@ impl Survey<'_> {
             at = match exit.filter(|&port| port != PortNumber::MANAGEMENT) {
                 Some(port) => self.step(PortId { port, ..at }).await?,
                 None if has_lid => return Ok(at),
-                None => return Err(Lost::at(at, Obstacle::NoRoute)),
+                None => return Err(DeadEnd::at(at, Obstacle::NoRoute)),
             };
         }
-        Err(Lost::at(at, Obstacle::Loop))
+        Err(DeadEnd::at(at, Obstacle::Loop))
     }
 
     /// The port that a switch sends `lid` out of. Each block of its table is read once.
@@ -176,8 +176,8 @@ impl Survey<'_> {
     }
 
     /// Goes out of a port of a node that has been reached, to the other end of its cable.
-    pub(super) async fn step(&self, near: PortId) -> Result<PortId, Lost> {
-        let lost = |why| Lost { node: Some(near.guid), port: Some(near.port), why };
+    pub(super) async fn step(&self, near: PortId) -> Result<PortId, DeadEnd> {
+        let lost = |why| DeadEnd { node: Some(near.guid), port: Some(near.port), why };
         let peer = self.snapshot().port(near).map(|port| port.peer);
         let far = match (peer, peer.and_then(|_| self.sma(near).path().route())) {
             (Some(known), Some(_)) if known != Err(Gap::NOT_REQUESTED) => known,

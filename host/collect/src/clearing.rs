@@ -35,7 +35,7 @@ pub struct Count {
 
 /// What a second reading shows of a counter. Later ones are worse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Evidence {
+enum AfterClear {
     Cleared,
     Kept,
     /// It has grown, from its old value or from 0.
@@ -43,25 +43,25 @@ enum Evidence {
 }
 
 impl Count {
-    fn judge(self, after: u64, sent: Sent, now: Duration) -> Evidence {
+    fn judge(self, after: u64, sent: Sent, now: Duration) -> AfterClear {
         let most = now.saturating_sub(sent.at).as_secs_f64() * FASTEST_PER_SECOND;
         if self.value == 0 || after < self.value {
-            Evidence::Cleared
+            AfterClear::Cleared
         } else if LIMITS.contains(&after) && sent.answer.is_ok() {
             // A narrow counter can fill again at once.
-            Evidence::Unclear
+            AfterClear::Unclear
         } else if after == self.value || after as f64 > most {
-            Evidence::Kept
+            AfterClear::Kept
         } else if sent.answer.is_ok() && !self.is_error {
             // On an idle port, our own MADs soon outnumber what was there.
-            Evidence::Cleared
+            AfterClear::Cleared
         } else {
-            Evidence::Unclear
+            AfterClear::Unclear
         }
     }
 }
 
-impl Evidence {
+impl AfterClear {
     fn outcome(self, sent: Sent, attribute: AttributeRef) -> Outcome {
         match self {
             Self::Cleared => Outcome::Done,
@@ -124,9 +124,9 @@ impl<'s> Clear<'s> {
             let request = set::<PortCountersExtended>(port, wide);
             let answer = self.pma.set(permit, request.as_ref()).await;
             // An agent that refused to show this attribute has nothing in it to clear.
-            let is_moot = wide.without(narrow).is_empty()
+            let has_nothing_to_do = wide.without(narrow).is_empty()
                 && answer.is_err_and(|gap| gap.unless_refused() != gap);
-            answers.extend((!is_moot).then_some(answer));
+            answers.extend((!has_nothing_to_do).then_some(answer));
         }
         for extra in &self.extras {
             let _ = self.pma.set(permit, extra.as_ref()).await;
@@ -139,7 +139,7 @@ impl<'s> Clear<'s> {
             Ok(after) => after,
             Err(gap) => return Cleared::alike(Outcome::Unknown(gap), self.wanted),
         };
-        let (mut cleared, mut worst, mut unread) = (CounterSet::EMPTY, Evidence::Cleared, None);
+        let (mut cleared, mut worst, mut unread) = (CounterSet::EMPTY, AfterClear::Cleared, None);
         for counter in self.selected.iter() {
             let count = Count {
                 // Only a value below those of both widths shows that both were cleared.
@@ -151,18 +151,18 @@ impl<'s> Clear<'s> {
             let doubt = after.failure().filter(|_| is_half).map_or(Ok(()), |it| Err(it.into()));
             match doubt.and(after.as_read(counter)) {
                 Ok(value) => {
-                    let evidence = match count.judge(value, sent, self.pma.session().now()) {
-                        Evidence::Unclear
+                    let after_clear = match count.judge(value, sent, self.pma.session().now()) {
+                        AfterClear::Unclear
                             if value > count.value && before.as_read(counter) == Ok(value) =>
                         {
-                            Evidence::Kept
+                            AfterClear::Kept
                         }
-                        evidence => evidence,
+                        after_clear => after_clear,
                     };
-                    if evidence == Evidence::Cleared {
+                    if after_clear == AfterClear::Cleared {
                         cleared = cleared | CounterSet::of(&[counter]);
                     }
-                    worst = worst.max(evidence);
+                    worst = worst.max(after_clear);
                 }
                 Err(gap) => unread = Some(gap),
             }
@@ -170,7 +170,7 @@ impl<'s> Clear<'s> {
         // "Not done" says which counters are left, so it needs certainty about each.
         let outcome = match (unread, before.failure()) {
             (Some(gap), _) => Outcome::Unknown(gap),
-            (_, Some(failure)) if self.selected != self.wanted && worst != Evidence::Unclear => {
+            (_, Some(failure)) if self.selected != self.wanted && worst != AfterClear::Unclear => {
                 Outcome::NotDone(failure.into())
             }
             _ => worst.outcome(sent, self.attribute()),
@@ -313,7 +313,7 @@ impl Change for Reset<'_> {
             Ok(before) if !before.is_empty() => {
                 let each =
                     before.iter().zip(after).map(|(it, after)| it.judge(after.value, sent, now));
-                each.max().unwrap_or(Evidence::Cleared).outcome(sent, self.attribute())
+                each.max().unwrap_or(AfterClear::Cleared).outcome(sent, self.attribute())
             }
             _ if !after.is_empty() && after.iter().all(|it| it.value == 0) => Outcome::Done,
             _ => sent.taken_at_its_word(),
@@ -330,7 +330,7 @@ mod tests {
     use super::*;
 
     /// What reading `after`, 1 ms after the Set, shows of a counter that stood at `before`.
-    fn evidence(before: u64, after: u64, is_error: bool, is_answered: bool) -> Evidence {
+    fn after_clear(before: u64, after: u64, is_error: bool, is_answered: bool) -> AfterClear {
         let lost = Failure::of_smp(PortCounters::ID, Cause::Timeout).into();
         let sent =
             Sent { answer: if is_answered { Ok(()) } else { Err(lost) }, at: Duration::ZERO };
@@ -339,21 +339,21 @@ mod tests {
 
     #[test]
     fn a_lower_value_shows_a_clear_even_without_a_reply() {
-        assert_eq!(evidence(500, 2, true, false), Evidence::Cleared);
-        assert_eq!(evidence(500, 500, true, true), Evidence::Kept);
+        assert_eq!(after_clear(500, 2, true, false), AfterClear::Cleared);
+        assert_eq!(after_clear(500, 500, true, true), AfterClear::Kept);
     }
 
     #[test]
     fn a_higher_value_shows_a_clear_only_for_traffic_after_a_reply() {
-        assert_eq!(evidence(500, 900, false, true), Evidence::Cleared);
-        assert_eq!(evidence(500, 900, false, false), Evidence::Unclear);
-        assert_eq!(evidence(500, 900, true, true), Evidence::Unclear);
+        assert_eq!(after_clear(500, 900, false, true), AfterClear::Cleared);
+        assert_eq!(after_clear(500, 900, false, false), AfterClear::Unclear);
+        assert_eq!(after_clear(500, 900, true, true), AfterClear::Unclear);
         // No link carries this much in the time.
-        assert_eq!(evidence(500, 1 << 40, false, true), Evidence::Kept);
+        assert_eq!(after_clear(500, 1 << 40, false, true), AfterClear::Kept);
     }
 
     #[test]
     fn a_narrow_counter_may_have_filled_again() {
-        assert_eq!(evidence(0xFFFF, 0xFFFF, true, true), Evidence::Unclear);
+        assert_eq!(after_clear(0xFFFF, 0xFFFF, true, true), AfterClear::Unclear);
     }
 }

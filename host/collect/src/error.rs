@@ -15,7 +15,7 @@ pub enum Error {
     Target(#[from] TargetError),
     #[error("no node of the fabric has {0}")]
     NoSuchNode(Target),
-    #[error("routes from this port start with 0,{0}")]
+    #[error("madcap is using local port {0}, so a directed route must start with 0,{0}")]
     WrongFirstHop(PortNumber),
     #[error("{0}")]
     TooLarge(&'static str),

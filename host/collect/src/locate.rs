@@ -9,7 +9,7 @@ use madcap_formats::capture::Addition;
 use madcap_model::{AnyLid, Cause, Gaps, PortId, Reading, Selection, Snapshot, Target};
 
 use super::agent::{Path, Sma};
-use super::by_lid::Lost;
+use super::by_lid::DeadEnd;
 use super::own_port::Outage;
 use super::{NODES_AT_ONCE, PortDetail, Survey, Wants};
 use crate::error::{Error, Result, Unreachable};
@@ -58,7 +58,7 @@ impl Survey<'_> {
         }
         if wants.neighbours {
             self.visit_neighbours(selection).await;
-            self.snapshot.borrow_mut().blame_local_port();
+            self.snapshot.borrow_mut().mark_local_port_down();
         }
         Ok(selection)
     }
@@ -103,7 +103,7 @@ impl Survey<'_> {
             Target::Route(route) => vec![search.retrace(route).await?],
             Target::Guid(_) | Target::Name(_) => search.search(target).await?,
         };
-        self.may_have_namesake.set(
+        self.target_may_be_ambiguous.set(
             matches!(target, Target::Name(_))
                 && !Gaps::of(&search.snapshot(), Selection::FABRIC, &[]).is_complete(),
         );
@@ -211,7 +211,7 @@ impl Survey<'_> {
     }
 }
 
-fn lost_on_the_way(target: &Target, lost: Lost) -> Error {
+fn lost_on_the_way(target: &Target, lost: DeadEnd) -> Error {
     Unreachable::OnTheWay { target: target.clone(), why: lost.to_string() }.into()
 }
 

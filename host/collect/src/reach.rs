@@ -29,9 +29,9 @@ impl<'s> Survey<'s> {
                 .any(|it| it.failure().is_some())
         };
         let doubt = match is_whole {
-            true if !snapshot.ports().any(|it| is_hidden(it.1)) => Doubt::None,
-            true => Doubt::PartHidden,
-            false => Doubt::RestUnknown,
+            true if !snapshot.ports().any(|it| is_hidden(it.1)) => SharedLidRisk::None,
+            true => SharedLidRisk::PartHidden,
+            false => SharedLidRisk::RestUnknown,
         };
         Lids {
             survey: self,
@@ -43,7 +43,12 @@ impl<'s> Survey<'s> {
 
     /// For a walk that is still going on. What is read by these must be checked after it.
     pub(super) fn claimed_lids(&self) -> Lids<'_, 's> {
-        Lids { survey: self, reachable: None, shared: FxHashSet::default(), doubt: Doubt::None }
+        Lids {
+            survey: self,
+            reachable: None,
+            shared: FxHashSet::default(),
+            doubt: SharedLidRisk::None,
+        }
     }
 }
 
@@ -52,12 +57,12 @@ pub(super) struct Lids<'a, 's> {
     survey: &'a Survey<'s>,
     reachable: Option<Reached>,
     shared: FxHashSet<PortId>,
-    doubt: Doubt,
+    doubt: SharedLidRisk,
 }
 
 /// Why a LID might lead to a port other than the one that is known to have it.
 #[derive(Clone, Copy, PartialEq)]
-enum Doubt {
+enum SharedLidRisk {
     None,
     PartHidden,
     RestUnknown,
@@ -82,12 +87,12 @@ impl Lids<'_, '_> {
         ask: impl AsyncFnOnce(Lid) -> Reading<T>,
     ) -> Reading<T> {
         let lid = self.of(at)?;
-        if self.doubt == Doubt::RestUnknown {
+        if self.doubt == SharedLidRisk::RestUnknown {
             self.confirm(at).await?;
         }
         let answer = ask(lid).await;
         // Across a fabric, asking first spares a slow SMP for each agent behind a dead switch.
-        if self.doubt == Doubt::PartHidden
+        if self.doubt == SharedLidRisk::PartHidden
             && answer.as_ref().err().is_none_or(|gap| gap.is_refusal())
         {
             self.confirm(at).await?;
@@ -97,7 +102,7 @@ impl Lids<'_, '_> {
 
     pub async fn confirm(&self, at: PortId) -> Reading<()> {
         let to = self.survey.addressee(at)?;
-        let is_known = self.doubt == Doubt::None
+        let is_known = self.doubt == SharedLidRisk::None
             || self.survey.way_to(at).0 == Path::Lid(to.lid)
             || self.survey.confirmed.borrow().contains(&at);
         if !is_known {

@@ -66,17 +66,17 @@ impl Survey<'_> {
 }
 
 /// One request for a part of a table. An InfiniBand block comes with the LID of its first entry.
-type Part = PerFabric<(Block, Lid), Blocks>;
+type TableRequest = PerFabric<(Block, Lid), Blocks>;
 
 /// Asks for each of `parts`, and gives `take` each LID in them with each of its output ports.
 /// Returns the `planned` LIDs that could not be read.
 async fn fetch(
     sma: &Sma<'_>,
-    parts: Vec<Part>,
+    parts: Vec<TableRequest>,
     planned: &RangeInclusive<AnyLid>,
     mut take: impl FnMut(AnyLid, PortNumber),
 ) -> Vec<Unknown> {
-    let ask = async |part: Part| match part {
+    let ask = async |part: TableRequest| match part {
         PerFabric::InfiniBand((block, first)) => {
             let length = if matches!(block, Block::Linear { .. }) {
                 LinearBlock::LEN
@@ -137,7 +137,7 @@ fn parts(
     info: &SwitchAttribute,
     lids: &RangeInclusive<AnyLid>,
     port_count: Option<u8>,
-) -> Reading<Vec<Part>> {
+) -> Reading<Vec<TableRequest>> {
     let narrow = lids.start().clamped()..=lids.end().clamped();
     Ok(match (info, port_count) {
         (PerFabric::InfiniBand(info), None) => {

@@ -32,7 +32,7 @@ pub struct Survey<'s> {
     pub(super) is_whole_fabric: Cell<bool>,
     pub(super) has_seen_keys: Cell<bool>,
     /// Whether the target's name was looked for in a fabric of which a part did not answer.
-    pub(super) may_have_namesake: Cell<bool>,
+    pub(super) target_may_be_ambiguous: Cell<bool>,
     /// Whether a LID has been reached by a directed route, so that the next is best tried so too.
     pub(super) needs_routes_to_lids: Cell<bool>,
     /// The survey that follows the tables to LIDs.
@@ -55,7 +55,7 @@ impl<'s> Survey<'s> {
             confirmed: RefCell::default(),
             is_whole_fabric: false.into(),
             has_seen_keys: keys.are_in_use().into(),
-            may_have_namesake: false.into(),
+            target_may_be_ambiguous: false.into(),
             needs_routes_to_lids: false.into(),
             tracer: OnceCell::new(),
             blocks: RefCell::default(),
@@ -72,8 +72,8 @@ impl<'s> Survey<'s> {
         self.performance_agents.take();
     }
 
-    pub fn may_have_namesake(&self) -> bool {
-        self.may_have_namesake.get()
+    pub fn target_may_be_ambiguous(&self) -> bool {
+        self.target_may_be_ambiguous.get()
     }
 
     pub(super) fn note_not_asked(&self, at: PortId, topic: Topic) {

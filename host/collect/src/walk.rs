@@ -93,7 +93,7 @@ impl Survey<'_> {
             self.take_detours(&again, &mut blame);
             self.unvisited.replace(again);
         }
-        self.snapshot.borrow_mut().blame_local_port();
+        self.snapshot.borrow_mut().mark_local_port_down();
         Ok(())
     }
 

@@ -105,7 +105,7 @@ impl Adapter {
         let is_omni_path = super::sysfs::is_omni_path(folder);
         let ports = fs::read_dir(folder.join("ports")).map_err(|error| match folder.exists() {
             true => unreadable(error),
-            false => failed("its link leads nowhere; copy the folder that it points to as well"),
+            false => failed("its sysfs entry is a broken symbolic link; copy the folder that it points to as well"),
         });
         let ports = ports.map(|_| {
             let numbers = list(&folder.join("ports"))

@@ -46,7 +46,8 @@ pub enum PortError {
     )]
     VirtualFunction(String),
     #[error(
-        "a write needs its port named, since these may be on different fabrics: {0}.\n\
+        "this command makes changes, and this host has several ports that may be on different \
+         fabrics: {0}.\n\
          Choose one with -C, and with -P if the device has several."
     )]
     Ambiguous(String),

@@ -39,6 +39,9 @@ impl AttributeRef {
 
     /// Reads what `Display` writes. A name that several classes share stands for the first of them.
     fn parse(text: &str) -> Option<Self> {
+        if text == Self::UNKNOWN.to_string() {
+            return Some(Self::UNKNOWN);
+        }
         let (id, class) = text.split_once(" of class ").unwrap_or((text, "1"));
         let numbered =
             || Some(Self::new(Class(number::parse(class)?), AttributeId(number::parse(id)?)));

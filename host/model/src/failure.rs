@@ -88,7 +88,7 @@ fn cause<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Cause, D::Error> 
     Ok(match Form::deserialize(deserializer)? {
         Form::Known(cause) => cause,
         Form::Other { cause } => {
-            unknown::known("cause of failure", &cause, None).unwrap_or(Cause::Unknown)
+            unknown::known("failure_cause", &cause, None).unwrap_or(Cause::Unknown)
         }
     })
 }
@@ -158,9 +158,9 @@ impl fmt::Display for Cause {
                 "no answer at its LID, so madcap cannot confirm that the LID leads to this node",
             ),
             Self::NoLower => {
-                f.write_str("a counter reads no lower than before, and may be rising fast")
+                f.write_str("a counter is no lower than before: it may not have been cleared, or it may be rising fast")
             }
-            Self::Stopped => f.write_str("the run was stopped first"),
+            Self::Stopped => f.write_str("the run was stopped before it got this far"),
             Self::Unknown => f.write_str("only a later release of madcap knows the cause"),
         }
     }

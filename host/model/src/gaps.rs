@@ -57,7 +57,7 @@ impl Topic {
             Self::Clearing => ("clearing of", "port"),
             Self::UnicastTable => ("unicast table of", "switch"),
             Self::MulticastTable => ("multicast table of", "switch"),
-            Self::Attribute => ("the reply to", "request"),
+            Self::Attribute => ("this attribute, in", "place"),
             Self::CongestionAgent => ("congestion control of", "port"),
             Self::CongestionSetting => ("congestion settings of", "agent"),
             Self::PortCongestion => ("congestion setting of", "port"),

@@ -30,7 +30,7 @@ impl Outcome {
     }
 
     /// Whether the port has nothing that the write applies to, or the user left it out.
-    pub fn is_moot(self) -> bool {
+    pub fn has_nothing_to_do(self) -> bool {
         let Self::NotDone(Gap::Skipped(reason)) = self else { return false };
         use Reason::*;
         use Skip::*;
@@ -85,7 +85,7 @@ pub struct OutcomeForm {
 
 impl OutcomeForm {
     pub fn new(outcome: Outcome, text: impl ToString) -> Self {
-        match outcome.gap().filter(|_| outcome.is_moot()) {
+        match outcome.gap().filter(|_| outcome.has_nothing_to_do()) {
             Some(gap) => Self { result: None, result_text: gap.to_string() },
             None => Self { result: Some(outcome.name()), result_text: text.to_string() },
         }

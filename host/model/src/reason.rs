@@ -45,7 +45,7 @@ const OWN_REASONS: &[(Reason, &str, &str)] = &[
     (Reason::NoActivePath, "no_active_path", "no path of Active links leads there"),
     (Reason::Unanswered, "unanswered", "no agent answers for this class"),
     (Reason::NotRequested, "not_requested", "not asked for"),
-    (Reason::Garbled, "garbled", "ibsim-run garbles the end of each MAD, where this lies"),
+    (Reason::Garbled, "garbled", "this value is at the end of the MAD, which ibsim-run garbles"),
     (Reason::NotInFile, "not_in_file", "the file does not have it"),
     (
         Reason::OlderCapture,
@@ -59,7 +59,11 @@ const OWN_REASONS: &[(Reason, &str, &str)] = &[
     ),
     (Reason::OtherWidth, "other_width", "the two samples come from counters of different widths"),
     (Reason::DryRun, "dry_run", "this is a dry run"),
-    (Reason::Unknown, "unknown", "only a later release of madcap knows what the file says here"),
+    (
+        Reason::Unknown,
+        "unknown",
+        "the file has a reason or a value here that this version of madcap does not know",
+    ),
     (Reason::NoFile, "no_file", "sysfs has no such file"),
     (Reason::NoLocalAgent, "no_pma", "the device has no performance agent"),
     (Reason::NoPciDevice, "no_pci_device", "sysfs shows no PCI device behind it"),
@@ -112,6 +116,6 @@ impl Serialize for Reason {
 impl<'de> Deserialize<'de> for Reason {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let code = String::deserialize(deserializer)?;
-        Ok(unknown::known("reason to skip", &code, Self::from_code(&code)).unwrap_or(Self::Unknown))
+        Ok(unknown::known("skip_reason", &code, Self::from_code(&code)).unwrap_or(Self::Unknown))
     }
 }

@@ -85,7 +85,7 @@ impl Kind {
 
 /// A later release may tell more kinds apart. Loading then goes by NodeInfo, as a scan would.
 fn kind<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Kind, D::Error> {
-    Ok(unknown::variant(deserializer, "kind of node")?.unwrap_or(Kind::Adapter))
+    Ok(unknown::variant(deserializer, "node_kind")?.unwrap_or(Kind::Adapter))
 }
 
 /// The ids stand apart from `info` because a topology file has them without the attribute.
@@ -210,7 +210,7 @@ impl Snapshot {
     }
 
     /// Any other port that is down just has no neighbour. The local one hides the whole fabric.
-    pub fn blame_local_port(&mut self) {
+    pub fn mark_local_port_down(&mut self) {
         if let Some(local) = self.local.filter(|_| self.is_cut_off()) {
             let failure = Failure::of_smp(AttributeId::PORT_INFO, Cause::LocalPortDown);
             let peer = &mut self.port_mut(local).peer;

@@ -26,5 +26,5 @@ pub enum SourceKind {
 }
 
 fn kind<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SourceKind, D::Error> {
-    Ok(unknown::variant(deserializer, "kind of source")?.unwrap_or(SourceKind::Unknown))
+    Ok(unknown::variant(deserializer, "source_kind")?.unwrap_or(SourceKind::Unknown))
 }

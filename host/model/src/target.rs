@@ -70,7 +70,9 @@ pub enum TargetError {
         "port {port} of {node} was not reached. If it is on this fabric, name the node or give that port's LID"
     )]
     PortNotReached { node: String, port: PortNumber },
-    #[error("the file does not say where routes start; give a GUID, LID or name")]
+    #[error(
+        "a directed route cannot be followed, since the file does not say which port the fabric was scanned from; give a GUID, LID or name"
+    )]
     RouteWithoutStart,
     #[error(
         "{target} is on ports {} of one node; give its GUID, {guid}, and then a port",

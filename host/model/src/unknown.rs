@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct PassedOver {
-    /// Such as "counter".
+    /// Such as `counter` or `skip_reason`. These stay the same from release to release.
     pub what: &'static str,
     /// As the file has it, and so not safe to print.
     pub name: String,

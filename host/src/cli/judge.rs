@@ -100,7 +100,9 @@ pub fn judge(global: &Global, args: &CheckOptions) -> Result<Judged> {
         let report = sweep_and_judge(survey, sweep, |snapshot| judge(snapshot, None))?;
         let Some(interval) = args.interval else { return Ok((report, None)) };
         let first = survey.snapshot().samples();
-        session.wait_until(started + interval)?;
+        // Waiting for silent agents may have come before the first sample, and is no part of the interval.
+        let sampled = first.values().map(|sample| sample.taken_at).min().unwrap_or(started);
+        session.wait_until(sampled + interval)?;
         session.run(survey.read_counters(all, CounterDetail::Ports))?;
         Ok((None, Some(first)))
     })?;

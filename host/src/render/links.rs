@@ -161,9 +161,8 @@ fn linked(link: &Link<'_>, labels: &Labels<'_>) -> [Cell; 6] {
                 .map(|it| it.to_string())
                 .unwrap_or_else(|| format!("degraded: both ends allow {expected}")),
         ),
-        (Ok(Verdict::Configured), Some(best)) => {
-            Tone::Skipped.cell(format!("as enabled; both ends support {best}"))
-        }
+        (Ok(Verdict::Configured), Some(best)) => Tone::Skipped
+            .cell(format!("limited by the enabled speeds or widths; both ends support {best}")),
         (Err(gap @ Gap::Failed(_)), _) => gap_cell(gap),
         _ => cell(""),
     };

@@ -51,7 +51,7 @@ pub fn of_mad(header: &Header, mad: &[u8], show_keys: bool) -> Option<Fields> {
 fn attribute(entry: &Entry, header: &Header, mad: &[u8], show_keys: bool) -> Option<Fields> {
     let data = mad.get(catalogue::data_offset(header)?..).unwrap_or_default();
     // The administrator's other methods carry a table of records, or a part of one.
-    if entry.class == Class::ADMINISTRATION
+    if (entry.class, entry.id) == (Class::ADMINISTRATION, AttributeId::PATH_RECORD)
         && !matches!(header.method(), Method::GET | Method::GET_RESPONSE)
     {
         return None;

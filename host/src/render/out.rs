@@ -66,7 +66,7 @@ pub struct Out {
 }
 
 impl Out {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let has_colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
         Self { writer: BufWriter::with_capacity(1 << 16, io::stdout().lock()), has_colour }
     }

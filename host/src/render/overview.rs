@@ -170,7 +170,8 @@ fn agents(snapshot: &Snapshot) -> Option<String> {
     let avoided =
         avoided.into_iter().map(|(reason, nodes)| format!("{} avoided ({reason})", grouped(nodes)));
     let mut parts: Vec<String> = avoided.collect();
-    parts.extend((refused > 0).then(|| format!("{} without one", grouped(refused))));
+    parts
+        .extend((refused > 0).then(|| format!("{} without a performance agent", grouped(refused))));
     (!parts.is_empty() || unresponsive > 0).then(|| {
         let gaps = || Gaps::of(snapshot, Selection::FABRIC, &[Topic::Counters]);
         let state = match unresponsive > 0 && gaps().has_cause(Cause::LocalPortDown) {

@@ -89,7 +89,7 @@ pub fn show_after<V: WriteView>(view: &V, scene: &Scene<'_>, as_json: bool) -> i
         let groups =
             groups(view, &labels, true).map(|(_, text, places)| format!("{text}\n{places}\n"));
         tell(&format!(
-            "the output is closed or full, so its end follows here\n{}{summary}",
+            "cannot write to standard output, so the result of the changes is shown here instead\n{}{summary}",
             groups.collect::<String>()
         ));
     } else if was_stopped && !io::stdout().is_terminal() {
@@ -103,7 +103,9 @@ fn is_stopped(outcome: Outcome) -> bool {
 }
 
 fn is_left_undone(outcome: Outcome) -> bool {
-    matches!(outcome, Outcome::NotDone(_)) && !outcome.is_moot() && outcome != Outcome::DRY_RUN
+    matches!(outcome, Outcome::NotDone(_))
+        && !outcome.has_nothing_to_do()
+        && outcome != Outcome::DRY_RUN
 }
 
 fn summary<V: WriteView>(view: &V, gaps: &Gaps, was_stopped: bool) -> String {

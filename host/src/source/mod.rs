@@ -85,13 +85,13 @@ pub fn saved(global: &Global, path: &Path) -> Result<Snapshot> {
 fn load(paths: &[impl AsRef<Path>], names: &NameMap) -> Result<Snapshot> {
     let mut snapshot = madcap_formats::load(paths)?;
     snapshot.nodes_mut().for_each(|node| names.apply(node));
-    snapshot.blame_local_port();
+    snapshot.mark_local_port_down();
     if !snapshot.passed_over.is_empty() {
         let parts = snapshot.passed_over.iter().map(|PassedOver { what, name, count: times }| {
-            format!("the {what} {name:?} ({})", count(*times, "time"))
+            format!("the {} {name:?} ({})", what.replace('_', " "), count(*times, "time"))
         });
         tell(&format!(
-            "{}: passed over what this madcap does not know: {}. A later release may have saved it; upgrade to see it all",
+            "{}: passed over what this version of madcap does not know: {}. A newer madcap may have saved the file; upgrade to see it all",
             paths[0].as_ref().display(),
             some_of(parts, 6)
         ));
@@ -129,14 +129,14 @@ pub fn gather<T>(
     })?;
     task.check_applies(survey.session().technology())?;
     if let (Some(target), Some(guid), true) =
-        (task.target, selection.node, survey.may_have_namesake())
+        (task.target, selection.node, survey.target_may_be_ambiguous())
     {
         // An earlier release went ahead, and its capture shows what came of that.
         if task.writes && survey.session().may_ask(Addition::LidCheck).is_ok() {
             return Err(Error::PossibleNamesake { target: target.clone(), guid });
         }
         tell(&format!(
-            "part of the fabric did not answer, so another node may have {target} too; this is {guid}"
+            "part of the fabric did not answer, so another node may have {target} too; using the one that was found, {guid}"
         ));
     }
     let more = Some(more(&survey, selection)?);
@@ -193,7 +193,7 @@ pub fn open(
     keys.cc = key(&global.cc_key, "CC_Key")?.unwrap_or_default();
     if keys.lack_neighbours() {
         tell(
-            "keys differ by port, and no `neighbors` file lies beside the key file; protected nodes may stay silent",
+            "the ports have different M_Keys, and madcap needs OpenSM's `neighbors` file to choose the right one; put it in the same folder as the key file, or protected nodes may not answer",
         );
     }
     // A timeout that the user chose is not stretched.

@@ -98,8 +98,8 @@ outside_tests! {
 
     fn the_umad_transport_gets_a_reply_a_status_and_a_timeout_from_the_kernel() {
         assert!(step("reply").exits(0).stdout.starts_with("cafe0000"));
-        step("status").exits(3).says("0x000c").says("after 1 sent");
-        step("timeout").exits(3).says("no answer").says("after 2 sent");
+        step("status").exits(3).says("0x000c").says("MADs sent: 1)");
+        step("timeout").exits(3).says("no answer").says("MADs sent: 2)");
     }
 
     fn an_ordinary_user_can_list_the_adapters() {

@@ -106,7 +106,7 @@ fn a_port_that_is_down_has_no_rate_and_a_dangling_link_hides_no_other() {
         .madcap("adapter --from sys")
         .exits(3)
         .shows("InfiniBand, Down")
-        .shows("leads nowhere")
+        .shows("broken symbolic link")
         .never("HDR");
     scratch.madcap("adapter --from empty").exits(2).says("no adapter is here");
 }

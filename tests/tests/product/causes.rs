@@ -41,7 +41,7 @@ fn a_check_that_was_not_made_has_no_zero() {
     let zero = "madcap_findings{code=\"multicast_loop\"";
     tree("").sim("export prometheus").shows(zero);
     tree("").sim("export prometheus --no-routes").never(zero);
-    tree("").sim("export dot --policy none.toml").exits(2).says("only html and prometheus");
+    tree("").sim("export dot --policy none.toml").exits(2).says("this format shows no findings");
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn an_adapter_with_two_ports_is_the_same_in_a_port_list() {
 fn a_change_of_lmc_is_a_difference() {
     let fabric = tree("ports = [{ node = 'host-2', lmc = 1 }]");
     fabric.madcap("--sim fat-tree:36 scan -o before.json").exits(0);
-    fabric.sim("diff before.json").exits(1).shows("2 to 3");
+    fabric.sim("diff before.json").exits(1).shows("ended at 2, and now ends at 3");
 }
 
 #[test]
@@ -113,5 +113,5 @@ fn a_pair_is_cut_off_once_however_many_lids_it_has() {
     );
     let report = fabric.sim("check --json").exits(1).json();
     assert_eq!(report["routing"]["broken"], 35);
-    assert!(evidence(&report).ends_with("cuts off 35 pairs"), "{report}");
+    assert!(evidence(&report).ends_with("cuts off 35 adapter pairs"), "{report}");
 }

@@ -169,7 +169,7 @@ fn a_write_needs_a_target_and_a_value_and_a_dry_run_sends_no_set() {
     scratch.sim("cc set --threshold 1").exits(2).says("--all-nodes");
     scratch.sim("cc set leaf-1").exits(2).says("name a value");
     scratch.sim("cc set leaf-1 --threshold 16").exits(2).says("0 to 15");
-    scratch.sim("cc set leaf-1 --victim-mask 37").exits(2).says("last is 36");
+    scratch.sim("cc set leaf-1 --victim-mask 37").exits(2).says("no port above 36");
     scratch.sim("cc set host-2 --threshold 1").exits(2).says("nothing was changed");
     let dry = scratch
         .sim("cc set --all-nodes --threshold 1 --dry-run --trace")

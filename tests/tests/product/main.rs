@@ -17,6 +17,7 @@ mod eeprom;
 mod error_details;
 mod exporter;
 mod exports;
+mod facts;
 mod faults;
 mod files;
 mod front_ends;

@@ -39,7 +39,7 @@ fn a_required_capability_is_missing_unknown_or_there() {
     with_policy(&fabric, &rule(""), "--no-adapters")
         .exits(0)
         .shows("required capabilities (36 nodes)");
-    with_policy(&fabric, &rule("node = 'hots-*'"), "").shows("covers no node");
+    with_policy(&fabric, &rule("node = 'hots-*'"), "").shows("matches no node");
 }
 
 #[test]

@@ -64,26 +64,20 @@ fn what_only_a_later_release_knows_is_passed_over_and_counted() {
     let changes = [
         (r#""values":{"#, r#""values":{"PortFutureErrors":7,"#, 3, "counter", "PortFutureErrors"),
         (r#""saturated":[]"#, r#""saturated":["PortLaterPkts"]"#, 2, "counter", "PortLaterPkts"),
-        (r#""skipped":"base_port_0""#, r#""skipped":"asleep""#, 1, "reason to skip", "asleep"),
-        (
-            r#""kind":"simulator""#,
-            r#""kind":"administrator""#,
-            1,
-            "kind of source",
-            "administrator",
-        ),
-        (r#""kind":"router""#, r#""kind":"gateway""#, 1, "kind of node", "gateway"),
-        (r#""kind":"switch""#, r#""kind":"director""#, 1, "kind of node", "director"),
+        (r#""skipped":"base_port_0""#, r#""skipped":"asleep""#, 1, "skip_reason", "asleep"),
+        (r#""kind":"simulator""#, r#""kind":"administrator""#, 1, "source_kind", "administrator"),
+        (r#""kind":"router""#, r#""kind":"gateway""#, 1, "node_kind", "gateway"),
+        (r#""kind":"switch""#, r#""kind":"director""#, 1, "node_kind", "director"),
         (r#"{"read":"4x HDR"}"#, r#"{"read":"4x GDR"}"#, 1, "rate", "4x GDR"),
         (r#""peer":{"skipped":"link_down"}"#, failure, 1, "attribute", "GeneralInfo"),
-        (r#""peer":{"skipped":"link_down"}"#, failure, 1, "cause of failure", "sunspots"),
+        (r#""peer":{"skipped":"link_down"}"#, failure, 1, "failure_cause", "sunspots"),
     ];
     let before = scratch.madcap("--from saved.json scan --json").exits(0).never("passed").json();
     for (old, new, count, what, name) in changes {
         scratch.write("later.json", good.replacen(old, new, count));
         let run = scratch.madcap("--from later.json scan --json");
         let status = if new == failure { 3 } else { 0 };
-        let after = run.exits(status).says(&format!("the {what} {name:?} ({count} time")).json();
+        let after = run.exits(status).says(&format!(" {name:?} ({count} time")).json();
         let expected = serde_json::json!({ "what": what, "name": name, "count": count });
         assert!(madcap_tests::items(&after["passed_over"]).contains(&expected), "{name}");
         assert_eq!(crate::layout(&after), crate::layout(&before), "{name}");

@@ -100,5 +100,5 @@ fn a_target_that_cannot_be_is_refused_with_the_reason() {
 
 #[test]
 fn a_route_must_leave_by_the_local_port() {
-    crate::tree("").sim("links 0,2").exits(2).says("routes from this port start with 0,1");
+    crate::tree("").sim("links 0,2").exits(2).says("a directed route must start with 0,1");
 }

@@ -143,7 +143,10 @@ fn an_interrupted_clear_says_what_it_cleared() {
     assert_eq!(items(&report["before"]).len(), 2646);
 
     let (output, _) = interrupted("counters --clear --all-nodes");
-    assert!(output.contains("\nDone\n") && output.contains("Not done: the run was stopped first"));
+    assert!(
+        output.contains("\nDone\n")
+            && output.contains("Not done: the run was stopped before it got this far")
+    );
     let (output, log) = interrupted("ibqueryerrors -k");
     assert!(output.contains("## Summary") && log.contains(": done") && log.contains(": not done"));
 }

@@ -118,7 +118,7 @@ impl Server {
         let tag = (1..=u16::MAX)
             .map(|step| self.last_tag.wrapping_add(step))
             .find(is_free)
-            .ok_or("there are too many")?;
+            .ok_or("too many clients are connected to the simulator")?;
         let mut client =
             Client::connect(&self.name, slot, id, port, tag).map_err(|error| error.to_string())?;
         client.is_driver = is_driver;

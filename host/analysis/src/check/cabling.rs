@@ -76,7 +76,7 @@ impl Judge<'_> {
                     self.raise(Code::CableExtra, vec![self.labels.ends(end)], Facts::CableExtra);
                 }
                 (false, false, _) => {}
-                (.., Some(gap)) => self.lacks(Area::Cabling, "cable", gap),
+                (.., Some(gap)) => self.cannot_judge_unread(Area::Cabling, "cable", gap),
             }
         }
         self.absences(Code::CableMissing, &matching, &plan_labels);

@@ -58,14 +58,14 @@ impl Judge<'_> {
                         lacking.push(vec![self.labels.name_node(node.guid)]);
                         field = if field.is_empty() { gate.decided_by.clone() } else { field };
                     }
-                    Some((_, gap)) => self.lacks(Area::Capabilities, "node", gap),
+                    Some((_, gap)) => self.cannot_judge_unread(Area::Capabilities, "node", gap),
                     None => {}
                 }
             }
             if !has_applied {
                 self.cannot_judge(
                     Area::Capabilities,
-                    format!("the rule for {name} covers no node that could have it"),
+                    format!("the policy requires {name}, but its rule matches no node that could have that capability"),
                 );
             } else if !lacking.is_empty() {
                 let facts = Facts::CapabilityMissing {

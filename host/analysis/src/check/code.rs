@@ -125,7 +125,7 @@ codes! {
     ErrorsAboveThreshold = "errors_above_threshold", Warning, Counters, "Error counters are above their thresholds",
         "Run `madcap check --interval 60` to see whether they still rise. If not, clear them.";
     ErrorsRising = "errors_rising", Error, Growth, "Error counters are rising",
-        "For errors of the signal, clean and reseat the cable, then replace it. For discards, look for congestion or a stale route.";
+        "For errors of the signal, clean and reseat the cable, then replace it. For discards, `madcap counters TARGET --details` tells congestion from a stale route.";
     CounterSaturated = "counter_saturated", Warning, Counters, "Counters have stopped at their maximum",
         "Clear them with `madcap counters TARGET --clear`, and check again.";
     DeadEnd = "route_dead_end", Error, Unicast, "Routes end before their destination",

@@ -62,7 +62,7 @@ impl Judge<'_> {
                         .push(place);
                 }
                 Err(Gap::Skipped(Reason::Refused)) => {}
-                Err(gap) => self.lacks(Area::Congestion, "agent", gap),
+                Err(gap) => self.cannot_judge_unread(Area::Congestion, "agent", gap),
             }
         }
         for variants in peers.into_values() {

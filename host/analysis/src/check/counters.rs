@@ -48,11 +48,14 @@ impl Judge<'_> {
                 Ok(sample) => sample,
                 Err(gap) if gap == Skip::BasePort0.into() => continue,
                 Err(gap) => {
-                    self.lacks(Area::Counters, "port", gap);
+                    self.cannot_judge_unread(Area::Counters, "port", gap);
                     continue;
                 }
             };
-            sample.gap().into_iter().for_each(|gap| self.lacks(Area::Counters, "port", gap));
+            sample
+                .gap()
+                .into_iter()
+                .for_each(|gap| self.cannot_judge_unread(Area::Counters, "port", gap));
             for (counter, _) in sample.implausible() {
                 let why = format!("the 64-bit {counter} is implausible, just short of 2^64");
                 self.cannot_judge_some(Area::Counters, 1, "port", why);
@@ -93,7 +96,7 @@ impl Judge<'_> {
                     "it was reset between the samples",
                 ),
                 Some(Err(gap)) if gap != Gap::from(Skip::NotAdvertised) => {
-                    self.lacks(Area::Growth, "counter", gap)
+                    self.cannot_judge_unread(Area::Growth, "counter", gap)
                 }
                 _ => {}
             }
@@ -118,8 +121,15 @@ impl Judge<'_> {
                 }
                 _ => continue,
             };
-            let facts =
-                CounterFacts { end: 0, counter, value, limit, growth, saturated, own_drops: own };
+            let facts = CounterFacts {
+                end: 0,
+                counter,
+                value,
+                limit,
+                growth,
+                saturated,
+                own_vl15_drops: own,
+            };
             found.push(Symptom { code, at, facts, weight: growth.unwrap_or(value) });
         }
         found

@@ -20,7 +20,7 @@ impl Judge<'_> {
             if !is_whole {
                 self.cannot_judge(
                     Area::CreditLoops,
-                    "none among the known routes, but some routes are not known",
+                    "none is among the known routes, but some routes are unknown and could form one",
                 );
             }
             return is_whole.then_some(0);

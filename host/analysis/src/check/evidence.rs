@@ -54,21 +54,21 @@ impl Finding {
             Facts::NoMaster { .. } => "no port runs a subnet manager; the fabric still has the routes of one that has stopped".into(),
 
             Facts::Errors { counters } => errors(counters),
-            Facts::TrafficSaturated { counters, ports } => format!("{} can count no higher on {}", few(counters), count(*ports, "port")),
+            Facts::TrafficSaturated { counters, ports } => format!("{} stopped at the maximum value on {}", few(counters), count(*ports, "port")),
 
             Facts::BadRoutes { fault, owner, cut_off, .. } => {
                 let lids = owner.as_ref().map_or(format!("LIDs {lids}"), |owner| format!("LID {lids} ({owner})"));
                 bad_routes(*fault, &lids, *cut_off)
             }
             Facts::UnevenUplinks { most_lids, mean_lids, switches } => format!(
-                "this uplink carries the routes to {}, but the uplinks of its switch average {mean_lids:.1}; uneven on {}",
+                "this uplink carries the routes to {}, but the uplinks of its switch average {mean_lids:.1}; the uplinks are uneven on {}",
                 count(*most_lids as usize, "LID"),
                 count(*switches, "switch")
             ),
             Facts::CreditLoop { links, loops } => {
-                let others = (*loops > 1).then(|| format!(", in the shortest of {}", count(*loops, "loop")));
+                let others = (*loops > 1).then(|| format!(" (the shortest of {})", count(*loops, "loop")));
                 format!(
-                    "{} can each wait for the next{}; the routes to LIDs {lids} join them. Assumed: {ASSUMPTION}",
+                    "{} form a loop in which each can wait for credits from the next{}; the routes to LIDs {lids} create it. This assumes {ASSUMPTION}",
                     count(*links, "link"),
                     others.unwrap_or_default()
                 )
@@ -81,7 +81,7 @@ impl Finding {
                     TreeFault::DeadBranch => format!("the far switch does not forward {groups}, so any members behind it hear nothing"),
                 }
             }
-            Facts::IllegalTop { top } => format!("it is {top:#06x}, but must be 0, 0xbfff or a multicast LID"),
+            Facts::IllegalTop { top } => format!("MulticastFDBTop is {top:#06x}, but must be 0, 0xbfff or a multicast LID"),
             Facts::AboveTop { switches, .. } => format!("stale entries for {lids}, on {}", count(*switches, "switch")),
 
             Facts::CongestionDiffers { settings, peers } => {
@@ -145,8 +145,8 @@ fn errors(counters: &[CounterFacts]) -> String {
 }
 
 fn error(facts: &CounterFacts) -> String {
-    let own = (facts.own_drops > 0)
-        .then(|| format!(", of which this run may have caused {}", facts.own_drops));
+    let own = (facts.own_vl15_drops > 0)
+        .then(|| format!(", of which this run may have caused {}", facts.own_vl15_drops));
     let remark = match (facts.saturated, facts.growth) {
         (true, Some(by)) => format!("saturated; up by at least {}", grouped(by)),
         (true, None) => "saturated".into(),
@@ -183,7 +183,7 @@ fn bad_routes(fault: RouteFault, lids: &str, cut_off: CutOff) -> String {
     let others = others.into_iter().filter(|it| it.0 > 0).map(|(routes, kind)| {
         format!("{} between adapters and {kind}", count(routes as usize, "route"))
     });
-    let pairs = (cut_off.adapters > 0).then(|| count(cut_off.adapters as usize, "pair"));
+    let pairs = (cut_off.adapters > 0).then(|| count(cut_off.adapters as usize, "adapter pair"));
     match Vec::from_iter(pairs.into_iter().chain(others)) {
         lost if lost.is_empty() => format!("{seen}; only the switches' own packets go that way"),
         lost => format!("{seen}; that cuts off {}", lost.join(", and ")),

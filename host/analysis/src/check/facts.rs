@@ -70,7 +70,7 @@ pub enum Facts {
     /// `owner` is the node that has the LID, if there is just one LID.
     BadRoutes {
         fault: RouteFault,
-        lids: usize,
+        lid_count: usize,
         owner: Option<NamedPlace>,
         cut_off: CutOff,
     },
@@ -155,7 +155,7 @@ pub struct CounterFacts {
     pub growth: Option<u64>,
     pub saturated: bool,
     /// How much of it the SMPs of this very run may have caused.
-    pub own_drops: u64,
+    pub own_vl15_drops: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]

@@ -55,7 +55,9 @@ impl Judge<'_> {
         for (node, port) in Selection::FABRIC.agents(self.snapshot).filter(|it| it.1.lid.is_none())
         {
             match port.attribute() {
-                Err(gap) if gap.failure().is_some() => self.lacks(Area::Lids, "port", gap),
+                Err(gap) if gap.failure().is_some() => {
+                    self.cannot_judge_unread(Area::Lids, "port", gap)
+                }
                 // That its link is not Active is a finding already.
                 Ok(info) if !node.is_switch() && info.state() != PortState::ACTIVE => {}
                 _ => places.push(self.labels.ends(node.id(port.number))),

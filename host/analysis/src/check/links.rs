@@ -56,7 +56,7 @@ impl Judge<'_> {
             .filter_map(|it| it.1.peer.err())
             .filter(|gap| gap.failure().is_some())
         {
-            self.lacks(Area::Rates, "link", gap);
+            self.cannot_judge_unread(Area::Rates, "link", gap);
         }
         let all = self.snapshot.links().count();
         for (fault, links) in faults {
@@ -129,7 +129,7 @@ impl Judge<'_> {
                 "a speed or width has no known meaning",
             ),
             Ok(_) => {}
-            Err(gap) => self.lacks(Area::Rates, "link", gap),
+            Err(gap) => self.cannot_judge_unread(Area::Rates, "link", gap),
         }
         None
     }
@@ -139,7 +139,7 @@ impl Judge<'_> {
             link.qualities()
                 .into_iter()
                 .filter_map(Result::err)
-                .for_each(|gap| self.lacks(Area::Quality, "port", gap));
+                .for_each(|gap| self.cannot_judge_unread(Area::Quality, "port", gap));
         }
         link.poor_quality().map(|quality| LinkFault {
             weight: (LinkQuality::EXCELLENT.0 - quality.0).into(),
@@ -154,7 +154,7 @@ impl Judge<'_> {
         let (near, far) = match link.ends.map(|end| end.1.attribute()) {
             [Ok(near), Ok(far)] => (near, far),
             [Err(gap), _] | [_, Err(gap)] => {
-                self.lacks(Area::States, "link", gap);
+                self.cannot_judge_unread(Area::States, "link", gap);
                 return Vec::new();
             }
         };

@@ -193,14 +193,14 @@ impl Judge<'_> {
     }
 
     /// Says that whatever goes unjudged in `area` for this reason was merely not asked for.
-    fn optional(&mut self, area: Area, why: impl ToString, needs: &'static str) -> String {
+    fn mark_not_asked(&mut self, area: Area, why: impl ToString, needs: &'static str) -> String {
         self.not_asked.insert((area, why.to_string()), needs);
         why.to_string()
     }
 
     /// Notes that nothing in `area` is judged, since the run lacks what that `needs`.
     fn not_asked(&mut self, area: Area, why: impl ToString, needs: &'static str) {
-        let why = self.optional(area, why, needs);
+        let why = self.mark_not_asked(area, why, needs);
         self.cannot_judge(area, why);
     }
 
@@ -218,7 +218,7 @@ impl Judge<'_> {
     }
 
     /// Notes that one `noun` could not be, since a value was not read.
-    fn lacks(&mut self, area: Area, noun: &'static str, gap: Gap) {
+    fn cannot_judge_unread(&mut self, area: Area, noun: &'static str, gap: Gap) {
         self.cannot_judge_some(area, 1, noun, gap.why());
     }
 

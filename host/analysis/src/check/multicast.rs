@@ -15,7 +15,7 @@ use crate::routing::{Channel, Graph, NextHop, Turns, Vertex, cycles};
 type Tree<'a> = BTreeMap<u32, &'a [PortNumber]>;
 
 /// Why the switch's entry for `lid` is not known, if it is not.
-fn doubt(vertex: &Vertex<'_>, lid: AnyLid) -> Option<Gap> {
+fn why_entry_unknown(vertex: &Vertex<'_>, lid: AnyLid) -> Option<Gap> {
     match &vertex.tables.multicast {
         Ok(table) => {
             table.unknown.iter().find(|range| range.contains(lid)).map(|range| range.failure.into())
@@ -27,7 +27,7 @@ fn doubt(vertex: &Vertex<'_>, lid: AnyLid) -> Option<Gap> {
 impl Judge<'_> {
     pub(super) fn multicast(&mut self, graph: &Graph<'_>) {
         self.tops(graph);
-        self.optional(Area::Multicast, Gap::NOT_REQUESTED.why(), NEEDS_TABLES);
+        self.mark_not_asked(Area::Multicast, Gap::NOT_REQUESTED.why(), NEEDS_TABLES);
         if self.is_unconfigured() {
             return self.cannot_judge(Area::Multicast, UNCONFIGURED);
         }
@@ -36,7 +36,7 @@ impl Judge<'_> {
             match &vertex.tables.multicast {
                 Ok(table) => {
                     table.unknown.iter().take(1).for_each(|range| {
-                        self.lacks(Area::Multicast, "switch", range.failure.into())
+                        self.cannot_judge_unread(Area::Multicast, "switch", range.failure.into())
                     });
                     let last = vertex.tables.last_multicast_lid();
                     for group in table.groups.iter().filter(|group| group.lid <= last) {
@@ -44,7 +44,7 @@ impl Judge<'_> {
                     }
                 }
                 Err(gap) if gap.says_table_is_empty() => {}
-                Err(gap) => self.lacks(Area::Multicast, "switch", *gap),
+                Err(gap) => self.cannot_judge_unread(Area::Multicast, "switch", *gap),
             }
         }
         // Groups share their trees, so one wrong link shows in many.
@@ -65,20 +65,21 @@ impl Judge<'_> {
                         .any(|&port| graph.exit(Channel { switch, port }) == NextHop::Unknown)
                 };
                 if tree.iter().any(is_open)
-                    || graph.switches.iter().any(|it| doubt(it, lid).is_some())
+                    || graph.switches.iter().any(|it| why_entry_unknown(it, lid).is_some())
                 {
                     self.cannot_judge_some(
                         Area::Multicast,
                         1,
                         "group",
-                        "its parts may be joined by what was not read",
+                        "the tree looks split, but a table or link that was not read may join its parts",
                     );
                 } else {
                     add(TreeFault::Split, ends);
                 }
             } else {
-                let is_dead =
-                    |to: u32| !tree.contains_key(&to) && doubt(graph.vertex(to), lid).is_none();
+                let is_dead = |to: u32| {
+                    !tree.contains_key(&to) && why_entry_unknown(graph.vertex(to), lid).is_none()
+                };
                 let dead: Vec<Channel> = branches(graph, tree)
                     .filter(|it| is_dead(it.1.switch))
                     .map(|it| it.0)
@@ -144,7 +145,7 @@ impl Judge<'_> {
             match vertex.tables.info.map(|info| info.infiniband().map(Top::of)) {
                 Ok(Ok(Top::Illegal(top))) => illegal.entry(top.0).or_default().push(place()),
                 Ok(_) => {}
-                Err(gap) => self.lacks(Area::MulticastTop, "switch", gap),
+                Err(gap) => self.cannot_judge_unread(Area::MulticastTop, "switch", gap),
             }
             match above_top(vertex) {
                 Ok(lids) if lids.is_empty() => {}
@@ -153,14 +154,14 @@ impl Judge<'_> {
                     stale_lids.extend(lids);
                 }
                 Err(Gap::NOT_REQUESTED) => {
-                    let why = self.optional(
+                    let why = self.mark_not_asked(
                         Area::AboveTop,
                         "not read; give --all-multicast",
                         "--all-multicast",
                     );
                     self.cannot_judge_some(Area::AboveTop, 1, "switch", why)
                 }
-                Err(gap) => self.lacks(Area::AboveTop, "switch", gap),
+                Err(gap) => self.cannot_judge_unread(Area::AboveTop, "switch", gap),
             }
         }
         for (top, places) in illegal {

@@ -35,8 +35,8 @@ impl Judge<'_> {
             {
                 let why = format!("no tables: {}", gap.why());
                 if gap == Gap::NOT_REQUESTED {
-                    self.optional(Area::Unicast, &why, NEEDS_TABLES);
-                    self.optional(Area::CreditLoops, &why, NEEDS_TABLES);
+                    self.mark_not_asked(Area::Unicast, &why, NEEDS_TABLES);
+                    self.mark_not_asked(Area::CreditLoops, &why, NEEDS_TABLES);
                 }
                 Some(why)
             }
@@ -155,7 +155,7 @@ impl Judge<'_> {
         let finding = self.raise(
             code,
             places,
-            Facts::BadRoutes { fault, lids: all_lids.len(), owner, cut_off },
+            Facts::BadRoutes { fault, lid_count: all_lids.len(), owner, cut_off },
         );
         (finding.hops, finding.lids) = (hops, all_lids);
         finding.weight = damage.pairs.values().sum();

@@ -150,10 +150,18 @@ impl Comparer<'_> {
     ) {
         let judged = |doubt: Option<Gap>| match (doubt, way) {
             (None, _) => (way, String::new()),
-            (Some(gap), ChangeKind::Removed) => {
-                (ChangeKind::Unknown, format!("only in the old; in the new, {gap}"))
-            }
-            (Some(gap), _) => (ChangeKind::Unknown, format!("only in the new; in the old, {gap}")),
+            (Some(gap), ChangeKind::Removed) => (
+                ChangeKind::Unknown,
+                format!(
+                    "seen only in the old snapshot, but may still be there; in the new one, {gap}"
+                ),
+            ),
+            (Some(gap), _) => (
+                ChangeKind::Unknown,
+                format!(
+                    "seen only in the new snapshot, but may have been there before; in the old one, {gap}"
+                ),
+            ),
         };
         let mut doubts = BTreeMap::new();
         for Absence { nodes, doubt } in matching.absences() {

@@ -85,7 +85,11 @@ impl Comparer<'_> {
                     && old.start() == new.start()
                     && old != new
                 {
-                    let text = format!("the last LID of its range: {} to {}", old.end(), new.end());
+                    let text = format!(
+                        "its LID range ended at {}, and now ends at {}",
+                        old.end(),
+                        new.end()
+                    );
                     self.add(Subject::Lid, ChangeKind::Changed, vec![labels.name_port(at)], text);
                 }
 

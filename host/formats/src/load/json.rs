@@ -95,7 +95,9 @@ fn from_start(text: &[u8]) -> (Cow<'_, [u8]>, usize) {
 
 fn parse<T: DeserializeOwned>(path: &Path, text: &[u8], above: usize) -> Result<T, FileError> {
     let mut documents = serde_json::Deserializer::from_slice(text).into_iter();
-    let document = documents.next().ok_or_else(|| FileError::new(path, "no JSON starts a line"))?;
+    let document = documents.next().ok_or_else(|| {
+        FileError::new(path, "no JSON was found; expected a snapshot from `madcap scan -o`")
+    })?;
     let document = document.map_err(|error: serde_json::Error| {
         let prefix = if error.is_eof() {
             "the file is cut short"

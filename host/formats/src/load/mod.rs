@@ -120,7 +120,7 @@ fn read_all(paths: &[impl AsRef<Path>], is_plan: bool) -> Result<Snapshot, FileE
             if capture::is_capture(path) {
                 return Err(FileError::new(
                     path,
-                    "a capture cannot stand here; replay it with `madcap scan --from FILE -o SNAPSHOT` first",
+                    "this is a capture of MADs, but a snapshot is needed here; make one with `madcap scan --from FILE -o SNAPSHOT`",
                 ));
             }
             let text = read_file(path)?;
@@ -157,14 +157,14 @@ fn read_all(paths: &[impl AsRef<Path>], is_plan: bool) -> Result<Snapshot, FileE
             Some((first, _)) if has_same_cables(&found, first) => {}
             Some((_, first)) => {
                 let cause = format!(
-                    "this and {} describe different fabrics, which are never merged; give --from one of them, and again for its tables",
+                    "this file and {} describe different fabrics; name just one of them with --from, and its forwarding tables with a second --from",
                     first.display()
                 );
                 return Err(FileError::new(path, cause));
             }
         }
     }
-    let missing = "no output of `ibnetdiscover` is here; forwarding tables need it, in the same folder or by a second --from";
+    let missing = "no output of `ibnetdiscover` was found, and forwarding tables cannot be read without it; give a folder that holds both, or add it with a second --from";
     let (mut snapshot, _) = fabric.ok_or_else(|| FileError::new(paths[0].as_ref(), missing))?;
     snapshot.sort();
     Ok(snapshot)

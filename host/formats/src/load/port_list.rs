@@ -99,7 +99,7 @@ pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
             return Err(FileError::on_line(
                 path,
                 *line,
-                format!("another line says otherwise of port {} of {}", at.port, at.guid),
+                format!("this line contradicts another line about port {} of {}", at.port, at.guid),
             ));
         }
         let port = node.port_mut(at.port);

@@ -89,7 +89,7 @@ pub fn add(snapshot: &mut Snapshot, path: &Path, text: &[u8]) -> Result<(), File
             {
                 let ports = match dump.is_multicast {
                     true => members(text, rest)
-                        .ok_or("the columns of this row have moved, so its ports cannot be told"),
+                        .ok_or("the columns of this row are out of line, so madcap cannot tell which ports it marks; use a copy with the original spacing"),
                     false => rest
                         .first()
                         .and_then(|port| Some(vec![PortNumber(port.parse().ok()?)]))
@@ -105,7 +105,7 @@ pub fn add(snapshot: &mut Snapshot, path: &Path, text: &[u8]) -> Result<(), File
             {
                 if count.parse().is_ok_and(|count: usize| count != dump.entries.len()) {
                     return Err(error(
-                        "the table above has another number of lines than this says; some were lost or repeated",
+                        "the count on this line does not match the number of rows in the table above; some rows were lost or repeated",
                     ));
                 }
                 dump.is_whole = true;

@@ -28,11 +28,11 @@ pub struct Gate {
 }
 
 /// A decision and the field behind it, or why that field is not known.
-type Ruling = Reading<(Reading<String>, String)>;
+type Decided = Reading<(Reading<String>, String)>;
 
 pub fn gates(node: &Node, selection: Selection) -> Vec<Gate> {
     let mut gates: Vec<Gate> = Vec::new();
-    let mut add = |name, port: Option<PortNumber>, ruling: Ruling| {
+    let mut add = |name, port: Option<PortNumber>, ruling: Decided| {
         let (plan, decided_by) = ruling.unwrap_or_else(|gap| (Err(gap), String::new()));
         match gates
             .iter_mut()
@@ -69,13 +69,13 @@ pub fn gates(node: &Node, selection: Selection) -> Vec<Gate> {
     gates
 }
 
-fn port0_counters(node: &Node) -> Ruling {
+fn port0_counters(node: &Node) -> Decided {
     let is_enhanced = node.switch_info()?.is_some_and(|info| info.enhanced_port0());
     let plan = node.has_counters(PortNumber::MANAGEMENT).map(|()| "read them".to_owned());
     Ok((plan, flag("SwitchInfo", Some("EnhancedPort0"), is_enhanced)))
 }
 
-fn performance_agent(port: &Port) -> Ruling {
+fn performance_agent(port: &Port) -> Decided {
     match port.performance_agent.get() {
         Ok(_) => Ok((Ok("ask it".into()), "ClassPortInfo was answered".into())),
         Err(Gap::NOT_REQUESTED) => Err(port.attribute().err().unwrap_or(Gap::NOT_REQUESTED)),
@@ -143,7 +143,7 @@ fn multicast_table(info: &SwitchInfo, port_count: u8) -> (Reading<String>, Strin
     (plan.map(|plan| blocks(plan.blocks().count(), plan.lids())), field)
 }
 
-fn port_gates(node: &Node, port: &Port) -> [(&'static str, Ruling); 6] {
+fn port_gates(node: &Node, port: &Port) -> [(&'static str, Decided); 6] {
     let masks = node.capabilities(port.number);
     let by_mask = |gate: fn(Capabilities) -> Decision, bit, plan| {
         masks.map(|it| ruled(gate(it), plan, mask_flag(it, bit)))
@@ -195,7 +195,7 @@ fn port_gates(node: &Node, port: &Port) -> [(&'static str, Ruling); 6] {
     ]
 }
 
-fn counter_gates(port: &Port) -> Vec<(&'static str, Ruling)> {
+fn counter_gates(port: &Port) -> Vec<(&'static str, Decided)> {
     let Ok(agent) = port.infiniband_agent() else {
         return vec![("performance_agent", performance_agent(port))];
     };
@@ -235,7 +235,7 @@ fn counter_gates(port: &Port) -> Vec<(&'static str, Ruling)> {
     ]
 }
 
-fn congestion_gates(node: &Node, port: &Port) -> Vec<(&'static str, Ruling)> {
+fn congestion_gates(node: &Node, port: &Port) -> Vec<(&'static str, Decided)> {
     const NAME: &str = "congestion_control";
     let agent = match port.congestion.get() {
         Ok(congestion) => congestion.agent,
@@ -295,7 +295,7 @@ fn why_avoided(port: &Port, gap: Gap) -> String {
     }
 }
 
-fn fdr10_query(node: &Node, port: &Port) -> Ruling {
+fn fdr10_query(node: &Node, port: &Port) -> Decided {
     let (identity, capabilities, info) =
         (node.info?, node.capabilities(port.number)?, port.infiniband()?);
     let decision = link::fdr10_query(&identity, capabilities, &info);

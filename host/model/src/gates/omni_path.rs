@@ -6,13 +6,13 @@ use madcap_core::policy::{Decision, Skip};
 use madcap_core::wire::PortNumber;
 use madcap_core::wire::omni_path::{DataCounters, ErrorCounters, PortRecord};
 
-use super::{Ruling, advertised, flag, performance_agent, ruled};
+use super::{Decided, advertised, flag, performance_agent, ruled};
 use crate::{AnyLid, Node, Port, Selection};
 
 pub fn gates(
     node: &Node,
     selection: Selection,
-    add: &mut impl FnMut(&'static str, Option<PortNumber>, Ruling),
+    add: &mut impl FnMut(&'static str, Option<PortNumber>, Decided),
 ) {
     if node.is_switch() {
         add("unicast_table", None, table(node, None));
@@ -43,7 +43,7 @@ pub fn gates(
     }
 }
 
-fn table(node: &Node, extent: Option<Extent>) -> Ruling {
+fn table(node: &Node, extent: Option<Extent>) -> Decided {
     let attribute = node.switch_attribute()?.ok_or(Skip::NotASwitch)?;
     let info = attribute.omni_path()?;
     let field = match extent {
@@ -62,7 +62,7 @@ fn table(node: &Node, extent: Option<Extent>) -> Ruling {
     Ok((lids.map(|lids| format!("LIDs {} to {}", lids.start(), lids.end())), field))
 }
 
-fn sm_info(port: &Port) -> Ruling {
+fn sm_info(port: &Port) -> Decided {
     let has_manager = port.attribute()?.has_manager();
     let decision =
         if has_manager { Decision::Run(()) } else { Decision::Skip(Skip::NoSubnetManager) };
@@ -81,7 +81,7 @@ fn ports_per_request(node: &Node) -> String {
     )
 }
 
-fn width_downgrade(port: &Port) -> Ruling {
+fn width_downgrade(port: &Port) -> Decided {
     let supported = port.attribute()?.omni_path()?.downgrade_supported();
     Ok(ruled(
         advertised(supported.0 != 0),

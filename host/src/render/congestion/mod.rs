@@ -197,7 +197,7 @@ pub fn note_assumption(out: &mut Out, scene: &Scene<'_>) -> io::Result<()> {
     };
     if settings.any(assumes) {
         let size = BlockSize::default().ports();
-        out.line(Tone::Warning, format!("Ports above 31 were read assuming {size} ports to a block. No bit says so: confirm it with --cc-block {size}, or use --cc-block 32."))?;
+        out.line(Tone::Warning, format!("Ports above 31 were read assuming {size} ports to each block of settings, since a switch does not report its block size. Give --cc-block {size} if that is right, or --cc-block 32 if not."))?;
     }
     Ok(())
 }

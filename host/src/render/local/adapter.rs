@@ -24,7 +24,7 @@ pub struct Adapters<'a> {
 }
 
 /// Whether the path can carry the ports that are up.
-struct Fit {
+struct BandwidthVerdict {
     verdict: &'static str,
     needed: u32,
     capacity: Option<u32>,
@@ -40,7 +40,7 @@ impl<'a> Adapters<'a> {
         self.cards().uplink(adapter)
     }
 
-    fn fit(&self, adapter: &Adapter, uplink: &Uplink<'a>) -> Option<Fit> {
+    fn fit(&self, adapter: &Adapter, uplink: &Uplink<'a>) -> Option<BandwidthVerdict> {
         let Bandwidth { fastest, needed, sharing, halves, capacity, may_be_half } =
             self.cards().bandwidth(adapter, uplink)?;
         let with: String = sharing.iter().map(|other| format!(", with {}", other.name)).collect();
@@ -69,7 +69,10 @@ impl<'a> Adapters<'a> {
             Some((limit, true)) => ("yes", format!("the path's {} can carry {ports}", gbps(limit))),
             Some((limit, false)) => (
                 "unknown",
-                format!("what is visible of the path has {}, enough for {ports}", gbps(limit)),
+                format!(
+                    "only part of the path is visible; that part carries {}, enough for {ports}",
+                    gbps(limit)
+                ),
             ),
             None => ("unknown", format!("it is unknown whether the path can carry {ports}")),
         };
@@ -86,7 +89,7 @@ impl<'a> Adapters<'a> {
             "yes" if self.is_partial => text += "; ports that -C or -P left out are not counted",
             _ => {}
         }
-        Some(Fit { verdict, needed, capacity: capacity.map(|it| it.0), text })
+        Some(BandwidthVerdict { verdict, needed, capacity: capacity.map(|it| it.0), text })
     }
 
     fn sheet(&self, adapter: &Adapter) -> Sheet {

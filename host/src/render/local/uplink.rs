@@ -68,7 +68,7 @@ pub fn describe(sheet: &mut Sheet, tree: &Tree, uplink: &Uplink<'_>) {
         sheet.add(
             "Parent",
             Tone::Plain,
-            format!("{}, by which this virtual function is judged", parent.address),
+            format!("{}; this virtual function uses that device's PCIe link", parent.address),
         );
     }
     match bus(uplink) {
@@ -82,7 +82,7 @@ pub fn describe(sheet: &mut Sheet, tree: &Tree, uplink: &Uplink<'_>) {
             let why = if uplink.link.is_some() {
                 "it shows no link"
             } else {
-                "no register in sight tells the running clock"
+                "its current clock speed cannot be read"
             };
             sheet.add("Uplink", Tone::Plain, format!("{kind}, capable of {capable}; {why}"));
         }
