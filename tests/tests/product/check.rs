@@ -348,7 +348,7 @@ fn what_was_not_read_is_neither_broken_nor_a_pass() {
     unread
         .sim("check")
         .shows("unicast routes (972 pairs)")
-        .shows("credit loops the known routes have no credit loop")
+        .shows("credit loops none is among the known routes")
         .never("no credit loop");
     let manager_unseen =
         three_leaves("subnet_manager = 'host-9'\nfaults = [{ node = 'host-9', silent = true }]");
