@@ -100,11 +100,13 @@ fn selected_ports<D: SubnetAgent>(
     select: PortNumber,
 ) -> Result<impl Iterator<Item = PortNumber> + Clone + use<D>, Status> {
     let (node, switch) = (device.node_info(arrival), device.switch_info());
-    let has_counters = move |port| port_agent(Decision::Run(()), &node, switch.as_ref(), port);
+    let has_counters = |port| port_agent(Decision::Run(()), &node, switch.as_ref(), port);
     let numbers = match select {
-        PortNumber::ALL if plan.all_port_select().is_run() => 0..=node.port_count(),
+        PortNumber::ALL if plan.all_port_select().is_run() => {
+            u8::from(!has_counters(PortNumber::MANAGEMENT).is_run())..=node.port_count()
+        }
         PortNumber::MANAGEMENT if !node.is_switch() => arrival.0..=arrival.0,
         port => allowed(has_counters(port)).map(|()| port.0..=port.0)?,
     };
-    Ok(numbers.map(PortNumber).filter(move |&port| has_counters(port).is_run()))
+    Ok(numbers.map(PortNumber))
 }

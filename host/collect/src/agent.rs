@@ -203,18 +203,31 @@ impl<'s> Pma<'s> {
         self.ask(A::default()).await
     }
 
-    pub async fn counters<A: CounterAttribute>(&self, port: PortNumber) -> Reading<A> {
-        Ok(self.of_port(A::ID, port).await?.data())
+    pub fn counters<A: CounterAttribute>(
+        &self,
+        port: PortNumber,
+    ) -> impl Future<Output = Reading<A>> {
+        self.of_port(A::ID, port, Mad::data)
     }
 
-    /// Asks for any InfiniBand attribute of one port. All have their PortSelect in the same place.
-    pub async fn of_port(&self, id: AttributeId, port: PortNumber) -> Reading<Mad> {
-        let mut request = Mad::request(Class::PERFORMANCE, Method::GET, id, 0);
-        request.set_data(&PortCounters::request(port, CounterSet::EMPTY));
-        let reply = self.send(request).await?;
+    /// Asks for any InfiniBand attribute of one port, and has `take` pick from the reply what is wanted.
+    pub async fn of_port<T>(
+        &self,
+        id: AttributeId,
+        port: PortNumber,
+        take: impl FnOnce(&Mad) -> T,
+    ) -> Reading<T> {
+        let reply = {
+            // All of them have their PortSelect in the same place.
+            let mut request =
+                performance_request(Method::GET, &PortCounters::request(port, CounterSet::EMPTY));
+            request.header.set_attribute_id(id);
+            self.0.ask(Class::PERFORMANCE, &request)
+        };
+        let reply = reply.await?;
         // Some drivers leave the field at 0.
         if [port, PortNumber(0)].contains(&reply.data::<PortCounters>().port()) {
-            Ok(reply)
+            Ok(take(&reply))
         } else {
             let attribute = AttributeRef::new(Class::PERFORMANCE, id);
             Err(Failure { attribute, cause: Cause::Nonsense }.into())

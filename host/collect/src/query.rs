@@ -77,13 +77,11 @@ impl Survey<'_> {
                     // It holds no key, so the snapshot's copy is whole.
                     (_, AttributeId::CLASS_PORT_INFO) => answer.data.clone(),
                     (Some(Technology::InfiniBand), id) => {
-                        let reply = pma.of_port(id, port).await?;
-                        Ok(reply
-                            .payload()
-                            .iter()
-                            .copied()
-                            .take(self.session.intact_data())
-                            .collect())
+                        let intact = self.session.intact_data();
+                        pma.of_port(id, port, |reply| {
+                            reply.payload().iter().copied().take(intact).collect()
+                        })
+                        .await
                     }
                     (_, PortStatus::ID) => {
                         pma.omni_path(omni_path::Mad::status_request(port, COMMON_LANES), payload)
