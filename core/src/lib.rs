@@ -35,6 +35,9 @@
     clippy::unwrap_used
 )]
 
+// The macros name this crate as other crates do.
+extern crate self as madcap_core;
+
 // First, since the others use its macros.
 #[macro_use]
 pub mod wire;

@@ -93,6 +93,7 @@ pub fn serialize_layout<A: Layout, S: Serializer>(
     serializer.serialize_str(str::from_utf8(digits).map_err(Error::custom)?)
 }
 
+/// The other way round.
 pub fn deserialize_layout<'de, A: Layout, D: Deserializer<'de>>(from: D) -> Result<A, D::Error> {
     let parse = |text: &str| {
         let mut layout = A::new_zeroed();

@@ -1,5 +1,6 @@
 //! The congestion control agent (CCA).
 
+use super::fault::sound;
 use super::{
     Action, Agents, Arrival, CongestionSupport, Device, Discard, Outcome, allowed, supported, valid,
 };
@@ -13,7 +14,7 @@ use crate::wire::{
 impl<const TRAPS: usize> Agents<TRAPS> {
     pub(super) fn serve_congestion(
         &mut self,
-        device: &mut impl Device,
+        device: &mut (impl Device + ?Sized),
         arrival: Arrival,
         mad: &mut Mad,
     ) -> Outcome {
@@ -26,7 +27,9 @@ impl<const TRAPS: usize> Agents<TRAPS> {
             _ => return Outcome::Answered(Err(Status::UNSUPPORTED_METHOD)),
         };
         let mut key = device.cc_key(self.port).unwrap_or_default();
-        if [Key::NONE, mad.cc_key()].contains(&key.cc_key()) {
+        if let Err(status) = sound(device) {
+            return Outcome::Answered(Err(status));
+        } else if [Key::NONE, mad.cc_key()].contains(&key.cc_key()) {
             self.cc_key_lease.stop();
         } else if is_set || key.is_protected() {
             key.set_violations(key.violations().saturating_add(1));
@@ -56,7 +59,7 @@ struct Request {
 }
 
 impl Request {
-    fn serve(&self, device: &mut impl Device, mad: &mut Mad) -> Result<(), Status> {
+    fn serve(&self, device: &mut (impl Device + ?Sized), mad: &mut Mad) -> Result<(), Status> {
         match mad.header.attribute_id() {
             AttributeId::CONGESTION_KEY_INFO => return self.key(device, mad),
             AttributeId::SWITCH_CONGESTION_SETTING => return self.switch_setting(device, mad),
@@ -72,13 +75,13 @@ impl Request {
                 mad.set_data(&timestamp);
             }
             AttributeId::CONGESTION_LOG if self.node.is_switch() => {
-                let mut log = supported(device.take_switch_log())?;
+                let mut log = supported(sound(device)?.take_switch_log())?;
                 log.set_log_type(LogType::SWITCH);
                 log.set_timestamp(self.ticks);
                 mad.set_log(&log);
             }
             AttributeId::CONGESTION_LOG => {
-                let mut log = supported(device.take_adapter_log(self.port))?;
+                let mut log = supported(sound(device)?.take_adapter_log(self.port))?;
                 log.set_log_type(LogType::ADAPTER);
                 log.set_timestamp(self.ticks);
                 mad.set_log(&log);
@@ -88,7 +91,7 @@ impl Request {
         Ok(())
     }
 
-    fn key(&self, device: &mut impl Device, mad: &mut Mad) -> Result<(), Status> {
+    fn key(&self, device: &mut (impl Device + ?Sized), mad: &mut Mad) -> Result<(), Status> {
         let mut key = supported(device.cc_key(self.port))?;
         if self.is_set {
             let wanted: CongestionKeyInfo = mad.data();
@@ -96,13 +99,17 @@ impl Request {
             key.set_is_protected(wanted.is_protected());
             key.set_lease_period(wanted.lease_period());
             key.set_violations(if wanted.violations() == 0 { 0 } else { key.violations() });
-            device.set_cc_key(self.port, &key);
+            sound(device)?.set_cc_key(self.port, &key);
         }
         mad.set_data(&key);
         Ok(())
     }
 
-    fn switch_setting(&self, device: &mut impl Device, mad: &mut Mad) -> Result<(), Status> {
+    fn switch_setting(
+        &self,
+        device: &mut (impl Device + ?Sized),
+        mad: &mut Mad,
+    ) -> Result<(), Status> {
         allowed(congestion::switch_setting(&self.node))?;
         let mut setting = supported(device.switch_congestion())?;
         if self.is_set {
@@ -128,14 +135,18 @@ impl Request {
             setting.set_control_map(
                 setting.control_map() | SwitchControlMap(wanted.control_map().0 & 0x1F),
             );
-            device.set_switch_congestion(&setting);
+            sound(device)?.set_switch_congestion(&setting);
         }
         mad.set_data(&setting);
         Ok(())
     }
 
     /// Elements above NumPorts, and one of port 0 that means nothing, are ignored and read as 0.
-    fn port_settings(&self, device: &mut impl Device, mad: &mut Mad) -> Result<(), Status> {
+    fn port_settings(
+        &self,
+        device: &mut (impl Device + ?Sized),
+        mad: &mut Mad,
+    ) -> Result<(), Status> {
         allowed(congestion::switch_setting(&self.node))?;
         supported(device.port_congestion(PortNumber(1)))?;
         let (size, modifier) = (self.support.block_size, mad.header.modifier());
@@ -147,7 +158,7 @@ impl Request {
                 .is_run()
             {
                 if let Some(element) = wanted.get(index).filter(|_| self.is_set) {
-                    device.set_port_congestion(port, element);
+                    sound(device)?.set_port_congestion(port, element);
                 }
                 reply.set(index, device.port_congestion(port).unwrap_or_default());
             }
@@ -162,7 +173,11 @@ impl Request {
         supported(decision.into_result().ok())
     }
 
-    fn adapter_setting(&self, device: &mut impl Device, mad: &mut Mad) -> Result<(), Status> {
+    fn adapter_setting(
+        &self,
+        device: &mut (impl Device + ?Sized),
+        mad: &mut Mad,
+    ) -> Result<(), Status> {
         self.slows_its_own_flows()?;
         let mut setting = supported(device.adapter_congestion(self.port))?;
         if self.is_set {
@@ -174,13 +189,17 @@ impl Request {
             }
             setting.set_port_control(wanted.port_control());
             setting.set_control_map(setting.control_map() | wanted.control_map());
-            device.set_adapter_congestion(self.port, &setting);
+            sound(device)?.set_adapter_congestion(self.port, &setting);
         }
         mad.set_data(&setting);
         Ok(())
     }
 
-    fn control_table(&self, device: &mut impl Device, mad: &mut Mad) -> Result<(), Status> {
+    fn control_table(
+        &self,
+        device: &mut (impl Device + ?Sized),
+        mad: &mut Mad,
+    ) -> Result<(), Status> {
         self.slows_its_own_flows()?;
         let capacity = allowed(congestion::control_table(&self.support.info))?;
         valid(mad.header.modifier() < self.support.info.control_table_cap().into())?;
@@ -190,8 +209,8 @@ impl Request {
             let wanted: ControlTableBlock = mad.data();
             valid(wanted.limit() < capacity)?;
             first.set_limit(wanted.limit());
-            device.set_control_table(self.port, 0, &first);
-            device.set_control_table(self.port, index, &wanted);
+            sound(device)?.set_control_table(self.port, 0, &first);
+            sound(device)?.set_control_table(self.port, index, &wanted);
         }
         let mut block = supported(device.control_table(self.port, index))?;
         block.set_limit(first.limit());

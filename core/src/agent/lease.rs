@@ -2,12 +2,16 @@
 
 use core::time::Duration;
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Lease {
     end: Option<Duration>,
 }
 
 impl Lease {
+    pub const fn new() -> Self {
+        Self { end: None }
+    }
+
     /// A wrong key starts the lease, unless it is running. A period of 0 never ends.
     pub fn start(&mut self, now: Duration, seconds: u16) {
         if self.end.is_none() && seconds > 0 {

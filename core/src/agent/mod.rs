@@ -51,8 +51,11 @@
 //! ```
 
 mod congestion;
+mod custom;
 mod directed;
+mod fault;
 mod lease;
+pub mod omni_path;
 mod performance;
 mod port_info;
 mod subnet;
@@ -62,14 +65,21 @@ mod traps;
 
 use core::time::Duration;
 
+pub use custom::{CustomAnswer, CustomRequest};
 use directed::Hop;
+pub use fault::Fault;
+use fault::sound;
 use lease::Lease;
 pub use traits::{CongestionAgent, CongestionSupport, Device, PerformanceAgent, SubnetAgent};
 pub use traps::Change;
 use traps::Traps;
 
 use crate::policy::{Decision, Skip};
-use crate::wire::{Class, Header, Lid, Mad, Method, NodeInfo, PortNumber, PortState, Status};
+use crate::requester::Address;
+use crate::wire::{
+    Class, Header, Lid, Mad, Method, NodeInfo, PKey, PortNumber, PortState, Status,
+    SwitchCongestionLog,
+};
 
 /// How and when a MAD came in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,12 +92,18 @@ pub struct Arrival {
     pub source: Lid,
     /// The time since any fixed moment.
     pub time: Duration,
+    /// The queue pair that sent it, if that is not the well-known one of its class.
+    pub source_queue_pair: Option<u32>,
+    /// The service level of its packet.
+    pub service_level: u8,
+    /// The partition of its packet, if that is not the management one.
+    pub p_key: Option<PKey>,
 }
 
 impl Arrival {
-    /// An arrival by `port`, from `source`, at `time`.
+    /// An arrival by `port`, from `source`, at `time`. Set the other fields if you know them.
     pub const fn new(port: PortNumber, source: Lid, time: Duration) -> Self {
-        Self { port, source, time }
+        Self { port, source, time, source_queue_pair: None, service_level: 0, p_key: None }
     }
 }
 
@@ -108,6 +124,21 @@ pub enum Action {
     Done,
     /// Drop it.
     Discard(Discard),
+}
+
+impl Action {
+    /// Where to send `mad`, which came in as `arrival` says. `None` if it is not to be sent.
+    pub fn address(self, arrival: &Arrival, mad: &Mad) -> Option<Address> {
+        let mut address = match self {
+            Self::Reply => Address::new(mad.header.class(), arrival.source),
+            Self::Route(lid) => Address::new(mad.header.class(), lid),
+            Self::Forward(_) => return Some(Address::DIRECTED),
+            Self::Deliver | Self::Done | Self::Discard(_) => return None,
+        };
+        (address.service_level, address.p_key) = (arrival.service_level, arrival.p_key);
+        address.queue_pair = arrival.source_queue_pair.unwrap_or(address.queue_pair);
+        Some(address)
+    }
 }
 
 /// Why a MAD is dropped without a reply.
@@ -162,6 +193,7 @@ pub struct Agents<const TRAPS: usize = 4> {
 }
 
 /// How an agent dealt with a request that was addressed to it.
+#[derive(Clone, Copy)]
 enum Outcome {
     Answered(Result<(), Status>),
     Unanswered(Action),
@@ -172,17 +204,17 @@ impl<const TRAPS: usize> Agents<TRAPS> {
     ///
     /// The keys that guard a request are that port's. So agents on any other port discard every
     /// MAD as [`Discard::NoSuchPort`], as do an adapter's for a MAD that came in by another port.
-    pub fn new(port: PortNumber) -> Self {
-        Self {
-            port,
-            m_key_lease: Lease::default(),
-            cc_key_lease: Lease::default(),
-            traps: Traps::default(),
-        }
+    pub const fn new(port: PortNumber) -> Self {
+        Self { port, m_key_lease: Lease::new(), cc_key_lease: Lease::new(), traps: Traps::new() }
     }
 
     /// Takes a MAD that has come in, and turns it in place into whatever goes out.
-    pub fn respond(&mut self, device: &mut impl Device, arrival: Arrival, mad: &mut Mad) -> Action {
+    pub fn respond(
+        &mut self,
+        device: &mut (impl Device + ?Sized),
+        arrival: Arrival,
+        mad: &mut Mad,
+    ) -> Action {
         let node = device.node_info(arrival.port);
         if !self.serves(&node, arrival.port) {
             return Action::Discard(Discard::NoSuchPort);
@@ -193,7 +225,9 @@ impl<const TRAPS: usize> Agents<TRAPS> {
         {
             return action;
         }
-        match self.answer(device, arrival, mad) {
+        let action = self.answer(device, arrival, mad);
+        self.traps.collect(device, self.port);
+        match action {
             Action::Reply if is_directed => directed::turn_back(&node, mad.smp_mut()),
             action => action,
         }
@@ -201,7 +235,12 @@ impl<const TRAPS: usize> Agents<TRAPS> {
 
     /// Takes a directed SMP from the software on this node, request or reply, and makes its first
     /// hop. One that is addressed to the node itself is answered.
-    pub fn originate(&mut self, device: &mut impl Device, now: Duration, mad: &mut Mad) -> Action {
+    pub fn originate(
+        &mut self,
+        device: &mut (impl Device + ?Sized),
+        now: Duration,
+        mad: &mut Mad,
+    ) -> Action {
         let node = device.node_info(self.port);
         if !self.serves(&node, self.port) {
             Action::Discard(Discard::NoSuchPort)
@@ -215,22 +254,49 @@ impl<const TRAPS: usize> Agents<TRAPS> {
     }
 
     /// Applies a change to the device, and raises the trap that tells the subnet manager of it.
-    pub fn report(&mut self, device: &mut impl SubnetAgent, change: Change) {
+    /// If the device has a [`fault`](SubnetAgent::fault) afterwards, report the change again later.
+    pub fn report(&mut self, device: &mut (impl SubnetAgent + ?Sized), change: Change) {
         if self.serves(&device.node_info(self.port), self.port) {
-            self.traps.report(device, self.port, change);
+            device.clear_fault();
+            let _ = self.traps.report(device, self.port, change);
         }
     }
 
     /// Ends the leases that have run out. If a trap is due, it puts that in `mad`, and returns
-    /// the LID to send it to.
-    pub fn poll(&mut self, device: &mut impl Device, now: Duration, mad: &mut Mad) -> Option<Lid> {
-        // Agents that serve no port never have a deadline, and must not ask for that port.
+    /// the LID to send it to. [`poll_addressed`](Self::poll_addressed) gives the service level too.
+    pub fn poll(
+        &mut self,
+        device: &mut (impl Device + ?Sized),
+        now: Duration,
+        mad: &mut Mad,
+    ) -> Option<Lid> {
+        self.poll_addressed(device, now, mad).map(|address| address.lid)
+    }
+
+    /// Like [`poll`](Self::poll), and returns the whole address of the subnet manager.
+    pub fn poll_addressed(
+        &mut self,
+        device: &mut (impl Device + ?Sized),
+        now: Duration,
+        mad: &mut Mad,
+    ) -> Option<Address> {
+        // Agents that serve no port must not ask for that port.
+        if !self.serves(&device.node_info(self.port), self.port) {
+            return None;
+        }
+        device.clear_fault();
+        self.traps.collect(device, self.port);
         self.next_deadline()?;
         self.end_leases(device, now);
         let info = device.port_info(self.port);
         // As in Linux's drivers, an adapter's trap waits until its port is Active.
         let may_send = info.state() == PortState::ACTIVE || device.switch_info().is_some();
-        self.traps.poll(&info, now, mad).filter(|_| may_send)
+        if device.fault().is_some() {
+            self.traps.postpone(now);
+            return None;
+        }
+        let manager = self.traps.poll(&info, now, mad).filter(|_| may_send)?;
+        Some(Address { service_level: info.master_sm_sl(), ..Address::new(Class::SUBNET, manager) })
     }
 
     /// When [`poll`](Self::poll) next has something to do. It may be in the past.
@@ -247,26 +313,40 @@ impl<const TRAPS: usize> Agents<TRAPS> {
 
     /// A lease that runs out lifts the protection and keeps the key, so that a manager that has
     /// lost the key can read it.
-    fn end_leases(&mut self, device: &mut impl Device, now: Duration) {
+    fn end_leases(&mut self, device: &mut (impl Device + ?Sized), now: Duration) {
+        /// How many seconds later to try again, if the device failed.
+        const RETRY: u16 = 1;
         if self.m_key_lease.has_run_out(now) {
             let mut info = device.port_info(self.port);
             info.set_m_key_protect_bits(0);
-            device.set_port_info(self.port, &info);
+            let _ = sound(device).map(|device| device.set_port_info(self.port, &info));
+            if device.fault().is_some() {
+                self.m_key_lease.start(now, RETRY);
+            }
         }
-        if self.cc_key_lease.has_run_out(now)
-            && let Some(mut key) = device.cc_key(self.port)
-        {
-            key.set_is_protected(false);
-            device.set_cc_key(self.port, &key);
+        if self.cc_key_lease.has_run_out(now) {
+            if let Some(mut key) = device.cc_key(self.port) {
+                key.set_is_protected(false);
+                let _ = sound(device).map(|device| device.set_cc_key(self.port, &key));
+            }
+            if device.fault().is_some() {
+                self.cc_key_lease.start(now, RETRY);
+            }
         }
     }
 
-    fn answer(&mut self, device: &mut impl Device, arrival: Arrival, mad: &mut Mad) -> Action {
+    fn answer(
+        &mut self,
+        device: &mut (impl Device + ?Sized),
+        arrival: Arrival,
+        mad: &mut Mad,
+    ) -> Action {
         let (class, method) = (mad.header.class(), mad.header.method());
         let is_repress = method == Method::TRAP_REPRESS && class.is_subnet();
         if (method.is_response() && !is_repress) || method == Method::TRAP {
             return Action::Deliver;
         }
+        device.clear_fault();
         self.end_leases(device, arrival.time);
         let known_version = mad.header.base_version() == Header::BASE_VERSION
             && mad.header.class_version() == class.version();
@@ -283,9 +363,28 @@ impl<const TRAPS: usize> Agents<TRAPS> {
             }
             _ => Outcome::Unanswered(Action::Deliver),
         };
-        match outcome {
+        let is_unclaimed = match outcome {
+            Outcome::Answered(result) => result == Err(Status::UNSUPPORTED_ATTRIBUTE),
+            Outcome::Unanswered(action) => {
+                action == Action::Deliver
+                    && !class.is_subnet()
+                    && mad.header.base_version() == Header::BASE_VERSION
+            }
+        };
+        match if is_unclaimed { custom::offer(device, arrival, mad, outcome) } else { outcome } {
             Outcome::Answered(result) => {
-                mad.header.answer(result.err().unwrap_or(Status::OK));
+                let fault = sound(device).err();
+                if fault.is_some() {
+                    // Whatever is there may rest on a read that failed.
+                    custom::attribute_bytes(mad).fill(0);
+                    if class == Class::CONGESTION {
+                        mad.set_log(&SwitchCongestionLog::default());
+                    }
+                }
+                mad.header.answer(fault.or(result.err()).unwrap_or(Status::OK));
+                if ![Method::GET, Method::SET].contains(&method) && is_unclaimed {
+                    mad.header.set_method(Method(method.0 | 0x80));
+                }
                 Action::Reply
             }
             Outcome::Unanswered(action) => action,

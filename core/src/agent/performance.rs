@@ -1,5 +1,6 @@
 //! The performance management agent (PMA).
 
+use super::fault::sound;
 use super::{PerformanceAgent, SubnetAgent, allowed, supported};
 use crate::policy::Decision;
 use crate::policy::performance::{Plan, port_agent};
@@ -10,7 +11,7 @@ use crate::wire::{
 
 pub(super) fn serve<D>(device: &mut D, arrival: PortNumber, mad: &mut Mad) -> Result<(), Status>
 where
-    D: SubnetAgent + PerformanceAgent,
+    D: SubnetAgent + PerformanceAgent + ?Sized,
 {
     let info = supported(device.performance_info())?;
     let plan = Plan::new(&info);
@@ -43,7 +44,7 @@ fn counters<A, D>(
 ) -> Result<(), Status>
 where
     A: CounterAttribute,
-    D: SubnetAgent + PerformanceAgent,
+    D: SubnetAgent + PerformanceAgent + ?Sized,
 {
     let request: A = mad.data();
     let ports = selected_ports(device, arrival, plan, request.port())?;
@@ -57,7 +58,7 @@ where
         let mut sum = 0_u64;
         for port in ports.clone() {
             if clear.contains(counter) {
-                device.clear_counter(port, counter);
+                sound(device)?.clear_counter(port, counter);
             }
             sum = sum.saturating_add(device.counter(port, counter));
         }
@@ -75,7 +76,7 @@ fn counter_group<D>(
     mad: &mut Mad,
 ) -> Result<(), Status>
 where
-    D: SubnetAgent + PerformanceAgent,
+    D: SubnetAgent + PerformanceAgent + ?Sized,
 {
     let (port, select) = group.selection(mad);
     let ports = selected_ports(device, arrival, plan, port)?;
@@ -83,7 +84,9 @@ where
     let clear = if mad.header.method() == Method::SET { select } else { 0 };
     group.fill(mad, |place| {
         ports.clone().fold(0, |sum: u64, port| {
-            if clear.checked_shr(place as u32).is_some_and(|bits| bits & 1 != 0) {
+            if clear.checked_shr(place as u32).is_some_and(|bits| bits & 1 != 0)
+                && let Ok(device) = sound(device)
+            {
                 device.clear_group_counter(port, group, place);
             }
             sum.saturating_add(device.group_counter(port, group, place))
@@ -93,7 +96,7 @@ where
 }
 
 /// The ports that a request's PortSelect stands for.
-fn selected_ports<D: SubnetAgent>(
+fn selected_ports<D: SubnetAgent + ?Sized>(
     device: &D,
     arrival: PortNumber,
     plan: Plan,

@@ -1,5 +1,6 @@
 //! The subnet management agent (SMA): its key, and its answers to a Get.
 
+use super::fault::sound;
 use super::{Action, Agents, Arrival, Discard, Outcome, SubnetAgent, allowed, supported};
 use crate::policy::tables::{self, Owner};
 use crate::policy::{Capabilities, Decision, Skip, link, multicast, unicast};
@@ -8,7 +9,7 @@ use crate::wire::{AttributeId, Block, Key, Layout, Mad, Method, NodeInfo, PortNu
 impl<const TRAPS: usize> Agents<TRAPS> {
     pub(super) fn serve_subnet(
         &mut self,
-        device: &mut impl SubnetAgent,
+        device: &mut (impl SubnetAgent + ?Sized),
         arrival: Arrival,
         mad: &mut Mad,
     ) -> Outcome {
@@ -20,8 +21,14 @@ impl<const TRAPS: usize> Agents<TRAPS> {
             attribute == AttributeId::PORT_INFO && node.governing_port(port) != self.port
         });
         for port in [self.port].into_iter().chain(other) {
-            if !self.admits(device, port, arrival, mad) {
-                return Outcome::Unanswered(Action::Discard(Discard::BadKey));
+            match self.admits(device, port, arrival, mad) {
+                Ok(true) => {}
+                Ok(false) => return Outcome::Unanswered(Action::Discard(Discard::BadKey)),
+                // The trap will be sent again, and so will its repress.
+                Err(_) if method == Method::TRAP_REPRESS => {
+                    return Outcome::Unanswered(Action::Done);
+                }
+                Err(status) => return Outcome::Answered(Err(status)),
             }
         }
         if attribute == AttributeId::SM_INFO
@@ -47,12 +54,13 @@ impl<const TRAPS: usize> Agents<TRAPS> {
     /// Checks the request's M_Key against that of `port`.
     fn admits(
         &mut self,
-        device: &mut impl SubnetAgent,
+        device: &mut (impl SubnetAgent + ?Sized),
         port: PortNumber,
         arrival: Arrival,
         mad: &Mad,
-    ) -> bool {
+    ) -> Result<bool, Status> {
         let mut info = device.port_info(port);
+        sound(device)?;
         let has_key = [Key::NONE, mad.smp().subnet.m_key()].contains(&info.m_key());
         let is_open = mad.header.method() == Method::GET && info.m_key_protect_bits() < 2;
         if has_key && port == self.port {
@@ -66,7 +74,7 @@ impl<const TRAPS: usize> Agents<TRAPS> {
                 self.m_key_lease.start(arrival.time, info.m_key_lease_period());
             }
         }
-        has_key || is_open
+        Ok(has_key || is_open)
     }
 }
 
@@ -77,7 +85,7 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub fn get(&self, device: &impl SubnetAgent, mad: &mut Mad) -> Result<(), Status> {
+    pub fn get(&self, device: &(impl SubnetAgent + ?Sized), mad: &mut Mad) -> Result<(), Status> {
         let modifier = mad.header.modifier();
         match mad.header.attribute_id() {
             AttributeId::NODE_DESCRIPTION => mad.set_data(&device.node_description()),
@@ -123,7 +131,11 @@ impl Request {
         if self.node.has_port(port) { Ok(port) } else { Err(Status::BAD_VALUE) }
     }
 
-    pub fn capabilities(&self, device: &impl SubnetAgent, port: PortNumber) -> Capabilities {
+    pub fn capabilities(
+        &self,
+        device: &(impl SubnetAgent + ?Sized),
+        port: PortNumber,
+    ) -> Capabilities {
         Capabilities::of(&device.port_info(self.node.governing_port(port)))
     }
 
@@ -131,7 +143,7 @@ impl Request {
     /// the number of its entries that exist.
     pub fn block(
         &self,
-        device: &impl SubnetAgent,
+        device: &(impl SubnetAgent + ?Sized),
         attribute: AttributeId,
         modifier: u32,
     ) -> Result<(Block, usize), Status> {

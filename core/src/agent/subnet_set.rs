@@ -2,6 +2,7 @@
 
 use zerocopy::{transmute, transmute_mut};
 
+use super::fault::sound;
 use super::port_info::{self, Context};
 use super::subnet::Request;
 use super::{SubnetAgent, allowed, supported, valid};
@@ -14,7 +15,11 @@ use crate::wire::{
 
 impl Request {
     /// Carries out a Set, and answers with what the device now holds.
-    pub fn set(&self, device: &mut impl SubnetAgent, mad: &mut Mad) -> Result<(), Status> {
+    pub fn set(
+        &self,
+        device: &mut (impl SubnetAgent + ?Sized),
+        mad: &mut Mad,
+    ) -> Result<(), Status> {
         let modifier = mad.header.modifier();
         let capabilities = self.capabilities(device, self.arrival);
         match mad.header.attribute_id() {
@@ -22,12 +27,12 @@ impl Request {
             AttributeId::NODE_DESCRIPTION
                 if capabilities.has2(CapabilityMask2::SET_NODE_DESCRIPTION) =>
             {
-                device.set_node_description(&mad.data());
+                sound(device)?.set_node_description(&mad.data());
             }
             AttributeId::SWITCH_INFO => {
                 let has_top = capabilities.has(CapabilityMask::MULTICAST_FDB_TOP);
                 let info = switch_info(supported(device.switch_info())?, &mad.data(), has_top)?;
-                device.set_switch_info(&info);
+                sound(device)?.set_switch_info(&info);
             }
             AttributeId::VENDOR_PORT_INFO => {
                 allowed(link::vendor_port_info(&self.node))?;
@@ -36,20 +41,25 @@ impl Request {
                 valid(info.speed_supported().contains(wanted.speed_enabled()))?;
                 info.set_state_change_enable(wanted.state_change_enable());
                 info.set_speed_enabled(wanted.speed_enabled());
-                device.set_vendor_port_info(port, &info);
+                sound(device)?.set_vendor_port_info(port, &info);
             }
             attribute => {
                 let (block, entries) = self.block(device, attribute, modifier)?;
                 // Other bits ask for several ports at once, which is not advertised.
                 valid(!self.node.is_switch() || block.modifier() == modifier)?;
                 let old = supported(device.block(block))?;
-                device.set_block(block, &self.writable(block, entries, old, mad.smp().data));
+                sound(device)?
+                    .set_block(block, &self.writable(block, entries, old, mad.smp().data));
             }
         }
         self.get(device, mad)
     }
 
-    fn set_port_info(&self, device: &mut impl SubnetAgent, mad: &mut Mad) -> Result<(), Status> {
+    fn set_port_info(
+        &self,
+        device: &mut (impl SubnetAgent + ?Sized),
+        mad: &mut Mad,
+    ) -> Result<(), Status> {
         let modifier = mad.header.modifier();
         let port = self.port(modifier)?;
         // The other ports of an adapter may be in other subnets, so they are only shown.
@@ -64,8 +74,10 @@ impl Request {
         };
         let merged = port_info::merge(device.port_info(port), &mad.data(), &context);
         if let Ok((info, restart)) = &merged {
-            device.set_port_info(port, info);
-            restart.iter().for_each(|&next| device.restart_link(port, next));
+            sound(device)?.set_port_info(port, info);
+            if let Some(next) = *restart {
+                sound(device)?.restart_link(port, next);
+            }
         }
         // A refusal too shows what the port holds.
         self.get(device, mad)?;

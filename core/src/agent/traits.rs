@@ -3,10 +3,11 @@
 //! Every `port` is one that [`SubnetAgent::node_info`] says the node has. A setter is only called
 //! for something that the matching getter has, with a value that has been checked.
 
+use super::{CustomAnswer, CustomRequest, Fault};
 use crate::policy::congestion::BlockSize;
 use crate::wire::{
     AdapterCongestionLog, AdapterCongestionSetting, Block, ClassPortInfo, CongestionInfo,
-    CongestionKeyInfo, ControlTableBlock, Counter, CounterGroup, NodeDescription, NodeInfo,
+    CongestionKeyInfo, ControlTableBlock, Counter, CounterGroup, NodeDescription, NodeInfo, Notice,
     PhysicalState, PortCongestion, PortInfo, PortInfoExtended, PortNumber, SwitchCongestionLog,
     SwitchCongestionSetting, SwitchInfo, VendorPortInfo,
 };
@@ -68,6 +69,37 @@ pub trait SubnetAgent {
 
     /// Stores one block of a table.
     fn set_block(&mut self, _block: Block, _data: &[u8; 64]) {}
+
+    /// Answers a request that the agents would refuse as an unsupported attribute, or whose class
+    /// they do not serve.
+    ///
+    /// An SMP gets here only once it has passed the M_Key check, and a congestion request the CC_Key
+    /// check. As for any attribute, a Get passes without the key if the protection level lets it. Other
+    /// classes have no key that the agents know of.
+    fn answer_custom(&mut self, _request: &mut CustomRequest<'_>) -> CustomAnswer {
+        CustomAnswer::Unclaimed
+    }
+
+    /// Hands over the next notice that the agents behind `port` are to send as a trap.
+    ///
+    /// They ask after each MAD and in each [`poll`](super::Agents::poll), so call that once you have
+    /// queued one. They take one at a time, fill in who sends it, and repeat it until the subnet manager
+    /// represses it.
+    fn take_notice(&mut self, _port: PortNumber) -> Option<Notice> {
+        None
+    }
+
+    /// Whether any method of the three traits has failed since [`clear_fault`](Self::clear_fault),
+    /// or the device is busy. A method that fails notes that, and returns anything.
+    ///
+    /// From then on the agents call no setter, and the request gets the fault's status and no data.
+    /// Only [`node_info`](Self::node_info) must always be right, since replies are routed by it.
+    fn fault(&self) -> Option<Fault> {
+        None
+    }
+
+    /// Forgets a failure. The agents call this before each piece of work.
+    fn clear_fault(&mut self) {}
 }
 
 /// The counters behind a node's performance agent. The defaults describe a node that has none.

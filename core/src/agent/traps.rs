@@ -2,10 +2,11 @@
 
 use core::time::Duration;
 
+use super::fault::sound;
 use super::{Arrival, SubnetAgent};
 use crate::wire::{
     AttributeId, BadKeyTrap, CapabilityMask, Class, Layout, Lid, LinkStateTrap, LocalChangeTrap,
-    Mad, Method, NodeDescription, Notice, NoticeDetails, NoticeType, PortInfo, PortNumber, Smp,
+    Mad, Method, NodeDescription, Notice, NoticeDetails, PortInfo, PortNumber, Smp, Status,
     TrapNumber,
 };
 
@@ -29,42 +30,83 @@ pub enum Change {
 struct Pending {
     id: u32,
     notice: Notice,
+    /// Whether the device queued it, and not the agents.
+    is_custom: bool,
+    /// The lowest is sent next. Nothing moves in the queue, which spares a small device much code.
+    turn: i32,
 }
 
-#[derive(Debug, Default)]
+impl Pending {
+    fn is_own(&self, number: TrapNumber) -> bool {
+        !self.is_custom && self.notice.trap_number() == number
+    }
+}
+
+#[derive(Debug)]
 pub(super) struct Traps<const N: usize> {
-    /// The next to be sent comes first.
-    queue: heapless::Deque<Pending, N>,
+    queue: [Option<Pending>; N],
+    /// Whether one of them is the device's.
+    has_custom: bool,
     last_id: u32,
     quiet_until: Duration,
 }
 
 impl<const N: usize> Traps<N> {
-    pub fn report(&mut self, device: &mut impl SubnetAgent, port: PortNumber, change: Change) {
+    pub const fn new() -> Self {
+        Self {
+            queue: [const { None }; N],
+            has_custom: false,
+            last_id: 0,
+            quiet_until: Duration::ZERO,
+        }
+    }
+
+    /// Takes the device's next notice once the one before is done with. One at a time leaves room
+    /// for the agents' own, and lets the device decide what to drop in a flood.
+    pub fn collect(&mut self, device: &mut (impl SubnetAgent + ?Sized), port: PortNumber) {
+        // Only two of the agents' own traps do not give way to it.
+        if !self.has_custom
+            && (N > 2 || self.queue.iter().any(Option::is_none))
+            && let Some(mut notice) = device.take_notice(port)
+        {
+            if notice.is_generic() {
+                notice.set_producer_type(device.node_info(port).node_type().0.into());
+            }
+            self.add(notice, true);
+            self.has_custom = true;
+        }
+    }
+
+    pub fn report(
+        &mut self,
+        device: &mut (impl SubnetAgent + ?Sized),
+        port: PortNumber,
+        change: Change,
+    ) -> Result<(), Status> {
         let mut info = device.port_info(port);
         let mask = info.capability_mask();
         // One trap 144 stands for all changes since the last, so it keeps their flags.
-        let earlier =
-            self.queue.iter().find(|it| it.notice.trap_number() == TrapNumber::LOCAL_CHANGE);
+        let earlier = self.waiting().find(|it| it.is_own(TrapNumber::LOCAL_CHANGE));
         let mut local: LocalChangeTrap =
             earlier.map(|it| it.notice.details().decode()).unwrap_or_default();
         let announcing_bit = match change {
             Change::Link => {
-                let Some(mut switch) = device.switch_info() else { return };
+                let Some(mut switch) = device.switch_info() else { return Ok(()) };
                 switch.set_port_state_change(true);
-                device.set_switch_info(&switch);
+                sound(device)?.set_switch_info(&switch);
                 let mut trap = LinkStateTrap::default();
                 trap.set_switch_lid(info.lid());
-                return self.raise(device, port, TrapNumber::LINK_STATE, &trap);
+                self.raise(device, port, TrapNumber::LINK_STATE, &trap);
+                return Ok(());
             }
-            Change::Manager(runs) if runs == mask.contains(CapabilityMask::IS_SM) => return,
+            Change::Manager(runs) if runs == mask.contains(CapabilityMask::IS_SM) => return Ok(()),
             Change::Manager(runs) => {
                 info.set_capability_mask(mask.with(CapabilityMask::IS_SM, runs));
-                device.set_port_info(port, &info);
+                sound(device)?.set_port_info(port, &info);
                 CapabilityMask::CAPABILITY_MASK_NOTICE
             }
             Change::Description(description) => {
-                device.set_node_description(&description);
+                sound(device)?.set_node_description(&description);
                 local.set_other_local_changes(true);
                 local.set_description_changed(true);
                 CapabilityMask::OTHER_LOCAL_CHANGES_NOTICE
@@ -76,11 +118,12 @@ impl<const N: usize> Traps<N> {
             local.set_capability_mask2(info.capability_mask2());
             self.raise(device, port, TrapNumber::LOCAL_CHANGE, &local);
         }
+        Ok(())
     }
 
     pub fn report_bad_key(
         &mut self,
-        device: &impl SubnetAgent,
+        device: &(impl SubnetAgent + ?Sized),
         port: PortNumber,
         arrival: Arrival,
         smp: &Smp,
@@ -108,7 +151,7 @@ impl<const N: usize> Traps<N> {
 
     fn raise(
         &mut self,
-        device: &impl SubnetAgent,
+        device: &(impl SubnetAgent + ?Sized),
         port: PortNumber,
         number: TrapNumber,
         details: &impl Layout,
@@ -117,50 +160,56 @@ impl<const N: usize> Traps<N> {
         // A manager that has yet to find this port will read all about it then.
         if !info.capability_mask().contains(CapabilityMask::TRAP)
             || !info.master_sm_lid().is_unicast()
+            || device.fault().is_some()
         {
             return;
         }
-        let mut notice = Notice::default();
-        notice.set_is_generic(true);
-        notice.set_notice_type(match number {
-            TrapNumber::LINK_STATE => NoticeType::URGENT,
-            TrapNumber::BAD_M_KEY => NoticeType::SECURITY,
-            _ => NoticeType::INFORMATIONAL,
-        });
+        let mut notice = Notice::generic(number, NoticeDetails::new(details));
         notice.set_producer_type(device.node_info(port).node_type().0.into());
-        notice.set_trap_number(number);
         notice.set_issuer_lid(info.lid());
-        notice.set_details(NoticeDetails::new(details));
-
         // The new trap has a new id, so a repress that crosses it cannot hide the new event.
-        let is_bad_key = |it: &Pending| it.notice.trap_number() == TrapNumber::BAD_M_KEY;
         if number != TrapNumber::BAD_M_KEY {
-            self.remove(|it| it.notice.trap_number() == number);
-            if self.queue.is_full() {
-                self.remove(is_bad_key);
-            }
+            self.remove(|it| it.is_own(number));
         }
-        self.last_id = self.last_id.wrapping_add(1);
-        let pending = Pending { id: self.last_id, notice };
-        // A flood of wrong keys must not hold up other news, and is counted in PortInfo anyway.
-        let _ = if is_bad_key(&pending) {
-            self.queue.push_back(pending)
-        } else {
-            self.queue.push_front(pending)
-        };
+        self.add(notice, false);
     }
 
-    /// Removes the first trap that is `wanted`, and says whether there was one.
-    fn remove(&mut self, wanted: impl Fn(&Pending) -> bool) -> bool {
-        let mut found = false;
-        for _ in 0..self.queue.len() {
-            match self.queue.pop_front() {
-                Some(pending) if !found && wanted(&pending) => found = true,
-                Some(pending) => drop(self.queue.push_back(pending)),
-                None => {}
+    fn waiting(&self) -> impl Iterator<Item = &Pending> {
+        self.queue.iter().flatten()
+    }
+
+    /// A turn before all others, and one after. It takes years of repeats to use them up.
+    fn turns(&self) -> (i32, i32) {
+        let (first, last) = self
+            .waiting()
+            .fold((0, 0), |(first, last), it| (it.turn.min(first), it.turn.max(last)));
+        (first.saturating_sub(1), last.saturating_add(1))
+    }
+
+    fn add(&mut self, notice: Notice, is_custom: bool) {
+        self.last_id = self.last_id.wrapping_add(1);
+        let (first, last) = self.turns();
+        let mut pending = Pending { id: self.last_id, notice, is_custom, turn: last };
+        // A flood of wrong keys must not hold up other news, and is counted in PortInfo anyway.
+        if !pending.is_own(TrapNumber::BAD_M_KEY) {
+            pending.turn = first;
+            if self.queue.iter().all(Option::is_some) {
+                self.remove(|it| it.is_own(TrapNumber::BAD_M_KEY));
             }
         }
-        found
+        if let Some(place) = self.queue.iter_mut().find(|place| place.is_none()) {
+            *place = Some(pending);
+        }
+    }
+
+    /// Removes one trap that is `wanted`, and says whether there was one.
+    fn remove(&mut self, wanted: impl Fn(&Pending) -> bool) -> bool {
+        let removed = self
+            .queue
+            .iter_mut()
+            .find_map(|place| place.take_if(|it| wanted(it)).map(|it| it.is_custom));
+        self.has_custom &= removed != Some(true);
+        removed.is_some()
     }
 
     /// Ends the trap that `repress` answers, and says whether there was one.
@@ -175,18 +224,33 @@ impl<const N: usize> Traps<N> {
     }
 
     pub fn next_deadline(&self) -> Option<Duration> {
-        (!self.queue.is_empty()).then_some(self.quiet_until)
+        self.waiting().next().map(|_| self.quiet_until)
+    }
+
+    /// Puts off the next trap, whose address cannot be read now.
+    pub fn postpone(&mut self, now: Duration) {
+        self.quiet_until = self.quiet_until.max(now.saturating_add(pause(0)));
     }
 
     pub fn poll(&mut self, info: &PortInfo, now: Duration, mad: &mut Mad) -> Option<Lid> {
         self.next_deadline().filter(|&due| due <= now)?;
-        let pending = self.queue.pop_front()?;
+        let last = self.turns().1;
+        let pending = self.queue.iter_mut().flatten().min_by_key(|it| it.turn)?;
+        pending.turn = last;
+        // A device may queue a notice before its port has a LID.
+        if pending.is_custom {
+            pending.notice.set_issuer_lid(info.lid());
+        }
         *mad = Mad::request(Class::SUBNET, Method::TRAP, AttributeId::NOTICE, 0);
         mad.header.set_transaction_id(pending.id.into());
         mad.set_data(&pending.notice);
-        let _ = self.queue.push_back(pending);
-        let pause = Duration::from_nanos(4096 << info.subnet_timeout().max(SHORTEST_TIMEOUT));
-        self.quiet_until = now.saturating_add(pause);
+        self.quiet_until = now.saturating_add(pause(info.subnet_timeout()));
         Some(info.master_sm_lid()).filter(|lid| lid.is_unicast())
     }
+}
+
+/// The time that a SubnetTimeOut stands for. Doubling spares a small processor the code for a division.
+fn pause(timeout: u8) -> Duration {
+    let shortest = const { Duration::from_nanos(4096 << SHORTEST_TIMEOUT) };
+    (SHORTEST_TIMEOUT..timeout).fold(shortest, |time, _| time.saturating_add(time))
 }

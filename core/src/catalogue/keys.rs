@@ -7,7 +7,7 @@ use zerocopy::FromBytes;
 use super::{Format, Technology, data_offset, entries, of_header};
 use crate::wire::{
     AttributeId, Field, FieldKind, Header, Layout, LinkStateTrap, LocalChangeTrap, Notice,
-    TrapNumber,
+    PortErrorTrap, SystemGuidTrap, TrapNumber,
 };
 
 /// The bytes of `mad` that hold a key, or may. Each range lies within `mad`, and none is empty.
@@ -63,6 +63,10 @@ pub fn keyless_trap(mad: &[u8]) -> Option<&'static [Field]> {
     let (notice, _) = Notice::read_from_prefix(mad.get(data_offset(header)?..)?).ok()?;
     match notice.is_generic().then(|| notice.trap_number())? {
         TrapNumber::LINK_STATE => Some(LinkStateTrap::FIELDS),
+        TrapNumber::LINK_INTEGRITY
+        | TrapNumber::BUFFER_OVERRUN
+        | TrapNumber::FLOW_CONTROL_WATCHDOG => Some(PortErrorTrap::FIELDS),
+        TrapNumber::SYSTEM_IMAGE_GUID => Some(SystemGuidTrap::FIELDS),
         TrapNumber::LOCAL_CHANGE => Some(LocalChangeTrap::FIELDS),
         _ => None,
     }

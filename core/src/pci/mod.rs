@@ -49,5 +49,5 @@ pub use express::{
 };
 pub use function::{Function, Header, VirtualFunctions};
 pub use pcix::{BusMode, Pcix, PcixCommand, PcixSecondaryStatus, PcixStatus};
-pub use space::{ConfigSpace, Error};
+pub use space::{ConfigSpace, Error, over_bus};
 pub use walk::{Capability, capabilities, extended_capabilities};

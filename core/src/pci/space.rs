@@ -1,5 +1,6 @@
 //! Getting at a function's configuration space.
 
+use core::cell::Cell;
 use core::fmt;
 
 /// One function's configuration space. Nothing in this crate writes to it.
@@ -13,6 +14,46 @@ impl ConfigSpace for [u8] {
     fn read(&self, offset: u16) -> Option<u32> {
         self.get(offset.into()..)?.first_chunk().copied().map(u32::from_le_bytes)
     }
+}
+
+/// Lends `work` a space that is read over a bus, which may need `&mut` and may fail.
+///
+/// `read` gets an offset, which is a multiple of 4 below 4096. After its first error it is not called
+/// again, and that error takes the place of whatever `work` made of the rest.
+///
+/// ```
+/// use madcap_core::pci::{Function, over_bus};
+///
+/// let mut reads = 0;
+/// let bus = |offset| {
+///     reads += 1;
+///     if offset < 8 { Ok(0x1021_15B3) } else { Err("no acknowledge") }
+/// };
+/// assert_eq!(over_bus(bus, |space| Function::read(space)).err(), Some("no acknowledge"));
+/// assert!(reads <= 3);
+/// ```
+pub fn over_bus<T, E>(
+    mut read: impl FnMut(u16) -> Result<u32, E>,
+    work: impl FnOnce(&dyn ConfigSpace) -> T,
+) -> Result<T, E> {
+    /// The bus while it works, and then its error. It is empty only during a read.
+    struct Bus<'a, F, E>(Cell<Option<Result<&'a mut F, E>>>);
+
+    impl<F: FnMut(u16) -> Result<u32, E>, E> ConfigSpace for Bus<'_, F, E> {
+        fn read(&self, offset: u16) -> Option<u32> {
+            let mut value = None;
+            let bus = self.0.take()?.and_then(|read| {
+                value = Some(read(offset)?);
+                Ok(read)
+            });
+            self.0.set(Some(bus));
+            value
+        }
+    }
+
+    let bus = Bus(Cell::new(Some(Ok(&mut read))));
+    let result = work(&bus);
+    bus.0.into_inner().transpose().map(|_| result)
 }
 
 /// Why a configuration space cannot be read, or read on.

@@ -4,7 +4,7 @@ use core::fmt;
 
 /// A run of bits, counted from the most significant bit of byte 0 as the specification does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Span {
+pub struct Span {
     pub offset: usize,
     pub width: usize,
 }
@@ -80,12 +80,14 @@ pub struct Field {
 }
 
 impl Field {
-    pub(super) const fn new<T: FieldType>(name: &'static str, span: Span) -> Self {
+    #[doc(hidden)]
+    pub const fn new<T: FieldType>(name: &'static str, span: Span) -> Self {
         assert!(span.width <= T::BITS, "a field is wider than its type");
         Self { name, span, kind: T::KIND, show: |bytes, span, f| T::read(bytes, span).show(f) }
     }
 
-    pub(super) const fn hex(self) -> Self {
+    #[doc(hidden)]
+    pub const fn hex(self) -> Self {
         Self {
             kind: FieldKind::Code,
             show: |bytes, span, f| {
@@ -139,7 +141,7 @@ impl fmt::Debug for Field {
 }
 
 /// Stops the build when fields overlap, are out of order, or leave the structure.
-pub(super) const fn check_layout(mut fields: &[Field], size: usize) {
+pub const fn check_layout(mut fields: &[Field], size: usize) {
     let mut free = 0;
     while let [Field { span, .. }, rest @ ..] = fields {
         assert!(span.width > 0 && span.offset >= free, "fields overlap or are out of order");
@@ -170,7 +172,7 @@ pub(super) const fn span_of(fields: &[Field], name: &str) -> Span {
 }
 
 /// A type that a field can have.
-pub(super) trait FieldType: Sized {
+pub trait FieldType: Sized {
     const KIND: FieldKind;
     const BITS: usize;
 
@@ -180,7 +182,7 @@ pub(super) trait FieldType: Sized {
 }
 
 /// A field type of at most 64 bits.
-pub(crate) trait Scalar: fmt::Display {
+pub trait Scalar: fmt::Display {
     const KIND: FieldKind;
     const BITS: usize;
 

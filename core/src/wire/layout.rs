@@ -4,10 +4,10 @@ use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 use super::{AttributeId, Field};
 
-/// Keeps other crates from implementing [`Layout`], so that it can grow.
+/// Leaves the implementing of [`Layout`] to the macros, so that it can grow.
 pub trait Sealed {}
 
-/// A structure with a fixed place for each field. Only this crate implements it.
+/// A structure with a fixed place for each field. [`layout!`](crate::layout) declares one.
 pub trait Layout:
     Sealed + FromBytes + IntoBytes + KnownLayout + Immutable + Unaligned + Copy
 {
@@ -27,13 +27,53 @@ pub trait Attribute: Layout {
     const ID: AttributeId;
 }
 
+/// Adds what this crate's features give. A `cfg` in a macro would test the features of its caller.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! layout_features {
+    ($name:ident[$size:literal]) => {
+        $crate::if_defmt! {
+            impl $crate::wire::for_macros::defmt::Format for $name {
+                fn format(&self, f: $crate::wire::for_macros::defmt::Formatter<'_>) {
+                    use $crate::wire::Layout;
+                    $crate::wire::for_macros::format_layout(f, Self::NAME, &self.without_keys().0);
+                }
+            }
+        }
+        $crate::if_serde! {
+            const _: () = {
+                use $crate::wire::for_macros::serde::{Deserialize, Deserializer, Serialize, Serializer};
+                use $crate::wire::for_macros::{deserialize_layout, serialize_layout};
+
+                impl Serialize for $name {
+                    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                        serialize_layout(self, &mut [0; 2 * $size], serializer)
+                    }
+                }
+
+                impl<'de> Deserialize<'de> for $name {
+                    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                        deserialize_layout(from)
+                    }
+                }
+            };
+        }
+    };
+}
+
 /// Declares a transparent wrapper of `$size` bytes.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! byte_wrapper {
-    ($(#[$doc:meta])* $name:ident[$size:literal] $(= $id:ident)?) => {
+    (@id $id:ident) => { $crate::wire::AttributeId::$id };
+    (@id $id:literal) => { $crate::wire::AttributeId($id) };
+    ($(#[$doc:meta])* $name:ident[$size:literal] $(= $id:tt)?) => {
         $(#[$doc])*
         #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-        #[derive(zerocopy::FromBytes, zerocopy::IntoBytes, zerocopy::KnownLayout)]
-        #[derive(zerocopy::Immutable, zerocopy::Unaligned)]
+        #[derive($crate::zerocopy::FromBytes, $crate::zerocopy::IntoBytes)]
+        #[derive($crate::zerocopy::KnownLayout, $crate::zerocopy::Immutable)]
+        #[derive($crate::zerocopy::Unaligned)]
+        #[zerocopy(crate = "madcap_core::zerocopy")]
         #[repr(transparent)]
         pub struct $name([u8; $size]);
 
@@ -44,53 +84,70 @@ macro_rules! byte_wrapper {
             }
         }
 
-        #[cfg(feature = "defmt")]
-        impl defmt::Format for $name {
-            fn format(&self, f: defmt::Formatter<'_>) {
-                use $crate::wire::Layout;
-                defmt::write!(f, "{=str} {=[u8]:02x}", Self::NAME, self.without_keys().0[..]);
-            }
-        }
+        $crate::layout_features!($name[$size]);
 
-        #[cfg(feature = "serde")]
-        impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                $crate::serde_text::serialize_layout(self, &mut [0; 2 * $size], serializer)
-            }
-        }
-
-        #[cfg(feature = "serde")]
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                $crate::serde_text::deserialize_layout(deserializer)
-            }
-        }
-
-        impl $crate::wire::layout::Sealed for $name {}
+        impl $crate::wire::for_macros::Sealed for $name {}
 
         $(impl $crate::wire::Attribute for $name {
-            const ID: $crate::wire::AttributeId = $crate::wire::AttributeId::$id;
+            const ID: $crate::wire::AttributeId = $crate::byte_wrapper!(@id $id);
         })?
     };
 }
 
-/// Declares a structure. Each row is `getter, setter: type = bit offset, width, "SpecName";`,
-/// with `hex` before the semicolon for a number that is usually written so.
+/// Declares a structure, with a getter and a setter for each field.
+///
+/// After its name come its size in bytes, its name in text, and for an attribute its id. Each row is
+/// `getter, setter: type = first bit, width in bits, "Name";`, with `hex` before the semicolon for a
+/// number that is usually written so. Bits count from the highest of byte 0, and fields are big-endian.
+///
+/// A type is `bool`, `u8` to `u64`, `[u8; N]`, or one of [`wire`](crate::wire), such as `Lid`. A
+/// [`Key`](crate::wire::Key) is never printed.
+///
+/// ```
+/// use madcap_core::wire::{Attribute, AttributeId};
+///
+/// madcap_core::layout! {
+///     /// How warm the chip is.
+///     pub struct Temperature[4] as "Temperature" = 0xFF40 {
+///         is_too_hot, set_is_too_hot: bool = 0, 1, "TooHot";
+///         celsius, set_celsius: u16 = 20, 12, "Celsius";
+///     }
+/// }
+///
+/// let mut reading = Temperature::default();
+/// reading.set_celsius(61);
+/// assert_eq!((reading.celsius(), Temperature::ID), (61, AttributeId(0xFF40)));
+/// assert_eq!(format!("{reading:?}"), "Temperature { TooHot: false, Celsius: 61 }");
+/// ```
+///
+/// Rows that overlap, or leave the structure, do not compile:
+///
+/// ```compile_fail,E0080
+/// madcap_core::layout! {
+///     pub struct Clash[4] as "Clash" {
+///         first, set_first: u16 = 0, 16, "First";
+///         second, set_second: u16 = 8, 16, "Second";
+///     }
+/// }
+/// ```
+///
+/// The crate that uses this must know `madcap-core` by that name.
+#[macro_export]
 macro_rules! layout {
     (
         $(#[$doc:meta])*
-        pub struct $name:ident[$size:literal] as $spec_name:literal $(= $id:ident)? {$(
+        pub struct $name:ident[$size:literal] as $spec_name:literal $(= $id:tt)? {$(
             $(#[$field_doc:meta])*
             $get:ident, $set:ident: $ty:ty = $offset:literal, $width:literal, $field_name:literal
             $($style:ident)?;
         )*}
     ) => {
-        byte_wrapper!($(#[$doc])* $name[$size] $(= $id)?);
+        $crate::byte_wrapper!($(#[$doc])* $name[$size] $(= $id)?);
 
         // A structure that is only a list of entries has no use for some of this.
         #[allow(unused)]
         const _: () = {
-            use $crate::wire::field::{FieldType, Span, check_layout};
+            use $crate::wire::for_macros::{FieldType, Span, check_layout};
             use $crate::wire::{Field, FieldKind, Layout};
 
             check_layout($name::FIELDS, $size);

@@ -18,7 +18,11 @@ mod congestion_log;
 mod counter;
 mod counter_groups;
 mod counters;
+#[allow(missing_docs)]
 mod field;
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod for_macros;
 mod header;
 mod id;
 mod mad;
@@ -33,6 +37,8 @@ mod route;
 mod sm_info;
 mod switch;
 mod tables;
+mod traps;
+mod vendor;
 
 pub use block::Block;
 pub use class_port_info::{ClassPortInfo, PerformanceMask, PerformanceMask2};
@@ -55,9 +61,7 @@ pub use id::{Gid, Guid, Key, Lid, PKey, PortNumber};
 pub use layout::{Attribute, Layout};
 pub use mad::{Mad, Smp, SmpHeader};
 pub use node::{NodeDescription, NodeInfo, NodeType};
-pub use notice::{
-    BadKeyTrap, LinkStateTrap, LocalChangeTrap, Notice, NoticeDetails, NoticeType, TrapNumber,
-};
+pub use notice::{Notice, NoticeDetails, NoticeType, TrapNumber};
 pub use path_record::PathRecord;
 pub use port::{PortInfo, PortInfoExtended, VendorPortInfo};
 pub use port_codes::{
@@ -71,3 +75,8 @@ pub use switch::SwitchInfo;
 pub use tables::{
     GuidBlock, LinearBlock, MulticastBlock, PKeyBlock, SlToVlTable, VlArbitrationBlock, VlWeight,
 };
+pub use traps::{
+    BadKeyTrap, BadPacketKeyTrap, LinkStateTrap, LocalChangeTrap, PortErrorTrap, SwitchPKeyTrap,
+    SystemGuidTrap,
+};
+pub use vendor::{OuiMad, VendorMad};

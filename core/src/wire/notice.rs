@@ -1,11 +1,9 @@
-//! What a node reports on its own: notices, and the details of the traps that carry them.
+//! What a node reports on its own: the notices that traps carry.
 
 use core::fmt;
 
-use zerocopy::FromBytes;
-
 use super::field::{FieldType, Span};
-use super::{AttributeId, CapabilityMask, CapabilityMask2, FieldKind, Key, Layout, Lid, Method};
+use super::{FieldKind, Key, Layout, Lid};
 
 const DETAILS_SIZE: usize = 54;
 
@@ -25,8 +23,15 @@ code! {
     /// The event behind a generic notice.
     pub struct TrapNumber(u16) {
         LINK_STATE = 128, "link state changed";
+        LINK_INTEGRITY = 129, "link integrity threshold reached";
+        BUFFER_OVERRUN = 130, "buffer overrun threshold reached";
+        FLOW_CONTROL_WATCHDOG = 131, "flow control watchdog expired";
         LOCAL_CHANGE = 144, "local change";
+        SYSTEM_IMAGE_GUID = 145, "system image GUID changed";
         BAD_M_KEY = 256, "bad M_Key";
+        BAD_P_KEY = 257, "bad P_Key";
+        BAD_Q_KEY = 258, "bad Q_Key";
+        BAD_P_KEY_AT_SWITCH = 259, "bad P_Key at a switch port";
     }
 }
 
@@ -35,9 +40,12 @@ code! {
 pub struct NoticeDetails(pub [u8; DETAILS_SIZE]);
 
 impl NoticeDetails {
-    /// The bytes of one of the trap layouts, such as [`LinkStateTrap`].
+    /// The bytes of one of the trap layouts, such as [`LinkStateTrap`](super::LinkStateTrap). One of
+    /// your own may have up to 54 bytes.
     pub fn new<T: Layout>(trap: &T) -> Self {
-        Self(FromBytes::read_from_bytes(trap.as_bytes()).unwrap_or([0; DETAILS_SIZE]))
+        let mut details = [0; DETAILS_SIZE];
+        let _ = trap.write_to_prefix(&mut details);
+        Self(details)
     }
 
     /// The bytes, read as one of the trap layouts.
@@ -79,40 +87,34 @@ layout! {
     }
 }
 
-layout! {
-    /// The details of trap 128. It does not say which port changed.
-    pub struct LinkStateTrap[54] as "Trap128" {
-        switch_lid, set_switch_lid: Lid = 0, 16, "LIDADDR";
+impl Notice {
+    /// One of the specification's notices, with the type that goes with its number. The agents fill in
+    /// who sends it.
+    pub fn generic(number: TrapNumber, details: NoticeDetails) -> Self {
+        let mut notice = Self::default();
+        notice.set_is_generic(true);
+        notice.set_notice_type(match number.0 {
+            128..=131 => NoticeType::URGENT,
+            256..=259 => NoticeType::SECURITY,
+            _ => NoticeType::INFORMATIONAL,
+        });
+        notice.set_trap_number(number);
+        notice.set_details(details);
+        notice
     }
-}
 
-layout! {
-    /// The details of trap 144.
-    pub struct LocalChangeTrap[54] as "Trap144" {
-        lid, set_lid: Lid = 16, 16, "LIDADDR";
-        /// Whether the change flags are valid.
-        other_local_changes, set_other_local_changes: bool = 47, 1, "OtherLocalChanges";
-        capability_mask, set_capability_mask: CapabilityMask = 48, 32, "CapabilityMask";
-        speed_enabled_changed, set_speed_enabled_changed: bool = 93, 1, "LinkSpeedEnabledChange";
-        width_enabled_changed, set_width_enabled_changed: bool = 94, 1, "LinkWidthEnabledChange";
-        description_changed, set_description_changed: bool = 95, 1, "NodeDescriptionChange";
-        capability_mask2, set_capability_mask2: CapabilityMask2 = 96, 16, "CapabilityMask2";
-    }
-}
-
-layout! {
-    /// The details of trap 256, which describe the request that had the wrong key.
-    pub struct BadKeyTrap[54] as "Trap256" {
-        source_lid, set_source_lid: Lid = 16, 16, "LIDADDR";
-        dr_slid, set_dr_slid: Lid = 32, 16, "DRSLID";
-        method, set_method: Method = 48, 8, "Method";
-        attribute_id, set_attribute_id: AttributeId = 64, 16, "AttributeID";
-        modifier, set_modifier: u32 = 80, 32, "AttributeModifier" hex;
-        m_key, set_m_key: Key = 112, 64, "M_Key";
-        /// Whether the request came by a directed route, which the next fields give.
-        is_directed, set_is_directed: bool = 184, 1, "DRNotice";
-        path_truncated, set_path_truncated: bool = 185, 1, "DRPathTruncated";
-        hop_count, set_hop_count: u8 = 186, 6, "DRHopCount";
-        return_path, set_return_path: [u8; 30] = 192, 240, "DRNoticeReturnPath";
+    /// A vendor's own notice. The two ids say whose it is, and so what its details mean.
+    pub fn vendor(
+        kind: NoticeType,
+        vendor_id: u32,
+        device_id: u16,
+        details: NoticeDetails,
+    ) -> Self {
+        let mut notice = Self::default();
+        notice.set_notice_type(kind);
+        notice.set_producer_type(vendor_id);
+        notice.set_trap_number(TrapNumber(device_id));
+        notice.set_details(details);
+        notice
     }
 }

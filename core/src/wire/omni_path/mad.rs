@@ -2,13 +2,14 @@
 
 use core::fmt;
 
-use zerocopy::{FromBytes, IntoBytes};
+use zerocopy::{FromBytes, FromZeros, IntoBytes};
 
 use super::Lid;
-use crate::wire::{AttributeId, Class, DirectedRoute, Header, Key, Layout, Method, Status};
+use crate::wire::{AttributeId, Class, DirectedRoute, Header, Key, Layout, Method, Smp, Status};
 
 const HEADER_SIZE: usize = size_of::<Header>();
 const INITIAL_PATH: usize = 40;
+const RETURN_PATH: usize = 104;
 const LID_ROUTED_DATA: usize = 32;
 const DIRECTED_DATA: usize = 176;
 
@@ -162,6 +163,29 @@ impl Mad {
     /// Adds to the end of the data. What does not fit changes nothing.
     pub fn append(&mut self, bytes: &[u8]) -> Result<(), Error> {
         self.0.extend_from_slice(bytes).map_err(|_| Error::TooLong)
+    }
+
+    /// A directed SMP's header and paths, in the form that InfiniBand gives them, since both fabrics
+    /// route alike. `None` if a LID at one of its ends has more than 16 bits.
+    pub(crate) fn routing(&self) -> Option<Smp> {
+        let (ends, _) = DirectedHeader::read_from_prefix(self.0.get(HEADER_SIZE..)?).ok()?;
+        let narrow = |lid: Lid| match lid {
+            Lid::PERMISSIVE => Some(crate::wire::Lid::PERMISSIVE),
+            lid => lid.narrow(),
+        };
+        let mut smp = Smp::new_zeroed();
+        smp.header = self.header();
+        smp.subnet.set_dr_slid(narrow(ends.dr_slid())?);
+        smp.subnet.set_dr_dlid(narrow(ends.dr_dlid())?);
+        smp.initial_path = *Self::initial_path(&self.0)?;
+        smp.return_path = *self.0.get(RETURN_PATH..)?.first_chunk()?;
+        Some(smp)
+    }
+
+    /// Takes back what a hop has changed in the [`routing`](Self::routing).
+    pub(crate) fn set_routing(&mut self, smp: &Smp) {
+        self.put(0, smp.header.as_bytes());
+        self.put(RETURN_PATH, &smp.return_path);
     }
 
     fn put(&mut self, offset: usize, bytes: &[u8]) {
