@@ -1,4 +1,4 @@
-//! The memory that the firmware image shares with the simulator, which stands for a switch chip.
+//! The memory that the firmware image shares with the simulator, which stands for the chip.
 //!
 //! The simulator fills in the [`Mailbox`] and sends one byte to the board's first UART. The
 //! firmware does the job and sends one byte back. Each side touches the memory only in its turn.
@@ -13,16 +13,20 @@ use core::ops::Range;
 
 use madcap_core::agent::{Action, Discard};
 use madcap_core::wire::{
-    AdapterCongestionSetting, Block, ClassPortInfo, CongestionInfo, CongestionKeyInfo,
-    ControlTableBlock, Counter, Lid, Mad, NodeDescription, NodeInfo, PortCongestion, PortInfo,
-    PortInfoExtended, PortNumber, SwitchCongestionLog, SwitchCongestionSetting, SwitchInfo,
-    VendorPortInfo,
+    AdapterCongestionLog, AdapterCongestionSetting, Block, ClassPortInfo, CongestionInfo,
+    CongestionKeyInfo, ControlTableBlock, Counter, Lid, Mad, NodeDescription, NodeInfo,
+    PortCongestion, PortInfo, PortInfoExtended, PortNumber, SwitchCongestionLog,
+    SwitchCongestionSetting, SwitchInfo, VendorPortInfo,
 };
 use zerocopy::little_endian::{U16, U32, U64};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
-/// Defined in `memory.x`. Its number changes with any layout in this file.
+/// Defined in `memory.x`. Its number changes when anything in this file moves.
 pub const SYMBOL: &str = "MADCAP_BOARD_INTERFACE_1";
+/// Defined in `build.rs`, for the adapter's image alone.
+pub const ADAPTER_SYMBOL: &str = "MADCAP_BOARD_ADAPTER";
+/// What an image says when it is run on a host.
+pub const HOW_TO_BUILD: &str = "This is firmware. Build it with: cargo build --release -p madcap-board --target thumbv7em-none-eabi";
 /// Where the board sees the memory, and how large QEMU needs it to be.
 pub const BASE: usize = 0x2100_0000;
 pub const SIZE: usize = 16 << 20;
@@ -49,8 +53,9 @@ pub struct Shared {
     pub mailbox: Mailbox,
     pub chip: ChipRegisters,
     pub ports: [PortRegisters; 255],
-    /// See [`table_place`].
+    /// See [`table_place`] and [`adapter_table_place`].
     pub tables: [u8; 2 << 20],
+    pub adapter_ports: [AdapterPort; 2],
 }
 
 #[derive(FromBytes, IntoBytes, Immutable, Unaligned)]
@@ -133,6 +138,30 @@ pub struct PortRegisters {
     /// physical state to restart the link in.
     pub clear: U32,
     pub restart: u8,
+}
+
+/// What each port of an adapter has, and a switch has only once.
+#[derive(FromBytes, IntoBytes, Immutable, Unaligned)]
+#[repr(C)]
+pub struct AdapterPort {
+    pub guid: U64,
+    pub cc_key: CongestionKeyInfo,
+    pub congestion: AdapterCongestionSetting,
+    pub control_table: [ControlTableBlock; 2],
+    pub log: AdapterCongestionLog,
+}
+
+/// Where `block` lies in [`Shared::tables`], on an adapter.
+pub fn adapter_table_place(block: Block) -> Option<Range<usize>> {
+    let (port, index) = match block {
+        Block::Guids { port, index: index @ 0..32 } => (port, index.into()),
+        Block::PKeys { port, index: index @ 0..64 } => (port, 32 + usize::from(index)),
+        Block::SlToVl { output, .. } => (output, 96),
+        Block::VlArbitration { port, part: part @ 1..=4 } => (port, 96 + usize::from(part)),
+        _ => return None,
+    };
+    let start = 64 * (128 * usize::from(port.0) + index);
+    Some(start..start + 64)
 }
 
 /// Where `block` lies in [`Shared::tables`], on a switch with `port_count` cabled ports.

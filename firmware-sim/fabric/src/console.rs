@@ -9,7 +9,6 @@ use madcap_core::wire::{Counter, Lid, NodeDescription, PortNumber};
 use madcap_topology::End;
 
 use crate::Fabric;
-#[cfg(feature = "qemu")]
 use crate::device::Device;
 use crate::fault::{Effect, Fault, Filter};
 use crate::scenario::{FromName, names};
@@ -205,6 +204,11 @@ impl Fabric {
             if count > 0 {
                 let _ = write!(line, ", {count} dropped as {reason:?}");
             }
+        }
+        if let Device::Adapter(adapter) = device
+            && let Ok(uplink) = adapter.read_uplink()
+        {
+            let _ = write!(line, ", PCIe at {}", uplink.end.running);
         }
         #[cfg(feature = "qemu")]
         if let Device::Emulated(switch) = device {

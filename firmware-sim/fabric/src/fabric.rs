@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use madcap_core::agent::{Arrival, Change};
+use madcap_core::agent::{Arrival, Change, omni_path};
 use madcap_core::wire::{CapabilityMask, Guid, Layout, Lid, Mad, Method, PortInfo, SmState};
 use madcap_topology::End;
 use rustc_hash::FxHashMap;
@@ -63,9 +63,13 @@ pub struct Fabric {
     waiting: BTreeSet<usize>,
     /// The nodes that have links to restart.
     pub(crate) restarting: Vec<usize>,
+    /// The nodes that are devices of someone's own.
+    pub(crate) attached: Vec<usize>,
     /// The nodes that run under QEMU.
     #[cfg(feature = "qemu")]
     pub(crate) emulated: Vec<usize>,
+    /// By LID port, those that have had a MAD.
+    pub(crate) omni_path_agents: FxHashMap<End, omni_path::Agents>,
     /// When each switch that takes time over SMPs will have served those that it holds.
     pub(crate) busy_until: FxHashMap<usize, Duration>,
 }
@@ -85,6 +89,8 @@ impl Fabric {
             restarting: Vec::new(),
             #[cfg(feature = "qemu")]
             emulated: Vec::new(),
+            omni_path_agents: FxHashMap::default(),
+            attached: Vec::new(),
             busy_until: FxHashMap::default(),
             scenario,
         };

@@ -104,7 +104,7 @@ impl Fault {
 }
 
 impl Filter {
-    /// `omni_path` is the real request, where `request` only carries it.
+    /// `omni_path` is the real request, where `request` has only its header.
     pub fn matches(&self, request: &Mad, omni_path: Option<&omni_path::Mad>) -> bool {
         let header = &request.header;
         let class = if header.class().is_subnet() { Class::SUBNET } else { header.class() };

@@ -1,19 +1,19 @@
-//! Putting a firmware image in the place of a simulated switch. It needs the `qemu` feature.
+//! Putting a firmware image in the place of a simulated node. It needs the `qemu` feature.
 
 #[cfg(feature = "qemu")]
 use {
-    crate::device::Device,
     crate::emulated::{Emulated, FirmwareError},
     crate::scenario::names,
     std::path::Path,
 };
 
 use crate::Fabric;
+use crate::device::Device;
 
 impl Fabric {
-    /// Runs `image` under QEMU in place of the switch called `name`, until the fabric is dropped.
+    /// Runs `image` under QEMU in place of the node called `name`, until the fabric is dropped.
     ///
-    /// With an `eeprom_folder`, the switch's EEPROM is a file there, which outlasts the run.
+    /// With an `eeprom_folder`, a switch's EEPROM is a file there, which outlasts the run.
     #[cfg(feature = "qemu")]
     pub fn run_firmware(
         &mut self,
@@ -24,12 +24,12 @@ impl Fabric {
         let node =
             names::one_port(&self.scenario.topology, name).map_err(FirmwareError::Node)?.node;
         match self.devices[node] {
-            Device::Switch(_) => {}
+            Device::Switch(_) | Device::Adapter(_) => {}
             Device::Emulated(_) => {
                 return Err(FirmwareError::Node(format!("{name:?} already runs an image")));
             }
-            Device::Adapter(_) => {
-                return Err(FirmwareError::Node(format!("{name:?} is not a switch")));
+            Device::Attached(_) => {
+                return Err(FirmwareError::Node(format!("{name:?} is an attached device already")));
             }
         }
         let guid = self.scenario.topology.nodes()[node].guid;
@@ -42,10 +42,20 @@ impl Fabric {
         Ok(())
     }
 
-    /// The lines that firmware images have logged since the last call, and news of their deaths.
+    /// The lines that firmware images have logged since the last call, and news of any image or
+    /// attached process that has ended.
     pub fn take_log(&mut self) -> Vec<String> {
-        #[cfg_attr(not(feature = "qemu"), allow(unused_mut))]
         let mut lines = Vec::new();
+        for node in self.attached.clone() {
+            if let Device::Attached(attached) = &mut self.devices[node]
+                && let Some(cause) = attached.firmware().take_news()
+            {
+                lines.push(format!(
+                    "{}: the device is silent from now on: {cause}",
+                    self.name(node)
+                ));
+            }
+        }
         #[cfg(feature = "qemu")]
         for index in 0..self.emulated.len() {
             let node = self.emulated[index];

@@ -8,6 +8,8 @@
 //! needs far fewer crates.
 
 mod ability;
+mod attach;
+mod attached;
 mod congestion;
 mod console;
 mod device;
@@ -31,6 +33,7 @@ mod scenario;
 mod server;
 mod trip;
 
+pub use attach::AttachError;
 pub use console::CommandError;
 #[cfg(feature = "qemu")]
 pub use emulated::FirmwareError;

@@ -75,6 +75,7 @@ impl Fabric {
             port.counters.iter_mut().for_each(|tally| tally.cleared_at = Some(now));
         }
         self.devices[node].reset(fresh);
+        self.omni_path_agents.retain(|port, _| port.node != node);
         ends.for_each(|end| self.train(end));
         for port in self.managers.clone().into_iter().filter(|port| port.node == node) {
             self.report(port, Change::Manager(true));

@@ -10,11 +10,10 @@ use madcap_core::wire::{
     Status, omni_path,
 };
 use madcap_topology::End;
-use zerocopy::FromBytes;
+use zerocopy::{FromBytes, FromZeros};
 
 use crate::fault::{Effect, Fault, ReplyFault};
 use crate::model::Quirk;
-use crate::omni_path::guide;
 use crate::{Delivery, Fabric, Packet};
 
 /// More nodes than the longest route there and back visits. Only a forwarding loop gets this far.
@@ -27,7 +26,7 @@ struct Trip<'a> {
     at: End,
     delay: Duration,
     packet: Packet,
-    /// An Omni-Path MAD, for which `packet` only finds the way. It turns into its reply.
+    /// An Omni-Path MAD, of which `packet` has only the header. It turns into its reply.
     omni_path: Option<&'a mut omni_path::Mad>,
     reply_fault: Option<ReplyFault>,
 }
@@ -48,12 +47,16 @@ impl Fabric {
         to: Address,
         request: &[u8],
     ) -> Vec<(Duration, Vec<u8>)> {
-        let (mut carried, guide) =
-            match (omni_path::Mad::from_bytes(request), Mad::read_from_bytes(request)) {
-                (Ok(request), _) => (Some(request.clone()), guide(&request)),
-                (_, request) => (None, request.ok()),
-            };
-        let delivery = guide.and_then(|mad| {
+        let mut carried = omni_path::Mad::from_bytes(request).ok();
+        let mad = match &carried {
+            Some(request) => self.is_omni_path().then(|| {
+                let mut mad = Mad::new_zeroed();
+                mad.header = request.header();
+                mad
+            }),
+            None => Mad::read_from_bytes(request).ok(),
+        };
+        let delivery = mad.and_then(|mad| {
             self.carry(now, from, Packet::new(to.lid, to.queue_pair, mad), carried.as_mut())
         });
         let Some(Delivery { delay, packet, reply_fault, .. }) =
@@ -135,6 +138,12 @@ impl Fabric {
             Some(Action::Route(*destination))
         } else if mad.header.hop_count() == 0 && !mad.header.is_returning() {
             self.receive(trip)
+        } else if let Some(carried) = trip.omni_path.as_deref_mut() {
+            let action = self.with_omni_path_agents(trip.now, trip.at, |agents, device| {
+                agents.originate(device, trip.now, carried)
+            });
+            mad.header = carried.header();
+            Some(action)
         } else {
             Some(self.devices[trip.at.node].originate(trip.at.port, trip.now, mad))
         }
@@ -152,7 +161,8 @@ impl Fabric {
     /// Takes the packet out of `port`, and into the node at the other end of the cable.
     fn cross(&mut self, trip: &mut Trip<'_>, port: PortNumber) -> Option<()> {
         let near = End { node: trip.at.node, port };
-        let far = self.devices[near.node].hardware().port(port).peer?;
+        // An attached device may name a port that it does not have.
+        let far = self.devices[near.node].hardware().ports.get(usize::from(port.0))?.peer?;
         let is_smp = trip.packet.mad.header.class().is_subnet();
         let passes = match [near, far].map(|end| self.info(end)) {
             ends if is_smp => ends.iter().all(|end| link::is_up(end).is_run()),
@@ -242,30 +252,28 @@ impl Fabric {
                     && fault.filter.matches(&request, carried.as_ref())
             })?;
         }
+        let arrival = Arrival::new(trip.at.port, trip.packet.source, trip.now);
+        if let Some(carried) = trip.omni_path.as_deref_mut() {
+            let action = self.receive_omni_path(trip.at.node, arrival, carried, wrong_answer);
+            trip.packet.mad.header = carried.header();
+            return Some(action);
+        }
         let own_lid = self.info(self.lid_port(trip.at)).lid();
         let mad = &mut trip.packet.mad;
         if wrong_answer.is_some() || (is_request_for_it && self.scenario.is_omni_path) {
             // The node still routes the reply, but a refused Set must change nothing.
             mad.header.set_method(Method::GET);
         }
-        let arrival = Arrival::new(trip.at.port, trip.packet.source, trip.now);
         let action = self.devices[trip.at.node].receive(arrival, mad);
         self.watch(trip.at.node);
         if is_request_for_it && mad.header.method().is_response() {
             self.add_quirks(trip.at.node, mad);
         }
-        if self.scenario.is_omni_path && is_request_for_it && !matches!(action, Action::Discard(_))
-        {
-            match &mut trip.omni_path {
-                Some(request) => {
-                    **request =
-                        self.answer_omni_path(trip.now, trip.at, request, wrong_answer.take())
-                }
-                // An InfiniBand NodeInfo is answered, since that is how a port's kind is found out.
-                None if header.class().is_subnet()
-                    && header.attribute_id() == AttributeId::NODE_INFO => {}
-                None => wrong_answer = Some(Effect::Status(Status::UNSUPPORTED_ATTRIBUTE)),
-            }
+        // An InfiniBand NodeInfo is answered, since that is how a port's kind is found out.
+        let is_node_info =
+            header.class().is_subnet() && header.attribute_id() == AttributeId::NODE_INFO;
+        if self.scenario.is_omni_path && is_request_for_it && !is_node_info {
+            wrong_answer = Some(Effect::Status(Status::UNSUPPORTED_ATTRIBUTE));
         }
         match wrong_answer.filter(|_| mad.header.method().is_response()) {
             Some(Effect::Status(status)) => {

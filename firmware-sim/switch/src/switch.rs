@@ -6,6 +6,7 @@ use embedded_hal::digital::OutputPin;
 use embedded_hal::i2c::I2c;
 use madcap_core::agent::{Action, Agents, Arrival, Change, Discard};
 use madcap_core::policy::Capabilities;
+use madcap_core::requester::Address;
 use madcap_core::wire::{Lid, Mad, Method, PortNumber, Status};
 
 use crate::record::Settings;
@@ -95,7 +96,7 @@ impl<C: Chip, E: I2c, L: OutputPin, const TRAPS: usize> Switch<C, E, L, TRAPS> {
     /// Takes a MAD that has come in, and turns it in place into whatever goes out.
     ///
     /// Only replies are delivered, and what is meant for a subnet manager while one runs here. A
-    /// board that serves a class of its own takes those MADs out first.
+    /// chip that serves a class of its own gets those MADs in its `answer_custom`.
     pub fn receive(&mut self, arrival: Arrival, mad: &mut Mad) -> Action {
         self.handle(mad, |agents, chip, mad| agents.respond(chip, arrival, mad))
     }
@@ -122,7 +123,12 @@ impl<C: Chip, E: I2c, L: OutputPin, const TRAPS: usize> Switch<C, E, L, TRAPS> {
 
     /// Ends leases. If a trap is due, it puts that in `mad`, and returns the LID to send it to.
     pub fn poll(&mut self, now: Duration, mad: &mut Mad) -> Option<Lid> {
-        let manager = self.agents.poll(&mut self.chip, now, mad);
+        self.poll_addressed(now, mad).map(|address| address.lid)
+    }
+
+    /// Like [`poll`](Self::poll), and returns the whole address of the subnet manager.
+    pub fn poll_addressed(&mut self, now: Duration, mad: &mut Mad) -> Option<Address> {
+        let manager = self.agents.poll_addressed(&mut self.chip, now, mad);
         self.settle();
         manager
     }
@@ -171,7 +177,11 @@ impl<C: Chip, E: I2c, L: OutputPin, const TRAPS: usize> Switch<C, E, L, TRAPS> {
 
     /// Brings the EEPROM and the LED up to date with the chip.
     fn settle(&mut self) {
-        let settings = Settings::of(&self.chip);
+        let (settings, lid) = (Settings::of(&self.chip), self.chip.port_info(PORT).lid());
+        // Keys that could not be read must not replace the stored ones.
+        if self.chip.fault().is_some() {
+            return;
+        }
         if settings != self.stored {
             if eeprom::save(&mut self.eeprom, settings).is_some() {
                 self.stored = settings;
@@ -180,7 +190,6 @@ impl<C: Chip, E: I2c, L: OutputPin, const TRAPS: usize> Switch<C, E, L, TRAPS> {
                 log!(error, "cannot write the EEPROM; the next change tries again");
             }
         }
-        let lid = self.chip.port_info(PORT).lid();
         if lid != self.lid {
             self.lid = lid;
             let _ = self.led.set_state(lid.is_unicast().into());

@@ -30,9 +30,12 @@ pub struct Serve {
     /// Start with no LIDs and no Active port, for a real subnet manager
     #[arg(long)]
     cold: bool,
-    /// Run this image under QEMU in place of that switch
-    #[arg(long, value_name = "NODE=IMAGE", value_parser = firmware)]
+    /// Run this image under QEMU in place of that node
+    #[arg(long, value_name = "NODE=IMAGE", value_parser = |text: &str| node_and_path(text).ok_or("expected a switch or an adapter and a file, as in spine-1=madcap-board"))]
     firmware: Vec<(String, PathBuf)>,
+    /// Let the process that listens on this Unix socket be that node
+    #[arg(long, value_name = "NODE=SOCKET", value_parser = |text: &str| node_and_path(text).ok_or("expected a node and a socket, as in spine-1=switch.sock"))]
+    attach: Vec<(String, PathBuf)>,
     /// Keep the EEPROMs of those switches in this folder, from one run to the next
     #[arg(long, value_name = "FOLDER", requires = "firmware")]
     eeprom_dir: Option<PathBuf>,
@@ -44,11 +47,9 @@ pub struct Serve {
     socket_name: String,
 }
 
-fn firmware(text: &str) -> Result<(String, PathBuf), &'static str> {
+fn node_and_path(text: &str) -> Option<(String, PathBuf)> {
     let parts = text.split_once('=').filter(|(node, image)| !node.is_empty() && !image.is_empty());
-    parts
-        .map(|(node, image)| (node.into(), image.into()))
-        .ok_or("expected a switch and a file, as in spine-1=madcap-board")
+    parts.map(|(node, image)| (node.into(), image.into()))
 }
 
 pub fn run(global: &Global, Args::Serve(args): &Args) -> Result<Exit> {
@@ -60,7 +61,10 @@ pub fn run(global: &Global, Args::Serve(args): &Args) -> Result<Exit> {
     }
     let scenario = global.scenario(&args.spec)?;
     let fabric = Fabric::new(if args.cold { scenario.cold() } else { scenario })?;
-    let fabric = with_firmware(fabric, args)?;
+    let mut fabric = with_firmware(fabric, args)?;
+    for (node, socket) in &args.attach {
+        fabric.attach_socket(node, socket)?;
+    }
     let mut server = Server::bind(fabric, &args.socket_name)?;
     server.set_drop_delay(args.drop_delay.unwrap_or_default());
     let stop = stop_signals().map_err(io::Error::from)?;

@@ -2,9 +2,11 @@
 
 #![allow(unsafe_code)]
 
-use core::arch::asm;
 use core::convert::Infallible;
 
+use cortex_m::asm;
+use cortex_m::interrupt::{self, InterruptNumber};
+use cortex_m::peripheral::{NVIC, SCB};
 use embedded_hal::digital::{ErrorType, OutputPin};
 use madcap_board::{BASE, Shared, job};
 
@@ -24,13 +26,19 @@ const LEDS: Register = Register(0x4002_8000);
 /// Reading gives the levels of the two lines, and writing lets lines go high.
 pub const I2C_LINES: Register = Register(0x4002_A000);
 pub const I2C_PULL_LOW: Register = Register(0x4002_A004);
-const ENABLE_INTERRUPTS: Register = Register(0xE000_E100);
-const CLEAR_PENDING_INTERRUPTS: Register = Register(0xE000_E280);
-const RESET_CONTROL: Register = Register(0xE000_ED0C);
 
-/// The first UART's receive interrupt is number 0.
-const DOORBELL_INTERRUPT: u32 = 1 << 0;
 const UART_RECEIVED: u32 = 1 << 1;
+
+/// The first UART's receive interrupt.
+#[derive(Clone, Copy)]
+struct Doorbell;
+
+// SAFETY: the number is that of an interrupt of this board, and never changes.
+unsafe impl InterruptNumber for Doorbell {
+    fn number(self) -> u16 {
+        0
+    }
+}
 
 impl Register {
     pub fn read(self) -> u32 {
@@ -52,34 +60,28 @@ pub fn with_shared<T>(work: impl FnOnce(&mut Shared) -> T) -> T {
 }
 
 pub fn start() {
-    // SAFETY: this masks interrupts. One that is pending still ends a `wfi`.
-    unsafe { asm!("cpsid i") };
+    // One that is pending still ends a `wfi`.
+    interrupt::disable();
     UART_DIVIDER.write(16);
     // Send, receive, and interrupt on receiving.
     UART_CONTROL.write(0b1011);
-    ENABLE_INTERRUPTS.write(DOORBELL_INTERRUPT);
+    // SAFETY: interrupts stay disabled, so no handler runs.
+    unsafe { NVIC::unmask(Doorbell) };
     TIMER_RELOAD.write(u32::MAX);
     TIMER_CONTROL.write(1);
 }
 
 /// Hands the shared memory to the simulator, and sleeps until it comes back.
 pub fn end_turn() {
-    barrier();
+    asm::dsb();
     UART_DATA.write(0);
     while UART_STATE.read() & UART_RECEIVED == 0 {
-        // SAFETY: it only waits.
-        unsafe { asm!("wfi") };
+        asm::wfi();
     }
     UART_DATA.read();
     UART_CLEAR_INTERRUPT.write(UART_RECEIVED);
-    CLEAR_PENDING_INTERRUPTS.write(DOORBELL_INTERRUPT);
-    barrier();
-}
-
-/// Keeps the compiler and the processor from moving a memory access across it.
-fn barrier() {
-    // SAFETY: it changes no state.
-    unsafe { asm!("dsb") };
+    NVIC::unpend(Doorbell);
+    asm::dsb();
 }
 
 /// Instructions so far, wrapping. Under `-icount shift=0`, the 25 MHz timer ticks once in 40.
@@ -101,10 +103,7 @@ pub fn stack_high_water() -> u32 {
 }
 
 pub fn reset() -> ! {
-    RESET_CONTROL.write(0x05FA_0004);
-    loop {
-        barrier();
-    }
+    SCB::sys_reset()
 }
 
 pub struct Led;

@@ -12,7 +12,12 @@ use madcap_switch::{Chip, Guids};
 
 use crate::board::with_shared;
 
-pub struct SharedChip;
+/// `Kind` says which agents an image has a driver for.
+pub struct Registers<Kind>(pub Kind);
+
+pub struct AllAgents;
+
+pub type SharedChip = Registers<AllAgents>;
 
 fn chip<T>(work: impl FnOnce(&mut ChipRegisters) -> T) -> T {
     with_shared(|shared| work(&mut shared.chip))
@@ -28,7 +33,7 @@ fn table<T>(block: Block, work: impl FnOnce(&mut [u8]) -> T) -> Option<T> {
     })
 }
 
-fn copy(from: &[u8], to: &mut [u8]) {
+pub fn copy(from: &[u8], to: &mut [u8]) {
     to.iter_mut().zip(from).for_each(|(to, from)| *to = *from);
 }
 
@@ -44,7 +49,7 @@ impl Chip for SharedChip {
     }
 }
 
-impl SubnetAgent for SharedChip {
+impl<Kind> SubnetAgent for Registers<Kind> {
     fn node_info(&self, _arrival: PortNumber) -> NodeInfo {
         chip(|chip| chip.node)
     }

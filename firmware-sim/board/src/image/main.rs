@@ -12,11 +12,11 @@ mod i2c;
 mod jobs;
 #[cfg(target_os = "none")]
 mod log;
+#[cfg(target_os = "none")]
+mod switch_image;
 
 #[cfg(not(target_os = "none"))]
 fn main() -> std::process::ExitCode {
-    eprintln!(
-        "This is firmware. Build it with: cargo build --release -p madcap-board --target thumbv7em-none-eabi"
-    );
+    eprintln!("{}", madcap_board::HOW_TO_BUILD);
     std::process::ExitCode::from(2)
 }

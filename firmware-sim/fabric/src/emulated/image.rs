@@ -4,14 +4,18 @@ use std::path::Path;
 use std::{fs, iter};
 
 use defmt_decoder::Table;
-use madcap_board::SYMBOL;
+use madcap_board::{ADAPTER_SYMBOL, SYMBOL};
+use madcap_core::wire::NodeInfo;
 use object::{Architecture, Object};
 
 use super::FirmwareError;
 
 const BUILD: &str = "cargo build --release -p madcap-board --target thumbv7em-none-eabi";
 
-pub struct Image(Table);
+pub struct Image {
+    table: Table,
+    is_adapter: bool,
+}
 
 impl Image {
     pub fn load(path: &Path) -> Result<Self, FirmwareError> {
@@ -33,11 +37,27 @@ impl Image {
             ));
         }
         let table = Table::parse(&bytes).map_err(|error| wrong(&error.to_string()))?;
-        table.map(Self).ok_or_else(|| wrong("this image has no defmt table"))
+        let table = table.ok_or_else(|| wrong("this image has no defmt table"))?;
+        Ok(Self { table, is_adapter: elf.symbol_by_name(ADAPTER_SYMBOL).is_some() })
+    }
+
+    pub fn check_fits(&self, node: &NodeInfo) -> Result<(), &'static str> {
+        match (self.is_adapter, node.is_switch()) {
+            (false, false) => Err(
+                "this is a switch's image, and the node is not a switch; an adapter's is madcap-board-adapter",
+            ),
+            (true, true) => Err(
+                "this is an adapter's image, and the node is a switch; a switch's is madcap-board",
+            ),
+            (true, false) if node.port_count() > 2 => {
+                Err("this image has two ports at most, and the node has more")
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn decode(&self, frames: &[u8]) -> Vec<String> {
-        let mut decoder = self.0.new_stream_decoder();
+        let mut decoder = self.table.new_stream_decoder();
         decoder.received(frames);
         iter::from_fn(|| {
             let frame = decoder.decode().ok()?;

@@ -3,9 +3,13 @@
 use std::fs::File;
 use std::io;
 use std::mem::offset_of;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
-use madcap_board::{ChipRegisters, Mailbox, PortRegisters, SIZE, Shared, table_place};
+use madcap_board::{
+    AdapterPort, ChipRegisters, Mailbox, PortRegisters, SIZE, Shared, adapter_table_place,
+    table_place,
+};
 use madcap_core::agent::{PerformanceAgent, SubnetAgent};
 use madcap_core::wire::{Block, Counter, LinearBlock, MulticastBlock, PhysicalState, PortNumber};
 use tempfile::{NamedTempFile, TempPath};
@@ -15,6 +19,7 @@ use crate::hardware::Hardware;
 
 const CHIP: u64 = offset_of!(Shared, chip) as u64;
 const PORTS: u64 = offset_of!(Shared, ports) as u64;
+const ADAPTER_PORTS: u64 = offset_of!(Shared, adapter_ports) as u64;
 const TABLES: u64 = offset_of!(Shared, tables) as u64;
 
 pub struct Memory(File);
@@ -68,6 +73,18 @@ impl Memory {
             clear: 0.into(),
             restart: 0,
         };
+        let adapter_port = |number| {
+            let congestion = hardware.congestion(number);
+            AdapterPort {
+                guid: hardware.port(number).guid.0.into(),
+                cc_key: congestion.key,
+                congestion: congestion.adapter,
+                control_table: congestion.table,
+                log: congestion.adapter_log,
+            }
+        };
+        let adapter_ports: Vec<_> = adapter_ports(hardware).map(adapter_port).collect();
+        self.0.write_all_at(adapter_ports.as_bytes(), ADAPTER_PORTS)?;
         self.0.write_all_at(chip.as_bytes(), CHIP)?;
         self.0.write_all_at(ports(hardware).map(port).collect::<Vec<_>>().as_bytes(), PORTS)
     }
@@ -82,6 +99,14 @@ impl Memory {
         (congestion.key, congestion.switch) = (chip.cc_key, chip.switch_congestion);
         (congestion.adapter, congestion.table) = (chip.port0_congestion, chip.control_table);
         congestion.switch_log = chip.log;
+
+        for (number, port) in
+            adapter_ports(hardware).zip(self.read::<[AdapterPort; 2]>(ADAPTER_PORTS)?)
+        {
+            let congestion = hardware.congestion_mut(number);
+            (congestion.key, congestion.adapter) = (port.cc_key, port.congestion);
+            (congestion.table, congestion.adapter_log) = (port.control_table, port.log);
+        }
 
         let mut all: Vec<_> = ports(hardware).map(|_| PortRegisters::new_zeroed()).collect();
         self.0.read_exact_at(all.as_mut_bytes(), PORTS)?;
@@ -104,7 +129,7 @@ impl Memory {
     pub fn write_tables(&self, hardware: &Hardware) -> io::Result<()> {
         let mut tables = Vec::new();
         for block in blocks(hardware) {
-            let place = table_place(block, hardware.node.port_count());
+            let place = place_of(block, hardware);
             if let Some((place, data)) = place.zip(hardware.block(block)) {
                 tables.resize(place.end.max(tables.len()), 0);
                 tables[place.clone()].copy_from_slice(&data[..place.len()]);
@@ -114,7 +139,7 @@ impl Memory {
     }
 
     pub fn read_block(&self, block: Block, hardware: &mut Hardware) -> io::Result<()> {
-        let place = table_place(block, hardware.node.port_count());
+        let place = place_of(block, hardware);
         if let Some(place) = place.filter(|_| blocks(hardware).any(|it| it == block)) {
             let mut data = [0; 64];
             self.0.read_exact_at(&mut data[..place.len()], TABLES + place.start as u64)?;
@@ -128,8 +153,30 @@ fn ports(hardware: &Hardware) -> impl Iterator<Item = PortNumber> + Clone + use<
     (0..=hardware.node.port_count()).map(PortNumber)
 }
 
-/// Every block of every table of a switch.
+fn adapter_ports(hardware: &Hardware) -> impl Iterator<Item = PortNumber> + use<> {
+    ports(hardware).skip(1).take(if hardware.is_switch() { 0 } else { 2 })
+}
+
+fn place_of(block: Block, hardware: &Hardware) -> Option<Range<usize>> {
+    if hardware.is_switch() {
+        table_place(block, hardware.node.port_count())
+    } else {
+        adapter_table_place(block)
+    }
+}
+
+/// Every block of every table.
 fn blocks(hardware: &Hardware) -> impl Iterator<Item = Block> + use<> {
+    let of_adapter = adapter_ports(hardware).flat_map(|port| {
+        let guids = (0..32).map(move |index| Block::Guids { port, index });
+        let p_keys = (0..64).map(move |index| Block::PKeys { port, index });
+        let arbitration = (1..=4).map(move |part| Block::VlArbitration { port, part });
+        guids.chain(p_keys).chain(arbitration).chain([Block::SlToVl { input: port, output: port }])
+    });
+    of_adapter.chain(hardware.is_switch().then(|| switch_blocks(hardware)).into_iter().flatten())
+}
+
+fn switch_blocks(hardware: &Hardware) -> impl Iterator<Item = Block> + use<> {
     let (switch, ports) = (hardware.switch_info, ports(hardware));
     let linear = (0..switch.linear_fdb_cap().div_ceil(LinearBlock::LEN as u16))
         .map(|index| Block::Linear { index });

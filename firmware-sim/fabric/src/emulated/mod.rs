@@ -1,4 +1,4 @@
-//! A switch whose firmware runs under QEMU, while the simulator stays its chip.
+//! A node whose firmware runs under QEMU, while the simulator stays its chip.
 
 mod image;
 mod memory;
@@ -11,21 +11,22 @@ use std::{io, mem};
 use image::Image;
 use madcap_board::{Mailbox, job};
 use madcap_core::agent::{Action, Arrival, Change, Discard};
-use madcap_core::wire::{Block, Class, Lid, Mad, Method};
+use madcap_core::wire::{Block, Class, Lid, Mad, Method, PortNumber};
 use memory::Memory;
-use qemu::Qemu;
+use qemu::{Part, Qemu};
 use zerocopy::FromZeros;
 
 use crate::hardware::Hardware;
+use crate::parts::ConfigSpace;
 
-/// How soon an idle switch notices that QEMU has died.
+/// How soon an idle node notices that QEMU has died.
 const CHECK_INTERVAL: Duration = Duration::from_millis(250);
 
-/// Why a firmware image cannot take a switch's place.
+/// Why a firmware image cannot take a node's place.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum FirmwareError {
-    /// The name is not that of one switch.
+    /// The name is not that of one node, or not of one that the image can be.
     #[error("{0}")]
     Node(String),
     /// The image or the EEPROM file cannot be used.
@@ -69,13 +70,18 @@ impl Emulated {
         eeprom: Option<&Path>,
     ) -> Result<Self, FirmwareError> {
         let image = Image::load(path)?;
+        image.check_fits(&hardware.node).map_err(|cause| FirmwareError::file(path, cause))?;
         let unusable = |error: io::Error| FirmwareError::Qemu(cause(error));
         let (memory, memory_path) = Memory::create().map_err(unusable)?;
         memory
             .write_registers(&hardware)
             .and_then(|()| memory.write_tables(&hardware))
             .map_err(unusable)?;
-        let qemu = Ok(Qemu::start(path, &memory_path, eeprom)?);
+        let part = match hardware.is_switch() {
+            true => Part::Eeprom(eeprom),
+            false => Part::ConfigSpace(ConfigSpace::of(&hardware)),
+        };
+        let qemu = Ok(Qemu::start(path, &memory_path, part)?);
         let mut switch = Self {
             hardware,
             image,
@@ -98,11 +104,13 @@ impl Emulated {
         action
     }
 
-    pub fn originate(&mut self, mad: &mut Mad) -> Action {
+    pub fn originate(&mut self, port: PortNumber, mad: &mut Mad) -> Action {
+        self.mailbox.port = port.0;
         self.work(job::ORIGINATE, mad)
     }
 
-    pub fn report(&mut self, change: Change) {
+    pub fn report(&mut self, port: PortNumber, change: Change) {
+        self.mailbox.port = port.0;
         let mut mad = Mad::new_zeroed();
         let job = match change {
             Change::Manager(true) => job::MANAGER_STARTED,
@@ -116,10 +124,12 @@ impl Emulated {
         let _ = self.work(job, &mut mad);
     }
 
-    pub fn poll(&mut self, mad: &mut Mad) -> Option<Lid> {
+    pub fn poll(&mut self, mad: &mut Mad) -> Option<(PortNumber, Lid)> {
         self.next_check = self.hardware.now + CHECK_INTERVAL;
         match self.work(job::POLL, mad) {
-            Action::Route(lid) => Some(lid),
+            Action::Route(lid) => {
+                Some((self.hardware.node.governing_port(PortNumber(self.mailbox.port)), lid))
+            }
             _ => None,
         }
     }
@@ -177,7 +187,8 @@ impl Emulated {
     }
 
     fn fall_silent(&mut self, cause: String) {
-        self.log.push(format!("the switch is silent from now on: {cause}"));
+        let kind = if self.hardware.is_switch() { "switch" } else { "adapter" };
+        self.log.push(format!("the {kind} is silent from now on: {cause}"));
         self.qemu = Err(cause);
     }
 
@@ -202,7 +213,9 @@ impl Emulated {
         self.read_mailbox()?;
         if !only_passes {
             self.memory.read_registers(&mut self.hardware).map_err(cause)?;
-            let block = Block::requested(header.attribute_id(), header.modifier(), None);
+            let adapter_port =
+                (!self.hardware.is_switch()).then_some(PortNumber(self.mailbox.port));
+            let block = Block::requested(header.attribute_id(), header.modifier(), adapter_port);
             if let Some(block) =
                 block.filter(|_| header.method() == Method::SET && header.class().is_subnet())
             {

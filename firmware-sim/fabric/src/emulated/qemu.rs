@@ -17,12 +17,19 @@ use nix::sys::prctl;
 use nix::sys::signal::Signal;
 
 use super::FirmwareError;
-use crate::parts::Eeprom;
+use crate::parts::{ConfigSpace, Eeprom};
 
 const PROGRAM: &str = "qemu-system-arm";
 const PATIENCE_AT_BOOT: Duration = Duration::from_secs(30);
 /// All clients wait meanwhile, so this is as short as a busy machine allows.
 const PATIENCE: Duration = Duration::from_secs(3);
+
+/// What is on the board's I2C bus. To QEMU, each is an EEPROM of 4,096 bytes.
+pub enum Part<'a> {
+    /// With the file that keeps it, if it is to outlast the run.
+    Eeprom(Option<&'a Path>),
+    ConfigSpace(ConfigSpace),
+}
 
 pub struct Qemu {
     child: Child,
@@ -32,16 +39,19 @@ pub struct Qemu {
 
 impl Qemu {
     /// Starts QEMU, and waits until the firmware has booted.
-    pub fn start(
-        image: &Path,
-        memory: &Path,
-        eeprom: Option<&Path>,
-    ) -> Result<Self, FirmwareError> {
+    pub fn start(image: &Path, memory: &Path, part: Part<'_>) -> Result<Self, FirmwareError> {
         let failed =
             |error: io::Error| FirmwareError::Qemu(format!("cannot start {PROGRAM}: {error}"));
         // QEMU keeps its files open, so temporary ones can go as soon as it has booted.
         let folder = tempfile::tempdir().map_err(failed)?;
-        let eeprom = eeprom.map_or_else(|| folder.path().join("eeprom"), Path::to_owned);
+        let temporary = folder.path().join("eeprom");
+        let (eeprom, address) = match part {
+            Part::Eeprom(file) => (file.map_or(temporary, Path::to_owned), 0x50),
+            Part::ConfigSpace(space) => {
+                fs::write(&temporary, space.bytes()).map_err(failed)?;
+                (temporary, madcap_adapter::CONFIG_SPACE_ADDRESS)
+            }
+        };
         prepare_eeprom(&eeprom).map_err(|error| FirmwareError::file(&eeprom, error))?;
         let (doorbell, uart) = UnixStream::pair().map_err(failed)?;
         doorbell.set_read_timeout(Some(PATIENCE_AT_BOOT)).map_err(failed)?;
@@ -71,7 +81,7 @@ impl Qemu {
             .arg(option("if=none,id=eeprom,format=raw,file.filename=", &eeprom))
             .arg("-device")
             .arg(format!(
-                "at24c-eeprom,bus=i2c,address=0x50,rom-size={},drive=eeprom",
+                "at24c-eeprom,bus=i2c,address={address:#x},rom-size={},drive=eeprom",
                 Eeprom::SIZE
             ))
             .arg("-kernel")

@@ -1,20 +1,21 @@
 //! Omni-Path switches and host interfaces.
 //!
-//! They keep their state in the same registers as InfiniBand devices, and routes, keys and faults
-//! work alike. So each MAD travels with an InfiniBand one that finds the way, and only the answer is
-//! Omni-Path's own.
+//! They keep their state in the same registers as InfiniBand devices, so cables, routes and faults
+//! work alike. The core's Omni-Path agents answer for them.
 
-mod performance;
-mod subnet;
+mod registers;
 
 use std::time::Duration;
 
+use madcap_core::agent::omni_path::Agents;
+use madcap_core::agent::{Action, Arrival};
 use madcap_core::policy::{Rate, Speed, link};
 use madcap_core::requester::Address;
-use madcap_core::wire::omni_path::{self, ClassPortInfo, DirectedHeader, Mad, Mtu};
+use madcap_core::wire::omni_path::{self, ClassPortInfo, Mad, Mtu};
 use madcap_core::wire::{self, Class, Lid, Method, PKey, PKeyBlock, Status};
 use madcap_topology::{End, Node};
-use zerocopy::{FromBytes, IntoBytes, transmute};
+use registers::Registers;
+use zerocopy::{IntoBytes, transmute};
 
 use crate::Fabric;
 use crate::fault::Effect;
@@ -56,72 +57,69 @@ pub fn p_keys() -> [u8; 64] {
     transmute!(block)
 }
 
-/// The InfiniBand MAD that finds the way for `request`.
-pub fn guide(request: &Mad) -> Option<wire::Mad> {
-    let header = request.header();
-    let (id, modifier) = (header.attribute_id(), header.modifier());
-    let mut guide = match header.class() {
-        Class::SUBNET_DIRECTED => {
-            let mut guide = wire::Mad::directed(&request.route()?, Method::GET, id, modifier);
-            // A route may begin or end with a stretch by LID.
-            let after_header = request.as_ref().get(size_of_val(&header)..)?;
-            let (ends, _) = DirectedHeader::read_from_prefix(after_header).ok()?;
-            let narrow = |lid: omni_path::Lid| match lid {
-                omni_path::Lid::PERMISSIVE => Some(Lid::PERMISSIVE),
-                lid => lid.narrow(),
-            };
-            guide.smp_mut().subnet.set_dr_slid(narrow(ends.dr_slid())?);
-            guide.smp_mut().subnet.set_dr_dlid(narrow(ends.dr_dlid())?);
-            guide
-        }
-        class => wire::Mad::request(class, Method::GET, id, modifier),
-    };
-    guide.smp_mut().subnet.set_m_key(request.m_key());
-    Some(guide)
-}
-
 impl Fabric {
     /// Whether the devices are Omni-Path ones.
     pub fn is_omni_path(&self) -> bool {
         self.scenario.is_omni_path
     }
 
-    /// The reply of the node that `request` has reached by the port `at`.
-    pub(crate) fn answer_omni_path(
+    /// Lends `work` the agents and registers behind the port `at`.
+    pub(crate) fn with_omni_path_agents(
         &mut self,
         now: Duration,
         at: End,
-        request: &Mad,
-        fault: Option<Effect>,
-    ) -> Mad {
-        let header = request.header();
-        let (status, data) = match (fault, header.class()) {
-            (Some(Effect::Status(status)), _) => (status, Vec::new()),
-            (Some(Effect::Reply(data)), _) => (Status::OK, data),
-            (Some(Effect::Redirect { queue_pair, lid }), _) => {
-                (Status::REDIRECT, redirect_to(lid.unwrap_or(self.port_info(at).lid()), queue_pair))
-            }
-            (_, class) => {
-                let answer = match class {
-                    _ if header.class_version() != Mad::VERSION => Err(Status::BAD_VERSION),
-                    Class::PERFORMANCE => self.answer_performance(now, at, request),
-                    _ if class.is_subnet() => self.answer_subnet(now, at, request),
-                    _ => Err(Status::UNSUPPORTED_ATTRIBUTE),
-                };
-                answer.map_or_else(|status| (status, Vec::new()), |data| (Status::OK, data))
-            }
-        };
-        let mut reply = request.reply(status);
-        if reply.append(&data).is_err() {
-            reply = request.reply(if header.class() == Class::PERFORMANCE {
-                performance::TOO_LARGE
-            } else {
-                Status::BAD_VALUE
-            });
-        }
-        reply.pad();
-        reply
+        work: impl FnOnce(&mut Agents, &mut Registers<'_>) -> Action,
+    ) -> Action {
+        let at = self.lid_port(at);
+        self.devices[at.node].hardware_mut().now = now;
+        let mut agents = self.omni_path_agents.remove(&at).unwrap_or(Agents::new(at.port));
+        let action = work(&mut agents, &mut Registers { fabric: self, node: at.node, now });
+        self.omni_path_agents.insert(at, agents);
+        action
     }
+
+    /// Hands `mad` to a node. A `fault` takes the place of its answer.
+    pub(crate) fn receive_omni_path(
+        &mut self,
+        node: usize,
+        arrival: Arrival,
+        mad: &mut Mad,
+        fault: Option<Effect>,
+    ) -> Action {
+        let at = End { node, port: arrival.port };
+        let mut header = mad.header();
+        if fault.is_some() {
+            // The node still routes the reply, but a refused Set must change nothing.
+            header.set_method(Method::GET);
+            let _ = header.write_to_prefix(mad.as_mut());
+        }
+        let mut action = self.with_omni_path_agents(arrival.time, at, |agents, device| {
+            agents.respond(device, arrival, mad)
+        });
+        // As the kernel does, refuse a request that no program has claimed.
+        if action == Action::Deliver && !mad.header().method().is_response() {
+            (*mad, action) = (answered(mad, Status::UNSUPPORTED_ATTRIBUTE, &[]), Action::Reply);
+        }
+        match fault.filter(|_| mad.header().method().is_response()) {
+            Some(Effect::Status(status)) => *mad = answered(mad, status, &[]),
+            Some(Effect::Reply(data)) => *mad = answered(mad, Status::OK, &data),
+            Some(Effect::Redirect { queue_pair, lid }) => {
+                let redirect = redirect_to(lid.unwrap_or(self.port_info(at).lid()), queue_pair);
+                *mad = answered(mad, Status::REDIRECT, &redirect);
+            }
+            _ => {}
+        }
+        action
+    }
+}
+
+fn answered(mad: &Mad, status: Status, data: &[u8]) -> Mad {
+    let mut reply = mad.reply(status);
+    if reply.append(data).is_err() {
+        reply = mad.reply(Status::BAD_VALUE);
+    }
+    reply.pad();
+    reply
 }
 
 fn redirect_to(lid: Lid, queue_pair: u32) -> Vec<u8> {
