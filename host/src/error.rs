@@ -29,6 +29,8 @@ pub enum Error {
     #[cfg(feature = "qemu")]
     #[error("--firmware: {0}")]
     Firmware(#[from] madcap_fabric::FirmwareError),
+    #[error("--attach: {0}")]
+    Attach(#[from] madcap_fabric::AttachError),
     #[error(transparent)]
     Port(#[from] PortError),
     /// The RDMA libraries cannot be used.

@@ -36,7 +36,7 @@ impl Path {
     }
 }
 
-/// A subnet management agent. It can only be read.
+/// A subnet management agent.
 pub struct Sma<'s> {
     client: AgentClient<'s>,
     path: Path,
@@ -104,6 +104,28 @@ impl<'s> Sma<'s> {
     }
 
     fn request(&self, attribute: AttributeId, modifier: u32) -> impl Future<Output = Reading<Mad>> {
+        self.client.ask(Class::SUBNET, &self.new_get(attribute, modifier))
+    }
+
+    /// Sends a Get that the caller has made from [`Self::new_get`].
+    pub(super) async fn send(&self, mad: &Mad) -> Reading<Mad> {
+        self.client.ask(Class::SUBNET, mad).await
+    }
+
+    pub(super) async fn set(
+        &self,
+        permit: &Permit,
+        attribute: AttributeId,
+        modifier: u32,
+        data: [u8; 64],
+    ) -> Reading<()> {
+        let mut mad = self.new_get(attribute, modifier);
+        mad.header.set_method(Method::SET);
+        mad.smp_mut().data = data;
+        self.client.set(permit, mad.as_ref()).await
+    }
+
+    pub(super) fn new_get(&self, attribute: AttributeId, modifier: u32) -> Mad {
         let mut mad = match &self.path {
             Path::Directed(route) | Path::Combined(_, route) => {
                 Mad::directed(route, Method::GET, attribute, modifier)
@@ -114,7 +136,7 @@ impl<'s> Sma<'s> {
         if matches!(self.path, Path::Combined(..)) {
             mad.smp_mut().subnet.set_dr_slid(self.client.session.port().addresses.lid);
         }
-        self.client.ask(Class::SUBNET, &mad)
+        mad
     }
 
     /// The attribute in the form of the session's fabric, with its keys blanked.

@@ -12,6 +12,7 @@ mod by_lid;
 mod clearing;
 mod client;
 mod confirm;
+pub mod conform;
 mod congestion;
 mod congestion_set;
 mod counters;

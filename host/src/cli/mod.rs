@@ -8,6 +8,7 @@ mod caps;
 mod cc;
 mod check;
 mod completions;
+mod conform;
 mod counters;
 mod decode;
 mod diff;
@@ -90,6 +91,8 @@ enum Command {
     Pci(pci::Args),
     /// Run RDMA and atomic operations in loopback, each only if the adapter supports it
     Selftest(selftest::Args),
+    /// Test whether one device's agents keep the rules. This is not IBTA certification
+    Conform(conform::Args),
     /// Link madcap into a folder under the names of the infiniband-diags tools
     InstallLinks {
         /// Where to put the links. It is made if need be, and nothing in it is overwritten
@@ -131,6 +134,7 @@ pub fn main() -> ExitCode {
         Command::Decode(args) => decode::run(&global, args),
         Command::Pci(args) => pci::run(&global, args),
         Command::Selftest(args) => selftest::run(&global, args),
+        Command::Conform(args) => conform::run(&global, args),
         Command::Probe(args) => probe::run(&global, args),
         Command::Sim(args) => sim::run(&global, args),
         Command::Adapter => adapter::run(&global),

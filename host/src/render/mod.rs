@@ -3,6 +3,7 @@
 mod caps;
 mod check;
 mod clearing;
+mod conform;
 mod congestion;
 mod counters;
 mod decode;
@@ -26,6 +27,7 @@ use std::io;
 
 pub use caps::Caps;
 pub use clearing::Clearing;
+pub use conform::ConformReport;
 pub use congestion::{CongestionChanges, CongestionReport};
 pub use counters::CounterReport;
 pub use decode::Decoded;
