@@ -59,11 +59,16 @@ impl Ibsim {
 
     /// Starts `madcap sim serve` in `scratch`, with the words of `args`.
     pub fn serve(scratch: Scratch, args: &str) -> Self {
+        Self::serve_by(binary(), scratch, &format!("sim serve {args}"))
+    }
+
+    /// The same for any program that says "ready" once it serves.
+    pub fn serve_by(program: impl AsRef<OsStr>, scratch: Scratch, args: &str) -> Self {
         let socket = socket_name(&scratch);
         let [out, log] = ["serve.out", "serve.log"]
             .map(|name| File::create(scratch.path().join(name)).expect("a log file"));
-        let mut command = scratch.command(binary());
-        command.args(["sim", "serve"]).args(args.split_whitespace()).env("IBSIM_SOCKNAME", &socket);
+        let mut command = scratch.command(program);
+        command.args(args.split_whitespace()).env("IBSIM_SOCKNAME", &socket);
         let mut server = Background::start(command.stdin(Stdio::piped()).stdout(out).stderr(log));
         wait_for("the server", || {
             assert!(

@@ -20,5 +20,7 @@ pub use hostile::{HOSTILE, hostile_fabric};
 pub use ibsim::Ibsim;
 pub use measure::Runs;
 pub use pci::{config_space, dump};
-pub use run::{Run, Sent, binary, firmware, items, madcap, run};
+pub use run::{
+    Run, Sent, adapter_firmware, binary, firmware, items, madcap, run, small_firmware, team_device,
+};
 pub use scratch::{Background, Scratch, compile, wait_for};

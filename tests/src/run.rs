@@ -16,7 +16,30 @@ pub fn binary() -> &'static Path {
 /// The firmware image, built if need be.
 pub fn firmware() -> &'static Path {
     static IMAGE: OnceLock<PathBuf> = OnceLock::new();
-    IMAGE.get_or_init(|| build("--release --package madcap-board --target thumbv7em-none-eabi"))
+    IMAGE.get_or_init(|| {
+        build("--release --bin madcap-board --package madcap-board --target thumbv7em-none-eabi")
+    })
+}
+
+/// The adapter's image, built if need be.
+pub fn adapter_firmware() -> PathBuf {
+    build(
+        "--release --bin madcap-board-adapter --package madcap-board --target thumbv7em-none-eabi",
+    )
+}
+
+/// The image of the switch for a Cortex-M0, built if need be.
+pub fn small_firmware() -> PathBuf {
+    build(
+        "--profile small --bin madcap-board-small --package madcap-board --target thumbv6m-none-eabi",
+    )
+}
+
+/// Builds a program of the crate that is outside the workspace.
+pub fn team_device(options: &str) -> PathBuf {
+    build(&format!(
+        "--manifest-path team-device/Cargo.toml --target-dir ../target/team-device {options}"
+    ))
 }
 
 fn build(options: &str) -> PathBuf {

@@ -15,7 +15,7 @@ macro_rules! layouts {
     ($($layout:ty),*) => { [$((<$layout>::NAME, <$layout>::FIELDS)),*] };
 }
 
-const LAYOUTS: [(&str, &[Field]); 30] = layouts![
+const LAYOUTS: [(&str, &[Field]); 34] = layouts![
     Header,
     SmpHeader,
     NodeDescription,
@@ -29,6 +29,10 @@ const LAYOUTS: [(&str, &[Field]); 30] = layouts![
     LinkStateTrap,
     LocalChangeTrap,
     BadKeyTrap,
+    PortErrorTrap,
+    SystemGuidTrap,
+    BadPacketKeyTrap,
+    SwitchPKeyTrap,
     ClassPortInfo,
     PortCounters,
     PortCountersExtended,

@@ -50,13 +50,13 @@ pub fn sysfs(scratch: &Scratch, chain: &[(&str, Vec<u8>)]) -> String {
     folder
 }
 
-fn from_text(text: impl AsRef<[u8]>, args: &str) -> Run {
+pub fn from_text(text: impl AsRef<[u8]>, args: &str) -> Run {
     let scratch = Scratch::default();
     scratch.write("dump", text);
     scratch.madcap(&format!("pci --from dump {args}"))
 }
 
-fn text_of(functions: &[(&str, Vec<u8>)]) -> String {
+pub fn text_of(functions: &[(&str, Vec<u8>)]) -> String {
     functions.iter().map(|(address, space)| dump(address, space)).collect()
 }
 
@@ -64,7 +64,7 @@ fn first(run: Run) -> Value {
     run.json()["functions"][0].take()
 }
 
-fn in_slot(slot: (u8, u8), card: (u8, u8), now: (u8, u8)) -> String {
+pub fn in_slot(slot: (u8, u8), card: (u8, u8), now: (u8, u8)) -> String {
     text_of(&[
         ("00:01.0", function(PortType::ROOT_PORT, 1, slot, now)),
         ("01:00.0", function(PortType::ENDPOINT, 0, card, now)),

@@ -27,6 +27,7 @@ const COMMANDS: &[(&str, &[&str])] = &[
     ),
     ("routes", &["routes SWITCH", "routes --multicast"]),
     ("cc", &["cc SWITCH 3", "cc HOST --log", "cc set SWITCH --threshold 8"]),
+    ("conform", &["conform SWITCH --writes", "conform HOST --rules"]),
     ("caps", &["caps SWITCH", "caps HOST"]),
     (
         "query",
