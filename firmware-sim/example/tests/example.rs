@@ -26,4 +26,16 @@ fn the_guide_shows_the_code_that_is_compiled() {
         GUIDE.split("```rust\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
     assert_eq!(blocks[0], include_str!("../src/lib.rs"));
     assert!(include_str!("example.rs").contains(blocks[1]));
+    let card = [
+        include_str!("../../../tests/team-device/src/lib.rs"),
+        include_str!("../../../tests/team-device/src/uplink.rs"),
+        include_str!("../../../tests/team-device/src/bin/no_panic.rs"),
+    ];
+    assert_eq!(blocks[2..], card);
+    let manifest = GUIDE.split("```toml\n").nth(1).and_then(|rest| rest.split("```").next());
+    for table in manifest.unwrap().split("\n\n") {
+        assert!(include_str!("../../../tests/team-device/Cargo.toml").contains(table));
+    }
+    let server = include_str!("../../../tests/team-device/examples/serve.rs");
+    assert!(include_str!("../../../docs/own-device.md").contains(server));
 }
