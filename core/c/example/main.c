@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -71,6 +72,10 @@ int main(int count, char **arguments)
         return 2;
     }
     strcpy(address.sun_path, arguments[1]);
+    /* A run that was killed has left its socket behind. */
+    struct stat old;
+    if (!stat(arguments[1], &old) && S_ISSOCK(old.st_mode))
+        unlink(arguments[1]);
     int listener = socket(AF_UNIX, SOCK_STREAM, 0);
     if (bind(listener, (struct sockaddr *)&address, sizeof address) || listen(listener, 1)) {
         perror(arguments[1]);

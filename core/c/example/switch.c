@@ -113,7 +113,7 @@ static int32_t answer_custom(void *context, const uint8_t *request, uint8_t *dat
         return MADCAP_UNCLAIMED;
     memset(data, 0, size);
     madcap_set(data, size, TEMPERATURE_Celsius, 61);
-    return 0;
+    return MADCAP_STATUS_OK;
 }
 
 const madcap_device switch_device = { NULL, read_item, write_item, answer_custom };

@@ -36,6 +36,18 @@
 // From `custom`: send no reply.
 #define MADCAP_SILENT -2
 
+// From `custom`: reply with success. Any other MAD status may be returned too.
+#define MADCAP_STATUS_OK 0
+
+// From `custom`: reply "busy".
+#define MADCAP_STATUS_BUSY 1
+
+// From `custom`: reply that the method and attribute are not supported together.
+#define MADCAP_STATUS_UNSUPPORTED 12
+
+// From `custom`: reply that a value or the modifier is invalid, or that the device has failed.
+#define MADCAP_STATUS_INVALID 28
+
 // Required, and must never fail: NodeInfo, with the GUID of the LID port of `port`. Here alone,
 // `port` may be one that does not exist.
 #define MADCAP_ITEM_NODE_INFO 1
@@ -156,7 +168,7 @@ typedef struct madcap_agents {
 typedef struct madcap_action {
   // MADCAP_DONE, or one of the five after it.
   uint8_t kind;
-  // For MADCAP_FORWARD.
+  // For MADCAP_FORWARD, the way out. From `madcap_poll`, the port of the agents that send the trap.
   uint8_t port;
   // The destination.
   uint16_t lid;
@@ -196,7 +208,8 @@ typedef struct madcap_device {
   madcap_result (*write)(void *context, struct madcap_item item, const uint8_t *data, size_t size);
   // May be NULL. Answers an attribute or a class that the agents do not know; an SMP gets here only
   // once it has passed the M_Key check. `request` is all 256 bytes. `data` is its attribute, which
-  // you turn into that of the reply. Returns the reply's status, MADCAP_UNCLAIMED or MADCAP_SILENT.
+  // you turn into that of the reply. Returns MADCAP_STATUS_*, MADCAP_UNCLAIMED or MADCAP_SILENT, and
+  // never a madcap_result.
   int32_t (*custom)(void *context, const uint8_t *request, uint8_t *data, size_t size);
 } madcap_device;
 
@@ -316,7 +329,8 @@ bool madcap_report_manager(struct madcap_agents *agents,
                            const struct madcap_device *device,
                            bool runs);
 
-// Writes the 64 bytes of `name` as the node's description, and sends trap 144.
+// Writes the 64 bytes of `name` as the node's description, and sends trap 144 if CapabilityMask has
+// the bits 3 and 26.
 bool madcap_report_name(struct madcap_agents *agents,
                         const struct madcap_device *device,
                         const uint8_t *name);

@@ -57,7 +57,7 @@ pub const MADCAP_DISCARD: u8 = 5;
 pub struct madcap_action {
     /// MADCAP_DONE, or one of the five after it.
     pub kind: u8,
-    /// For MADCAP_FORWARD.
+    /// For MADCAP_FORWARD, the way out. From `madcap_poll`, the port of the agents that send the trap.
     pub port: u8,
     /// The destination.
     pub lid: u16,
@@ -153,7 +153,8 @@ pub unsafe extern "C" fn madcap_poll(
     let (agents, mad) = unsafe { (&mut *agents.cast::<Agents>(), &mut *mad.cast::<Mad>()) };
     let manager =
         agents.poll_addressed(&mut Registers::of(device), Duration::from_micros(microseconds), mad);
-    madcap_action::new(manager.map_or(Action::Done, |it| Action::Route(it.lid)), manager)
+    let action = manager.map_or(Action::Done, |it| Action::Route(it.lid));
+    madcap_action { port: agents.port().0, ..madcap_action::new(action, manager) }
 }
 
 /// When `madcap_poll` next has something to do, in microseconds. UINT64_MAX for never.
@@ -198,7 +199,8 @@ pub unsafe extern "C" fn madcap_report_manager(
     unsafe { report(agents, device, Change::Manager(runs)) }
 }
 
-/// Writes the 64 bytes of `name` as the node's description, and sends trap 144.
+/// Writes the 64 bytes of `name` as the node's description, and sends trap 144 if CapabilityMask has
+/// the bits 3 and 26.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn madcap_report_name(
     agents: *mut madcap_agents,

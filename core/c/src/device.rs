@@ -29,6 +29,14 @@ pub const MADCAP_FAILED: madcap_result = 3;
 pub const MADCAP_UNCLAIMED: i32 = -1;
 /// From `custom`: send no reply.
 pub const MADCAP_SILENT: i32 = -2;
+/// From `custom`: reply with success. Any other MAD status may be returned too.
+pub const MADCAP_STATUS_OK: i32 = 0;
+/// From `custom`: reply "busy".
+pub const MADCAP_STATUS_BUSY: i32 = 0x01;
+/// From `custom`: reply that the method and attribute are not supported together.
+pub const MADCAP_STATUS_UNSUPPORTED: i32 = 0x0C;
+/// From `custom`: reply that a value or the modifier is invalid, or that the device has failed.
+pub const MADCAP_STATUS_INVALID: i32 = 0x1C;
 
 /// What a device lends to its agents. They check each request first, so a function gets only ports and
 /// blocks that the device advertises, and values that are legal.
@@ -57,7 +65,8 @@ pub struct madcap_device {
     >,
     /// May be NULL. Answers an attribute or a class that the agents do not know; an SMP gets here only
     /// once it has passed the M_Key check. `request` is all 256 bytes. `data` is its attribute, which
-    /// you turn into that of the reply. Returns the reply's status, MADCAP_UNCLAIMED or MADCAP_SILENT.
+    /// you turn into that of the reply. Returns MADCAP_STATUS_*, MADCAP_UNCLAIMED or MADCAP_SILENT, and
+    /// never a madcap_result.
     pub custom: Option<
         unsafe extern "C" fn(
             context: *mut c_void,
@@ -107,7 +116,9 @@ impl<'a> Registers<'a> {
 
     fn require<T: FromBytes + IntoBytes>(&self, item: madcap_item) -> T {
         let mut value = T::new_zeroed();
-        self.fill(item, value.as_mut_bytes(), true);
+        if !self.fill(item, value.as_mut_bytes(), true) {
+            value.as_mut_bytes().fill(0);
+        }
         value
     }
 

@@ -37,10 +37,15 @@ impl<const TRAPS: usize> Agents<TRAPS> {
             self.cc_key_lease.start(arrival.time, key.lease_period());
             return Outcome::Unanswered(Action::Discard(Discard::BadCcKey));
         }
+        let node = device.node_info(self.port);
+        let switch = device.switch_info().filter(|_| node.is_switch());
+        if let Err(status) = sound(device) {
+            return Outcome::Answered(Err(status));
+        }
         let request = Request {
             support,
-            node: device.node_info(self.port),
-            switch: device.switch_info(),
+            node,
+            switch,
             port: self.port,
             is_set,
             ticks: (arrival.time.as_nanos() / 1024) as u32,

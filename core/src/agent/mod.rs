@@ -208,6 +208,11 @@ impl<const TRAPS: usize> Agents<TRAPS> {
         Self { port, m_key_lease: Lease::new(), cc_key_lease: Lease::new(), traps: Traps::new() }
     }
 
+    /// The port that they are behind, and that their traps leave by.
+    pub const fn port(&self) -> PortNumber {
+        self.port
+    }
+
     /// Takes a MAD that has come in, and turns it in place into whatever goes out.
     pub fn respond(
         &mut self,
@@ -382,7 +387,10 @@ impl<const TRAPS: usize> Agents<TRAPS> {
                     }
                 }
                 mad.header.answer(fault.or(result.err()).unwrap_or(Status::OK));
-                if ![Method::GET, Method::SET].contains(&method) && is_unclaimed {
+                if ![Method::GET, Method::SET].contains(&method)
+                    && is_unclaimed
+                    && result != Err(Status::UNSUPPORTED_ATTRIBUTE)
+                {
                     mad.header.set_method(Method(method.0 | 0x80));
                 }
                 Action::Reply

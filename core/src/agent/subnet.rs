@@ -179,6 +179,7 @@ impl Request {
                 })
             }
         })?;
-        Ok((block, entries))
+        // A limit that could not be read is none.
+        device.fault().map_or(Ok((block, entries)), |fault| Err(fault.into()))
     }
 }

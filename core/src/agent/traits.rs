@@ -73,9 +73,9 @@ pub trait SubnetAgent {
     /// Answers a request that the agents would refuse as an unsupported attribute, or whose class
     /// they do not serve.
     ///
-    /// An SMP gets here only once it has passed the M_Key check, and a congestion request the CC_Key
-    /// check. As for any attribute, a Get passes without the key if the protection level lets it. Other
-    /// classes have no key that the agents know of.
+    /// An SMP gets here only once it has passed the M_Key check. As for any attribute, a Get passes
+    /// without the key if the protection level lets it. The CC_Key is checked only on a device that has
+    /// a congestion agent. Other classes have no key that the agents know of.
     fn answer_custom(&mut self, _request: &mut CustomRequest<'_>) -> CustomAnswer {
         CustomAnswer::Unclaimed
     }

@@ -67,7 +67,9 @@ impl<const N: usize> Traps<N> {
         // Only two of the agents' own traps do not give way to it.
         if !self.has_custom
             && (N > 2 || self.queue.iter().any(Option::is_none))
+            && device.fault().is_none()
             && let Some(mut notice) = device.take_notice(port)
+            && device.fault().is_none()
         {
             if notice.is_generic() {
                 notice.set_producer_type(device.node_info(port).node_type().0.into());
@@ -96,7 +98,7 @@ impl<const N: usize> Traps<N> {
                 sound(device)?.set_switch_info(&switch);
                 let mut trap = LinkStateTrap::default();
                 trap.set_switch_lid(info.lid());
-                self.raise(device, port, TrapNumber::LINK_STATE, &trap);
+                self.raise(device, port, &info, TrapNumber::LINK_STATE, &trap);
                 return Ok(());
             }
             Change::Manager(runs) if runs == mask.contains(CapabilityMask::IS_SM) => return Ok(()),
@@ -116,7 +118,7 @@ impl<const N: usize> Traps<N> {
             local.set_lid(info.lid());
             local.set_capability_mask(info.capability_mask());
             local.set_capability_mask2(info.capability_mask2());
-            self.raise(device, port, TrapNumber::LOCAL_CHANGE, &local);
+            self.raise(device, port, &info, TrapNumber::LOCAL_CHANGE, &local);
         }
         Ok(())
     }
@@ -146,17 +148,17 @@ impl<const N: usize> Traps<N> {
             trap.set_hop_count(hops);
             trap.set_return_path(path);
         }
-        self.raise(device, port, TrapNumber::BAD_M_KEY, &trap);
+        self.raise(device, port, &device.port_info(port), TrapNumber::BAD_M_KEY, &trap);
     }
 
     fn raise(
         &mut self,
         device: &(impl SubnetAgent + ?Sized),
         port: PortNumber,
+        info: &PortInfo,
         number: TrapNumber,
         details: &impl Layout,
     ) {
-        let info = device.port_info(port);
         // A manager that has yet to find this port will read all about it then.
         if !info.capability_mask().contains(CapabilityMask::TRAP)
             || !info.master_sm_lid().is_unicast()

@@ -94,6 +94,7 @@ impl Notice {
         let mut notice = Self::default();
         notice.set_is_generic(true);
         notice.set_notice_type(match number.0 {
+            64..=67 => NoticeType::SUBNET_MANAGEMENT,
             128..=131 => NoticeType::URGENT,
             256..=259 => NoticeType::SECURITY,
             _ => NoticeType::INFORMATIONAL,

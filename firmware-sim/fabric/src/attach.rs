@@ -97,7 +97,9 @@ impl Fabric {
             return Err(AttachError::Mismatch { device, node: shape(hardware.node) });
         }
         if own.and_then(|_| firmware.get::<PortInfo>(port)).is_none() {
-            let cause = firmware.take_news().unwrap_or_else(|| "it reports a fault".into());
+            let cause = firmware.take_news().unwrap_or_else(|| {
+                "it reports a fault, or refuses job 8, for its NodeInfo or PortInfo".into()
+            });
             return Err(AttachError::Unreadable(cause));
         }
         self.devices[node] = Device::Attached(Box::new(Attached::new(firmware, hardware.clone())));

@@ -43,17 +43,13 @@ impl Fabric {
     }
 
     /// The lines that firmware images have logged since the last call, and news of any image or
-    /// attached process that has ended.
+    /// attached device that has ended, or made a mistake for the first time.
     pub fn take_log(&mut self) -> Vec<String> {
         let mut lines = Vec::new();
         for node in self.attached.clone() {
-            if let Device::Attached(attached) = &mut self.devices[node]
-                && let Some(cause) = attached.firmware().take_news()
-            {
-                lines.push(format!(
-                    "{}: the device is silent from now on: {cause}",
-                    self.name(node)
-                ));
+            if let Device::Attached(attached) = &mut self.devices[node] {
+                let news = attached.take_news();
+                lines.extend(news.iter().map(|news| format!("{}: {news}", self.name(node))));
             }
         }
         #[cfg(feature = "qemu")]

@@ -40,7 +40,9 @@ pub enum Unreachable {
     LocalNode(Gap),
     #[error("{0} cannot be reached: {cause}", cause = Cause::LocalPortDown)]
     CutOff(Target),
-    #[error("no node that answered has {0}, but some did not answer; `madcap scan` lists them")]
+    #[error(
+        "no node that answered has {0}, but some did not answer; `madcap scan` lists them. A node that gives no name can be named by its route, such as 0,1,3"
+    )]
     NotFound(Target),
     #[error("the way to {target} {why}")]
     OnTheWay { target: Target, why: String },

@@ -42,7 +42,7 @@ impl View for ConformReport {
         writeln!(out, "\n{}.", ["passed", "failed", "skipped"].map(count).join(", "))?;
         out.line(
             Tone::Plain,
-            "These rules come from open source code. This is not IBTA certification.",
+            "Most of these rules come from open source code. This is not IBTA certification.",
         )
     }
 

@@ -38,6 +38,11 @@ fn each_planted_fault_fails_its_own_test_and_no_other() {
             "attribute = \"PortInfo\"\nmodifier = 37\nreply = \"00\"".into(),
             "port_info_past_last_port",
         ),
+        (
+            "leaf-2",
+            "attribute = \"PortInfo\"\nmodifier = 17\nreply = \"00000000 00000000 00000000 00000000 00000000 00000000 00000000 13\"".into(),
+            "port_abilities",
+        ),
         ("leaf-2", "attribute = \"PortInfoExtended\"\nstatus = 0x0C".into(), "port_info_extended"),
         ("leaf-2", subnet("attribute = 0xFEFE\nsilent = true"), "unknown_attribute"),
         ("leaf-2", subnet("attribute = 0xFEFE\nstatus = 0x1C"), "unknown_attribute"),
@@ -147,6 +152,16 @@ fn it_sends_sets_only_when_asked_and_shows_no_key() {
             .never("5ec2e7");
         assert_eq!(sets(&scratch), expected, "{options}");
         std::fs::remove_file(scratch.path().join("run.pcap")).unwrap();
+    }
+}
+
+#[test]
+fn without_the_key_it_sends_no_set() {
+    for level in [0, 1] {
+        let scratch =
+            tree(&format!("[[nodes]]\nnode = \"*\"\nm_key = 7\nm_key_protection = {level}"));
+        scratch.sim("conform leaf-2 --writes --record run.pcap").exits(0).shows("give --m-key");
+        assert_eq!(sets(&scratch), 0);
     }
 }
 

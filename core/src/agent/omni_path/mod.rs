@@ -128,7 +128,8 @@ impl Agents {
         if device.fault().is_some() {
             return false;
         }
-        let level = if self.lease.has_run_out(now) { 0 } else { info.m_key_protect_bits() };
+        let has_run_out = self.lease.has_run_out(now);
+        let level = if has_run_out { 0 } else { info.m_key_protect_bits() };
         let has_key = [Key::NONE, mad.m_key()].contains(&info.m_key());
         let admits = has_key || (mad.header().method() == Method::GET && level < 2);
         if has_key {
@@ -142,6 +143,11 @@ impl Agents {
                 level,
                 info.m_key_violations().saturating_add((!admits).into()),
             );
+        }
+        if has_run_out && !has_key && device.fault().is_some() {
+            // The protection has not been lifted yet.
+            self.lease.stop();
+            self.lease.start(now, 1);
         }
         admits
     }

@@ -41,6 +41,7 @@ pub(super) fn get(
         id => {
             let blocks = supported(Blocks::requested(id, header.modifier()))?;
             let (switch, mut lids) = (supported(device.switch_info())?, blocks.lids());
+            valid(device.fault().is_none())?;
             // The last block may reach past the capacity, and is empty there.
             let fits = |end: u32, per_block: u32| {
                 !blocks.lids().is_empty() && blocks.lids().end.saturating_sub(per_block) < end

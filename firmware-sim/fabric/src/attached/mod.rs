@@ -15,8 +15,8 @@ use madcap_core::agent::{Action, Arrival, Change, SubnetAgent};
 use madcap_core::policy::multicast::{self, Extent};
 use madcap_core::policy::unicast;
 use madcap_core::wire::{
-    Attribute, AttributeId, Block, Lid, LinearBlock, Mad, Method, NodeDescription, NodeInfo,
-    PhysicalState, PortInfo, PortNumber, PortState, Status, SwitchInfo,
+    Attribute, AttributeId, Block, Class, Key, Lid, LinearBlock, Mad, Method, NodeDescription,
+    NodeInfo, PhysicalState, PortInfo, PortNumber, PortState, Status, SwitchInfo,
 };
 pub use socket::Socket;
 
@@ -67,6 +67,10 @@ pub struct Attached {
     /// The lock is never taken. It keeps a fabric `Sync`, which a device with a `Cell` is not.
     firmware: Mutex<Box<dyn Firmware>>,
     pub deadline: Option<Duration>,
+    /// Each is told once. Those from `told` on are still to be.
+    mistakes: Vec<&'static str>,
+    told: usize,
+    has_ended: bool,
 }
 
 impl Attached {
@@ -77,6 +81,9 @@ impl Attached {
             agreed: Hardware::default(),
             firmware: Mutex::new(firmware),
             deadline: None,
+            mistakes: Vec::new(),
+            told: 0,
+            has_ended: false,
         };
         attached.take_place_of(hardware);
         attached
@@ -100,6 +107,24 @@ impl Attached {
     pub fn receive(&mut self, arrival: Arrival, mad: &mut Mad) -> Action {
         let request = mad.clone();
         let action = self.work(|firmware| firmware.respond(arrival, mad));
+        let is_directed = request.header.class() == Class::SUBNET_DIRECTED;
+        let governing_port = self.hardware.node.governing_port(arrival.port);
+        match action {
+            Action::Reply if is_directed && request.header.hop_count() > 0 => self.note(
+                "it answered a directed SMP with the action \"reply\"; forward it out of the port that it came in by",
+            ),
+            Action::Forward(port) if port.0 == 0 || !self.hardware.has_port(port) => {
+                self.note("it forwarded a MAD out of port 0, or a port that it does not have")
+            }
+            Action::Done | Action::Discard(_)
+                if request.header.attribute_id() == AttributeId::NODE_INFO
+                    && request.header.hop_pointer() == request.header.hop_count()
+                    && self.hardware.port(governing_port).info.m_key() == Key::NONE =>
+            {
+                self.note("it dropped a request for its NodeInfo; its agents must be those of port 0 on a switch, and of the port of arrival on an adapter")
+            }
+            _ => {}
+        }
         // Only a Set that was for this node can have changed what the simulator routes by.
         if request.header.method() == Method::SET && mad.header.method().is_response() {
             self.copy_back();
@@ -116,7 +141,32 @@ impl Attached {
 
     pub fn poll(&mut self, now: Duration, mad: &mut Mad) -> Option<(PortNumber, Lid)> {
         let (port, manager) = self.change(|firmware| firmware.poll(now, mad))?;
-        self.hardware.has_port(port).then(|| (self.hardware.node.governing_port(port), manager))
+        if !self.hardware.has_port(port) {
+            self.note(
+                "it sent a trap from a port that it does not have; an adapter's ports start at 1",
+            );
+            return None;
+        }
+        Some((self.hardware.node.governing_port(port), manager))
+    }
+
+    fn note(&mut self, mistake: &'static str) {
+        if !self.mistakes.contains(&mistake) {
+            self.mistakes.push(mistake);
+        }
+    }
+
+    pub fn take_news(&mut self) -> Vec<String> {
+        let told = std::mem::replace(&mut self.told, self.mistakes.len());
+        match self.firmware().take_news() {
+            Some(cause) => {
+                // All that it does from now on would count as a mistake.
+                self.has_ended = true;
+                vec![format!("the device is silent from now on: {cause}")]
+            }
+            None if self.has_ended => Vec::new(),
+            None => self.mistakes[told..].iter().map(ToString::to_string).collect(),
+        }
     }
 
     /// Follows a Set that changes a table, or restarts a link. The reply says what the device took.
@@ -138,7 +188,9 @@ impl Attached {
     }
 
     pub fn work<T>(&mut self, work: impl FnOnce(&mut dyn Firmware) -> T) -> T {
-        self.pass_on();
+        if self.pass_on().is_none() {
+            self.note("it refused to read or write a register for the simulator (job 8 or 9), so it may not know of its links");
+        }
         let result = work(self.firmware());
         self.deadline = self.firmware().next_deadline();
         result

@@ -80,11 +80,17 @@ impl Subject<'_, '_> {
     async fn read_all(&self) -> Vec<(&'static Rule, Verdict)> {
         let mut tests = self.test_subnet().await;
         tests.extend(self.test_tables().await);
-        let lid = self
-            .lid()
-            .await
+        let reading = self.lid().await;
+        let lid = reading
             .map_err(|gap| Shortfall::skipped(format!("it cannot be asked by LID: {}", gap.why())));
-        tests.extend(self.test_routes(&lid).await);
+        // The tests that need its LID are skipped, so one must fail.
+        let by_lid = match reading {
+            Err(gap) if gap.is_silence() => Err(Shortfall::Failed(
+                "no reply with the request's transaction id comes from its LID; `madcap check` tells whether a route leads there".into(),
+            )),
+            _ => lid.clone(),
+        };
+        tests.extend(self.test_routes(&by_lid).await);
         tests.extend(self.test_performance(&lid).await);
         tests.extend(self.test_congestion(&lid).await);
         tests

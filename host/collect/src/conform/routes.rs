@@ -22,7 +22,7 @@ impl<'s> Subject<'_, 's> {
         Sma::new(self.survey.session, path, self.survey.keys.of(Some(self.node.port_guid())))
     }
 
-    fn route(&self) -> Verdict<DirectedRoute> {
+    pub(super) fn route(&self) -> Verdict<DirectedRoute> {
         let route = self.sma.path().route().ok_or(Shortfall::skipped(
             "the node was reached by LID; give its name or a directed route",
         ))?;

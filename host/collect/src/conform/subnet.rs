@@ -22,6 +22,7 @@ impl Subject<'_, '_> {
             (&rules::NODE_INFO, self.node_info()),
             (&rules::NODE_DESCRIPTION, answered("NodeDescription", description).map(drop)),
             (&rules::PORT_INFO, self.each_port().await),
+            (&rules::PORT_ABILITIES, self.abilities().await),
             (&rules::PORT_INFO_PORT_0, self.port_0().await),
             (&rules::PORT_INFO_PAST_LAST_PORT, self.port_info_past_the_last().await),
             (&rules::PORT_INFO_EXTENDED, as_advertised("PortInfoExtended", extended, has_extended)),
@@ -58,6 +59,25 @@ impl Subject<'_, '_> {
                     self.node.local_port()
                 )
             })?;
+        }
+        Ok(())
+    }
+
+    async fn abilities(&self) -> Verdict {
+        for port in self.ports() {
+            // A port that does not answer has failed a test of its own.
+            let Ok(info) = self.sma.get::<PortInfo>(port.0.into()).await else { continue };
+            let speeds = info.speed_supported().0 | info.speed_ext_supported().0;
+            for (field, value, highest) in [
+                ("LinkWidthSupported", info.width_supported().0, u8::MAX),
+                ("LinkSpeedSupported", speeds, u8::MAX),
+                ("MTUCap", info.mtu_cap().0, 5),
+                ("VLCap", info.vl_cap().0, 5),
+            ] {
+                holds((1..=highest).contains(&value), || {
+                    format!("{field} of port {port} is {value}")
+                })?;
+            }
         }
         Ok(())
     }

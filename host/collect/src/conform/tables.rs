@@ -5,7 +5,7 @@ use madcap_core::policy::tables::{self, Owner, Table};
 use madcap_core::policy::unicast;
 use madcap_core::wire::{
     Block, CapabilityMask, Class, GuidBlock, Lid, LinearBlock, Mad, MulticastBlock, PortInfo,
-    PortNumber,
+    PortNumber, VirtualLanes,
 };
 use madcap_model::{AttributeRef, Reading};
 
@@ -67,6 +67,9 @@ impl Subject<'_, '_> {
             self.sma.get(port.0.into()).await.map_err(|_| {
                 Shortfall::skipped(format!("PortInfo of port {port} cannot be read"))
             })?;
+        if table == Table::VlArbitration && info.vl_cap() == VirtualLanes::VL0 {
+            return Err(Shortfall::skipped("the port has one VL, so nothing to arbitrate"));
+        }
         applies(tables::plan(
             table,
             &Owner::new(&self.node, self.switch.as_ref(), self.capabilities(), port, &info),

@@ -1,13 +1,13 @@
 //! The tests that send Sets. Each changes one harmless field, and puts it back.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io;
 
 use madcap_core::wire::{
-    AttributeId, Block, Class, Layout, Lid, LinearBlock, Mad, NodeInfo, PhysicalState, PortInfo,
-    PortState, SwitchInfo,
+    AttributeId, Block, Class, Key, Layout, Lid, LinearBlock, Mad, NodeInfo, PhysicalState,
+    PortInfo, PortState, SwitchInfo,
 };
-use madcap_model::{AttributeRef, Outcome, Reading};
+use madcap_model::{AttributeRef, Gap, Outcome, Reading};
 
 use super::rules::{self, Rule};
 use super::verdict::{Refusal, answered, holds, refused, why};
@@ -15,6 +15,8 @@ use super::{Shortfall, Subject, Verdict, Writes};
 use crate::agent::{Path, Sma};
 use crate::write::{Permit, Sent};
 use crate::{Batch, Change, Error, Result};
+
+const NOT_RESTORED: &str = "NOT RESTORED";
 
 /// One field of an attribute.
 #[derive(Clone, Copy)]
@@ -96,9 +98,16 @@ struct Trial<'s> {
     refusal: Option<Refusal>,
     /// What became of the first Set.
     verdict: RefCell<Verdict>,
+    is_left_alone: Cell<bool>,
 }
 
 impl Trial<'_> {
+    /// Putting the old value back would undo someone else's work.
+    fn leave_to_the_manager(&self) {
+        let why = format!("something else changed {} just then; run it again", self.field.name);
+        *self.verdict.borrow_mut() = Err(Shortfall::skipped(why));
+        self.is_left_alone.set(true);
+    }
     async fn read(&self) -> Reading<Mad> {
         self.sma.get_with_keys(self.field.attribute, self.field.modifier).await
     }
@@ -134,21 +143,31 @@ impl Change for Trial<'_> {
 
     async fn send(&self, permit: &Permit) -> Reading<()> {
         let before = self.read().await?;
+        if (self.field.get)(&before) != self.old {
+            self.leave_to_the_manager();
+            return Ok(());
+        }
         let answer = self.write(permit, before.clone(), self.new).await;
         let after = self.read().await;
-        *self.verdict.borrow_mut() =
-            self.judge(answer, after.as_ref().map(self.field.get).map_err(|&gap| gap));
-        match after {
-            Ok(after) if (self.field.get)(&after) == self.old => Ok(()),
-            after => self.write(permit, after.unwrap_or(before), self.old).await,
+        let value = after.as_ref().map(self.field.get).map_err(|&gap| gap);
+        *self.verdict.borrow_mut() = self.judge(answer, value);
+        match value {
+            Ok(value) if value == self.old => Ok(()),
+            Ok(value) if value != self.new && answer.is_err_and(Gap::is_refusal) => {
+                self.leave_to_the_manager();
+                Ok(())
+            }
+            _ => self.write(permit, after.unwrap_or(before), self.old).await,
         }
     }
 
     async fn read_back(&self, _: Sent) -> Verdict {
         match self.value().await {
-            Ok(value) if value == self.old => self.verdict.replace(Ok(())),
+            Ok(value) if value == self.old || self.is_left_alone.get() => {
+                self.verdict.replace(Ok(()))
+            }
             Ok(value) => Err(Shortfall::Failed(format!(
-                "NOT RESTORED: {} was {}, and is now {value}",
+                "{NOT_RESTORED}: {} was {}, and is now {value}",
                 self.field.name, self.old
             ))),
             Err(gap) => self.report(Outcome::Unknown(gap)),
@@ -162,7 +181,7 @@ impl Change for Trial<'_> {
                 Err(Shortfall::skipped(format!("no Set was sent: {}", why(gap))))
             }
             Outcome::Unknown(gap) => Err(Shortfall::Failed(format!(
-                "PERHAPS NOT RESTORED: {} was {}, and cannot be read now: {}",
+                "PERHAPS {NOT_RESTORED}: {} was {}, and cannot be read now: {}",
                 self.field.name,
                 self.old,
                 why(gap)
@@ -185,6 +204,10 @@ impl<'s> Subject<'_, 's> {
                 Shortfall::skipped(format!("no Set can be sent by LID: {}", why(gap)))
             }),
         };
+        let to = match to {
+            Ok(to) => self.survey.session.run(self.has_key())?.and(Ok(to)),
+            skipped => skipped,
+        };
         let past_end = self.linear_end().map(|end| end.0 + 1);
         let planned = [
             (&rules::SET_PORT_INFO, Ok(SUBNET_TIMEOUT), None, None),
@@ -202,18 +225,25 @@ impl<'s> Subject<'_, 's> {
         for (rule, field, new, refusal) in planned {
             let batch = self.survey.session.run(async {
                 let (to, field) = (to.clone()?, field?);
-                let sma = self.sma_by(Path::Lid(to.lid));
+                // A switch that accepts a wrong top may forward nothing by LID until that is put back.
+                let sma = self.sma_by(match field.name == LINEAR_TOP.name {
+                    true => Path::Directed(self.route()?),
+                    false => Path::Lid(to.lid),
+                });
                 let read = self.sma.get_with_keys(field.attribute, field.modifier).await;
                 let old = (field.get)(&read.map_err(|gap| {
                     Shortfall::skipped(format!("{} cannot be read: {}", field.name, why(gap)))
                 })?);
                 let is_route = field.attribute == AttributeId::LINEAR_FORWARDING_TABLE;
-                // The neighbouring value fits any field, but a route must name a port that exists.
-                let new = new.unwrap_or(if is_route && old > 1 { 1 } else { old ^ 1 });
-                Ok(Batch {
-                    to,
-                    changes: vec![Trial { sma, field, old, new, refusal, verdict: Ok(()).into() }],
-                })
+                // A longer time does no harm, and 31 is the longest. A route must name a port that exists.
+                let new = new.unwrap_or(match old {
+                    _ if is_route => u16::from(old != 1),
+                    31.. => old - 1,
+                    _ => old + 1,
+                });
+                let (verdict, is_left_alone) = (Ok(()).into(), false.into());
+                let trial = Trial { sma, field, old, new, refusal, verdict, is_left_alone };
+                Ok(Batch { to, changes: vec![trial] })
             })?;
             tests.push((rule, batch.as_ref().map(drop).map_err(Clone::clone)));
             batches.extend(batch);
@@ -226,16 +256,37 @@ impl<'s> Subject<'_, 's> {
             })
             .collect();
         let mut write_out = Some(|| write_out(&lines));
-        let mut error = None;
+        let (mut error, mut is_changed) = (None, false);
         // One after the other, since two of them share an attribute.
         for (batch, test) in batches.iter().zip(tests.iter_mut().filter(|it| it.1.is_ok())) {
+            if is_changed {
+                test.1 =
+                    Err(Shortfall::skipped("an earlier test may have left the device changed"));
+                continue;
+            }
             let first = || write_out.take().map_or(Ok(()), |write_out| write_out());
             let written =
                 self.survey.write(std::slice::from_ref(batch), writes == Writes::DryRun, first)?;
             test.1 = written.reports.into_iter().collect();
+            is_changed =
+                matches!(&test.1, Err(Shortfall::Failed(text)) if text.contains(NOT_RESTORED));
             error = error.or(written.error);
         }
         Ok((tests, error))
+    }
+
+    /// A Set with a wrong key would count as a violation, and start the lease that ends the protection.
+    async fn has_key(&self) -> Verdict {
+        let shown = self.sma.get_with_keys(AttributeId::PORT_INFO, self.at.port.0.into()).await;
+        let own = self.survey.keys.of(Some(self.node.port_guid()));
+        let admits = |info: PortInfo| match info.m_key() {
+            Key::NONE => info.m_key_protect_bits() == 0,
+            key => key == own,
+        };
+        match shown.is_ok_and(|mad| admits(mad.data())) {
+            true => Ok(()),
+            false => Err(Shortfall::skipped("it needs the port's M_Key; give --m-key")),
+        }
     }
 
     /// An entry that no packet follows, since it lies above the top.
