@@ -153,7 +153,7 @@ impl Request {
         mad: &mut Mad,
     ) -> Result<(), Status> {
         allowed(congestion::switch_setting(&self.node))?;
-        supported(device.port_congestion(PortNumber(1)))?;
+        supported(device.port_congestion(PortNumber(self.node.port_count().min(1))))?;
         let (size, modifier) = (self.support.block_size, mad.header.modifier());
         valid(modifier < size.blocks(self.node.port_count()))?;
         let (wanted, mut reply) =
