@@ -78,7 +78,13 @@ impl Error {
 pub enum NotFound {
     #[error("no node in the file has {0}")]
     NodeInFile(Target),
-    #[error("the node with {0} is not a switch, so it has no forwarding table")]
+    #[error("no node was found for {0}, so nothing was changed; take that out of the list")]
+    PartOfList(String),
+    #[error(
+        "no adapter fits --hosts and --adapters; `madcap links` shows their names, as HOST ADAPTER"
+    )]
+    HostForSlurm,
+    #[error("no node with {0} is a switch, so there is no forwarding table")]
     ForwardingTable(Target),
     #[error("no adapter of this host has a port {0}; `madcap adapter` lists the ports")]
     LocalPort(PortNumber),
@@ -111,8 +117,10 @@ pub enum Usage {
     NeedsAdapter,
     #[error("--real-devices is for a simulated fabric; add --sim")]
     NeedsSimulator,
-    #[error("a snapshot cannot be simulated; read it with --from")]
-    SimulatedSnapshot,
+    #[error(
+        "--hosts, --adapters, --merge-rails and --blocks are for `export slurm`; other formats take a target"
+    )]
+    OnlyForSlurm,
     #[error("of the simulations, only `--sim demo` has a host with adapters")]
     NoSimulatedHost,
     #[cfg(not(feature = "qemu"))]

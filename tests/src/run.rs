@@ -67,6 +67,10 @@ pub fn run(command: &mut Command) -> Run {
             command.env_remove(variable);
         }
     }
+    // The defaults of whoever runs the tests must not count.
+    if !command.get_envs().any(|set| set.0 == "MADCAP_CONFIG" || set.0 == "XDG_CONFIG_HOME") {
+        command.env("MADCAP_CONFIG", "/dev/null");
+    }
     let output = command.stdin(Stdio::null()).output();
     let output = output.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
     Run {

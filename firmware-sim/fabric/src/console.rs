@@ -144,12 +144,17 @@ impl Fabric {
     }
 
     fn ports(&self, name: &str, port: &str) -> Result<Vec<End>, String> {
-        let port = PortNumber(number(port, "a port number")?);
-        let end = |node: usize| match self.devices[node].hardware() {
-            it if it.has_port(port) && (it.is_switch() || port != PortNumber::MANAGEMENT) => {
+        let wanted = named(port)?;
+        let end = |node: usize| match (
+            self.devices[node].hardware(),
+            names::port(&self.scenario.topology, node, &wanted)?,
+        ) {
+            (it, port)
+                if it.has_port(port) && (it.is_switch() || port != PortNumber::MANAGEMENT) =>
+            {
                 Ok(End { node, port })
             }
-            _ => Err(format!("{} has no port {port}", self.name(node))),
+            (_, port) => Err(format!("{} has no port {port}", self.name(node))),
         };
         self.named(name)?.into_iter().map(end).collect()
     }

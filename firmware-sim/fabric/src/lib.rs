@@ -38,5 +38,7 @@ pub use console::CommandError;
 #[cfg(feature = "qemu")]
 pub use emulated::FirmwareError;
 pub use fabric::{Delivery, Fabric, Packet};
+#[doc(hidden)]
+pub use scenario::{Replica, ReplicaPort};
 pub use scenario::{Scenario, ScenarioError};
 pub use server::Server;

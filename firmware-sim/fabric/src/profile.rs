@@ -25,6 +25,14 @@ pub fn apply_overrides(scenario: &Scenario, devices: &mut [&mut Hardware]) {
             set(rule.lmc, |lmc| info.set_lmc(lmc));
         }
     }
+    for (switch, entries) in &scenario.unicast {
+        entries.iter().for_each(|&(lid, port)| devices[*switch].set_route(lid, &[port]));
+    }
+    for (switch, lid, ports) in &scenario.multicast {
+        let top = devices[*switch].switch_info.multicast_fdb_top();
+        devices[*switch].switch_info.set_multicast_fdb_top(top.max(*lid));
+        devices[*switch].set_route(*lid, ports);
+    }
     for (switch, lid, ports) in &scenario.routes {
         devices[*switch].set_route(*lid, ports);
     }

@@ -43,9 +43,7 @@ impl Topology {
             return Err(FileError::new(path, cause));
         }
 
-        assembler
-            .finish(unfinished_line)
-            .map_err(|(line, cause)| FileError::on_line(path, line, cause))
+        assembler.finish(path, unfinished_line)
     }
 }
 
@@ -140,6 +138,7 @@ impl<'a> Assembler<'a> {
         *next = next.wrapping_add(step);
 
         let index = self.topology.nodes.len();
+        self.topology.invented.extend(named.is_none().then_some(index));
         if let Some(first) = self.by_id.insert(line.id, index) {
             let (id, first) = (line.id.as_bstr(), self.lines[first]);
             return Err(format!("{id:?} already has a record, on line {first}"));
@@ -187,6 +186,9 @@ impl<'a> Assembler<'a> {
         if !is_switch {
             (port.guid, port.lid) = (line.guid, line.lid);
         }
+        self.topology
+            .labels
+            .extend(line.label.map(|label| (from, label.to_str_lossy().into_owned())));
         self.cables.push(Cable {
             line: number,
             from,
@@ -197,12 +199,40 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    fn finish(mut self, unfinished_line: Option<usize>) -> Result<Topology, (usize, String)> {
+    fn finish(
+        mut self,
+        path: &Path,
+        unfinished_line: Option<usize>,
+    ) -> Result<Topology, FileError> {
         for cable in mem::take(&mut self.cables) {
             let is_unfinished = Some(cable.line) == unfinished_line;
-            self.connect(&cable, is_unfinished).map_err(|cause| (cable.line, cause))?;
+            let at_line = |cause| FileError::on_line(path, cable.line, cause);
+            self.connect(&cable, is_unfinished).map_err(at_line)?;
+            let note = self.settle_rate(cable.from).filter(|_| self.topology.notes.len() < 10);
+            self.topology.notes.extend(note.map(|cause| at_line(cause).to_string()));
         }
         Ok(self.topology)
+    }
+
+    /// A link that trains again while it is being listed shows two rates. Both ends get the lower.
+    fn settle_rate(&mut self, near: End) -> Option<String> {
+        let port = |end: End| self.topology.nodes[end.node].port(end.port);
+        let far = port(near)?.peer?;
+        let mut rates = [port(near)?.rate?, port(far)?.rate?];
+        rates.sort_by_key(|rate| (rate.data_mbps(), rate.speed));
+        let [low, high] = rates;
+        // Only one end may be able to tell FDR10 from QDR.
+        if low == high
+            || (low.width, low.speed, high.speed) == (high.width, Speed::Qdr, Speed::Fdr10)
+        {
+            return None;
+        }
+        [near, far]
+            .into_iter()
+            .for_each(|end| self.topology.nodes[end.node].port_entry(end.port).rate = Some(low));
+        Some(format!(
+            "the ends of this link disagree, with {low} and {high}; the lower rate is used"
+        ))
     }
 
     fn connect(&mut self, cable: &Cable<'_>, is_unfinished: bool) -> Result<(), String> {

@@ -7,12 +7,14 @@ mod fat_tree;
 mod file;
 mod line;
 mod model;
+mod pod;
 mod unwrap;
 mod write;
 
 pub use fat_tree::{FatTreeError, fat_tree};
 pub use file::FileError;
 pub use model::{End, Node, Port, Topology};
+pub use pod::{PodError, pod};
 // For madcap's own crates, which pin this one's version. These may change in any release.
 #[doc(hidden)]
 pub use {

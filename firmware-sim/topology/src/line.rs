@@ -54,6 +54,7 @@ pub struct NodeLine<'a> {
 
 pub struct PortLine<'a> {
     pub number: PortNumber,
+    pub label: Option<&'a [u8]>,
     pub guid: Option<Guid>,
     pub lid: Option<(Lid, u8)>,
     pub peer_id: &'a [u8],
@@ -161,7 +162,8 @@ fn node_line<'a>(node_type: NodeType, input: &mut &'a [u8]) -> Parsed<NodeLine<'
 }
 
 fn port_line<'a>(input: &mut &'a [u8]) -> Parsed<PortLine<'a>> {
-    let (number, guid, peer_id) = (bracketed_port, opt(port_guid), quoted).parse_next(input)?;
+    let (number, label, guid, peer_id) =
+        (bracketed_port, opt(port_label), opt(port_guid), quoted).parse_next(input)?;
     blanks(input)?;
     let peer_port = if input.starts_with(b"[") { bracketed_port(input)? } else { PortNumber(1) };
     let [before, _, after] = split_at_quotes(input).unwrap_or([input, b"", input]);
@@ -177,6 +179,7 @@ fn port_line<'a>(input: &mut &'a [u8]) -> Parsed<PortLine<'a>> {
     };
     Ok(PortLine {
         number,
+        label,
         guid,
         lid: lid(before),
         peer_id,
@@ -233,6 +236,16 @@ fn port_number(input: &mut &[u8]) -> Parsed<PortNumber> {
 fn bracketed_port(input: &mut &[u8]) -> Parsed<PortNumber> {
     let chassis_port = (Caseless("[ext"), blanks, digit1, b"]");
     delimited(b"[", port_number, (b"]", opt(chassis_port))).parse_next(input)
+}
+
+/// ibdiagnet writes one after the port's number, as in `(1/3/2)`. A GUID may follow, or stand alone.
+fn port_label<'a>(input: &mut &'a [u8]) -> Parsed<&'a [u8]> {
+    let label: &[u8] = delimited(b"(", take_till(1.., *b")\""), b")").parse_next(input)?;
+    let is_label = input.starts_with(b"(")
+        || label.contains(&b'/')
+        || label.starts_with(b"sw")
+        || label.starts_with(b"FNM");
+    if is_label { Ok(label) } else { Err(EmptyError) }
 }
 
 fn port_guid(input: &mut &[u8]) -> Parsed<Guid> {

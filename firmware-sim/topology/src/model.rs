@@ -13,6 +13,10 @@ pub struct Topology {
     pub(crate) has_invented_guids: bool,
     /// The ids of the records in the file that are not made from a GUID.
     pub(crate) ids: FxHashMap<Vec<u8>, usize>,
+    /// The nodes whose GUIDs are invented, in order.
+    pub(crate) invented: Vec<usize>,
+    pub(crate) labels: FxHashMap<End, String>,
+    pub(crate) notes: Vec<String>,
 }
 
 /// Ids only tie a file's records together, so they are no part of what is compared.
@@ -74,7 +78,8 @@ pub struct End {
 impl Topology {
     /// Not public, since a finished topology has at least one node.
     pub(crate) fn empty() -> Self {
-        Self { nodes: Vec::new(), has_invented_guids: false, ids: FxHashMap::default() }
+        let (nodes, ids, invented, labels, notes) = Default::default();
+        Self { nodes, has_invented_guids: false, ids, invented, labels, notes }
     }
 
     /// The nodes, in the order of the file.
@@ -106,13 +111,32 @@ impl Topology {
     }
 }
 
+/// For madcap's own crates, which pin this one's version. These may change in any release.
+#[doc(hidden)]
+impl Topology {
+    /// Each cable must be known at both its ends, and there must be a node.
+    pub fn of_nodes(nodes: Vec<Node>) -> Self {
+        Self { nodes, ..Self::empty() }
+    }
+
+    pub fn has_invented_guid(&self, node: usize) -> bool {
+        self.invented.binary_search(&node).is_ok()
+    }
+
+    /// What ibdiagnet calls the port.
+    pub fn label(&self, end: End) -> Option<&str> {
+        self.labels.get(&end).map(String::as_str)
+    }
+
+    /// What a user should know of the file.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+}
+
 impl Node {
-    pub(crate) fn new(
-        node_type: NodeType,
-        guid: Guid,
-        description: Vec<u8>,
-        port_count: u8,
-    ) -> Self {
+    #[doc(hidden)]
+    pub fn new(node_type: NodeType, guid: Guid, description: Vec<u8>, port_count: u8) -> Self {
         let mut node = Self {
             node_type,
             guid,
@@ -147,7 +171,8 @@ impl Node {
         listed.unwrap_or(Guid(self.guid.0.wrapping_add(port.0.into())))
     }
 
-    pub(crate) fn port_entry(&mut self, number: PortNumber) -> &mut Port {
+    #[doc(hidden)]
+    pub fn port_entry(&mut self, number: PortNumber) -> &mut Port {
         let index = self.search(number).unwrap_or_else(|index| {
             self.ports
                 .insert(index, Port { number, guid: None, lid: None, peer: None, rate: None });

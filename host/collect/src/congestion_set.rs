@@ -181,7 +181,7 @@ impl<'s> Survey<'s> {
         let each = async |at: PortId| {
             let is_switch = self.look(at, |node| node.is_switch());
             // A node that was named is told why nothing applies to it. In a fabric that is no news.
-            let is_named = selection.node.is_some();
+            let is_named = !selection.is_fabric();
             let switch = edit.switch.filter(|_| is_switch || is_named);
             let adapter = edit.adapter.filter(|_| !is_switch || is_named);
             if switch.is_none() && adapter.is_none() {

@@ -103,7 +103,7 @@ impl Survey<'_> {
     }
 
     fn agents_of(&self, node: Guid) -> Vec<PortId> {
-        self.agents(Selection { node: Some(node), port: None })
+        self.agents(Selection::of(node, None))
     }
 
     async fn check_nodes(
@@ -194,7 +194,7 @@ impl<'s> Survey<'s> {
         wanted: CounterSet,
         with_details: bool,
     ) -> Vec<Batch<Clear<'s>>> {
-        let selection = Selection { node: Some(node), port: None };
+        let selection = Selection::of(node, None);
         let batch = |(index, at): (usize, PortId)| {
             let (pma, plan) = self.pma(at).ok()?;
             let pma = Rc::new(pma);

@@ -6,7 +6,9 @@ use std::fmt::Display;
 use futures_util::{StreamExt, stream};
 use madcap_core::wire::{AttributeId, DirectedRoute, Guid, Lid, Mad, PortNumber};
 use madcap_formats::capture::Addition;
-use madcap_model::{AnyLid, Cause, Gaps, PortId, Reading, Selection, Snapshot, Target};
+use madcap_model::{
+    AnyLid, Cause, Chosen, Gaps, PortId, PortName, Reading, Selection, Snapshot, Target,
+};
 
 use super::agent::{Path, Sma};
 use super::by_lid::DeadEnd;
@@ -15,12 +17,18 @@ use super::{NODES_AT_ONCE, PortDetail, Survey, Wants};
 use crate::error::{Error, Result, Unreachable};
 
 impl Survey<'_> {
-    /// Reads what is wanted of the target, or of one port of it.
-    pub async fn examine(
+    /// Reads what is wanted of the target, which must be one node.
+    pub async fn examine(&self, target: &Target, wants: Wants) -> Result<Selection> {
+        self.examine_each(target, None, wants, false).await
+    }
+
+    /// Reads what is wanted of the target's nodes, or of one port of each.
+    pub async fn examine_each(
         &self,
         target: &Target,
-        port: Option<PortNumber>,
+        port: Option<&PortName>,
         wants: Wants,
+        may_be_several: bool,
     ) -> Result<Selection> {
         // The kernel refuses to send such a route, with an error that does not say why.
         let local = self.session.port().number;
@@ -31,7 +39,8 @@ impl Survey<'_> {
             return Err(Error::WrongFirstHop(local));
         }
         let mut reached = Vec::new();
-        for (path, guid) in self.ways_to(target, wants).await? {
+        let (ways, expected) = self.ways_to(target, wants, may_be_several).await?;
+        for (path, guid) in ways {
             reached.push(self.reach_by(target, path, guid).await?);
         }
 
@@ -39,11 +48,15 @@ impl Survey<'_> {
             reached.extend(self.other_planes(at).await?);
         }
 
-        let node = reached.first().map(|at| at.guid);
-        if let Some(other) = reached.iter().find(|at| Some(at.guid) != node) {
+        let mut chosen = expected;
+        if chosen.nodes.len() < 2 {
+            chosen.nodes = reached.iter().take(1).map(|at| at.guid).collect();
+        }
+        if let Some(other) = reached.iter().find(|at| !chosen.nodes.contains(&at.guid)) {
             return Err(Unreachable::Moved { target: target.clone(), other: other.guid }.into());
         }
-        let selection = Selection { node, port: None }.narrowed(&self.snapshot(), port)?;
+        let selection = self.snapshot.borrow_mut().choose(chosen);
+        let selection = selection.narrowed(&self.snapshot(), port)?;
         let only = selection.port.as_ref().map(std::slice::from_ref);
         for at in reached {
             let lid_port = self.lid_port(at);
@@ -73,7 +86,7 @@ impl Survey<'_> {
             return Ok(Vec::new());
         }
         let (search, target, mut planes) = (self.scratch(), Target::Guid(at.guid), Vec::new());
-        for other in search.search(&target).await.unwrap_or_default() {
+        for other in search.search(&target, false).await.unwrap_or_default() {
             let (path, its_guid) = search.way_to(other);
             if other != at && its_guid == guid {
                 planes.push(self.reach_by(&target, path, guid).await?);
@@ -82,36 +95,45 @@ impl Survey<'_> {
         Ok(planes)
     }
 
-    /// A path to each of the target's ports, with that port's GUID where it is known.
-    async fn ways_to(&self, target: &Target, wants: Wants) -> Result<Vec<(Path, Option<Guid>)>> {
+    /// A path to each of the target's ports, with that port's GUID where it is known. Where that took
+    /// a search, also the nodes that it found.
+    async fn ways_to(
+        &self,
+        target: &Target,
+        wants: Wants,
+        may_be_several: bool,
+    ) -> Result<(Vec<(Path, Option<Guid>)>, Chosen)> {
         let needs_route = wants.neighbours || self.keys.differ_by_port();
         let search = self.scratch();
         let found = match *target {
-            Target::Lid(lid) if !needs_route => return Ok(vec![(Path::Lid(lid), None)]),
+            Target::Lid(lid) if !needs_route => {
+                return Ok((vec![(Path::Lid(lid), None)], Chosen::default()));
+            }
             Target::Route(route) if !self.keys.differ_by_port() => {
-                return Ok(vec![(Path::Directed(route), None)]);
+                return Ok((vec![(Path::Directed(route), None)], Chosen::default()));
             }
             Target::Lid(lid) => match search.trace(lid).await {
                 Ok(at) => vec![at],
                 // A capture without tables may still have every node.
                 Err(lost) if lost.cause() == Some(Cause::NotRecorded) => {
                     search.forget();
-                    search.search(target).await?
+                    search.search(target, false).await?
                 }
                 Err(lost) => return Err(lost_on_the_way(target, lost)),
             },
             Target::Route(route) => vec![search.retrace(route).await?],
-            Target::Guid(_) | Target::Name(_) => search.search(target).await?,
+            Target::Guid(_) | Target::Name(_) => search.search(target, may_be_several).await?,
         };
         self.target_may_be_ambiguous.set(
             matches!(target, Target::Name(_))
                 && !Gaps::of(&search.snapshot(), Selection::FABRIC, &[]).is_complete(),
         );
-        Ok(found.into_iter().map(|at| search.way_to(at)).collect())
+        let chosen = search.snapshot().chosen.clone();
+        Ok((found.into_iter().map(|at| search.way_to(at)).collect(), chosen))
     }
 
     /// Walks until the target is certain. For a name, that takes the whole fabric.
-    async fn search(&self, target: &Target) -> Result<Vec<PortId>> {
+    async fn search(&self, target: &Target, may_be_several: bool) -> Result<Vec<PortId>> {
         let wants = Wants {
             description: matches!(target, Target::Name(_)),
             ports: if let Target::Lid(_) = target {
@@ -128,15 +150,21 @@ impl Survey<'_> {
             _ => false,
         };
         self.walk_until(wants, is_certain).await?;
+        let selection = self.select(target, may_be_several)?;
         let snapshot = self.snapshot();
-        let gaps = || Gaps::of(&snapshot, Selection::FABRIC, &[]);
-        match target.select(&snapshot)? {
-            Some(selection) => {
-                let nodes = selection.nodes(&snapshot).iter();
-                let ports =
-                    nodes.flat_map(|node| node.lid_ports().map(|port| node.id(port.number)));
-                Ok(ports.filter(|at| selection.port.is_none_or(|port| port == at.port)).collect())
-            }
+        let ports = selection
+            .nodes(&snapshot)
+            .flat_map(|node| node.lid_ports().map(|port| node.id(port.number)));
+        Ok(ports.filter(|at| selection.has_port(at.port)).collect())
+    }
+
+    /// Finds the target among what a walk has found.
+    pub fn select(&self, target: &Target, may_be_several: bool) -> Result<Selection> {
+        let matches = target.matches(&self.snapshot(), may_be_several)?;
+        let selection = matches.choose(&mut self.snapshot.borrow_mut());
+        let gaps = || Gaps::of(&self.snapshot(), Selection::FABRIC, &[]);
+        match selection {
+            Some(selection) => Ok(selection),
             None if gaps().is_complete() => Err(Error::NoSuchNode(target.clone())),
             None if gaps().has_cause(Cause::LocalPortDown) => {
                 Err(Unreachable::CutOff(target.clone()).into())
@@ -247,9 +275,8 @@ impl Survey<'_> {
     pub async fn discover_lid(&self, guid: Guid) -> Result<Option<Lid>> {
         let search = self.scratch();
         let target = Target::Guid(guid);
-        let selection = search
-            .examine(&target, None, Wants { ports: PortDetail::LidPorts, ..Wants::NAME })
-            .await?;
+        let selection =
+            search.examine(&target, Wants { ports: PortDetail::LidPorts, ..Wants::NAME }).await?;
         let snapshot = search.snapshot();
         let ports = selection.agents(&snapshot).map(|it| it.1);
         Ok(ports

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use madcap_analysis::check::{self, Area, Criteria, Policy, Report, Severity};
 use madcap_core::wire::Counter;
-use madcap_model::{Cause, Gaps, NameMap, Samples, Selection, Snapshot, ThisHost};
+use madcap_model::{CablePlan, Cause, Gaps, NameMap, Samples, Selection, Snapshot, ThisHost};
 
 use crate::{CounterDetail, Error, Live, Survey, Sweep, Wants, sweep_settled};
 
@@ -16,7 +16,7 @@ pub struct Monitor<'a> {
     interval: Duration,
     sweep: Sweep,
     policy: Policy,
-    plan: Option<Snapshot>,
+    plan: Option<CablePlan>,
     /// It is called for each round, since a PCIe link can slow down at any time.
     this_host: &'a dyn Fn() -> Option<ThisHost>,
     /// Of the last round.
@@ -49,7 +49,7 @@ impl<'a> Monitor<'a> {
         interval: Duration,
         sweep: Sweep,
         policy: Policy,
-        plan: Option<Snapshot>,
+        plan: Option<CablePlan>,
         this_host: &'a dyn Fn() -> Option<ThisHost>,
     ) -> Self {
         Self { interval, sweep, policy, plan, this_host, samples: None }
@@ -123,6 +123,8 @@ impl<'a> Monitor<'a> {
         let criteria = Criteria {
             policy: &self.policy,
             earlier: earlier.as_ref(),
+            since: None,
+            selection: Selection::FABRIC,
             plan: self.plan.as_ref(),
             host: host.as_ref(),
         };

@@ -28,8 +28,7 @@ impl Survey<'_> {
     /// Reads the tables of the selected switches, whose SwitchInfo must have been asked for.
     pub async fn read_routes(&self, selection: Selection, tables: &Tables) {
         let switches: Vec<(PortId, u8, Reading<SwitchAttribute>)> = (selection
-            .nodes(&self.snapshot())
-            .iter())
+            .nodes(&self.snapshot()))
         .filter_map(|node| {
             Some((node.id(PortNumber::MANAGEMENT), node.port_count, node.switch.as_ref()?.info))
         })

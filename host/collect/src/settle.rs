@@ -14,7 +14,14 @@ const FAULTS_TO_READ_AGAIN: usize = 8;
 /// Sweeps a fabric that has been walked. If its routes look wrong and it has changed meanwhile,
 /// all is read again.
 pub fn sweep_settled(survey: &Survey<'_>, sweep: Sweep) -> Result<()> {
-    let criteria = Criteria { policy: &Policy::default(), earlier: None, plan: None, host: None };
+    let criteria = Criteria {
+        since: None,
+        selection: madcap_model::Selection::FABRIC,
+        policy: &Policy::default(),
+        earlier: None,
+        plan: None,
+        host: None,
+    };
     sweep_and_judge(survey, sweep, |snapshot| check::check(snapshot, criteria)).map(drop)
 }
 
@@ -54,9 +61,9 @@ fn suspects(report: &Report) -> Option<Suspects> {
     for fault in faults.iter().take(FAULTS_TO_READ_AGAIN) {
         match fault.lids.first() {
             Some(&lid) => suspects.lids.push(lid),
-            None => {
-                suspects.switches.extend(fault.places.iter().flatten().take(1).map(|it| it.guid))
-            }
+            None => suspects
+                .switches
+                .extend(fault.places.iter().flatten().take(1).filter_map(|it| it.guid)),
         }
     }
     suspects.lids.sort_unstable();

@@ -3,7 +3,7 @@
 use madcap_core::policy::congestion::BlockSize;
 use madcap_core::policy::multicast::Extent;
 use madcap_core::policy::performance::{Scope, node_agent};
-use madcap_model::{AnyLid, Gaps, Node, Selection, Snapshot, Topic};
+use madcap_model::{AnyLid, Gaps, Node, PortId, Selection, Snapshot, Topic};
 
 use super::{CongestionDetail, CounterDetail, Survey, Tables};
 
@@ -19,13 +19,29 @@ pub struct Sweep {
 impl Sweep {
     /// The gaps in what it asks for, and in whatever else a saved snapshot has.
     pub fn gaps(self, snapshot: &Snapshot) -> Gaps {
+        self.gaps_of(snapshot, Selection::FABRIC, std::iter::empty())
+    }
+
+    /// The same for some nodes, with the failures at `other` ports.
+    pub fn gaps_of(
+        self,
+        snapshot: &Snapshot,
+        selection: Selection,
+        other: impl Iterator<Item = PortId>,
+    ) -> Gaps {
         let mut topics = vec![Topic::Fdr10, Topic::SubnetManager, Topic::Counters];
         if self.tables.is_some() || snapshot.has_routes() {
             topics.extend([Topic::UnicastTable, Topic::MulticastTable]);
         }
-        let mut gaps = Gaps::of(snapshot, Selection::FABRIC, &topics);
+        let mut gaps = Gaps::of(snapshot, selection, &topics);
+        gaps.add_failures_at(snapshot, other, &topics);
+        // A host that was not found may be behind any port that did not answer.
+        if !snapshot.chosen.unmatched.is_empty() {
+            let silent = snapshot.ports().filter(|it| it.1.peer.is_err_and(|gap| gap.is_failure()));
+            gaps.add_failures_at(snapshot, silent.map(|(node, port)| node.id(port.number)), &[]);
+        }
         if self.congestion || snapshot.has_congestion() {
-            gaps.add_congestion(snapshot, Selection::FABRIC);
+            gaps.add_congestion(snapshot, selection);
         }
         gaps
     }

@@ -1,4 +1,4 @@
-//! Files in and out: snapshots, captures, the text of the stock tools, and node name maps.
+//! Files in and out: snapshots, captures, other tools' files, cabling plans and node name maps.
 //!
 //! This crate is a part of the `madcap` command, and no interface: any release may change it.
 
@@ -7,7 +7,9 @@
 pub mod capture;
 mod load;
 mod name_map;
+mod plan;
 pub mod save;
 
-pub use load::{check_size, load, load_plan};
+pub use load::{check_size, is_plain_topology, load, load_design, load_lspci, load_plan};
 pub use name_map::{entries, load_name_map};
+pub use plan::Columns;

@@ -10,6 +10,7 @@ mod choice;
 pub mod demo;
 mod descriptor;
 mod error;
+pub mod health;
 pub mod pci;
 mod reading;
 pub mod selftest;

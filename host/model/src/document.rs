@@ -32,6 +32,8 @@ pub struct Envelope<'a, Body> {
     failed: Vec<FailedGroup<'a>>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     passed_over: &'a [PassedOver],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    notes: &'a [String],
     stats: Stats,
 }
 
@@ -75,6 +77,7 @@ impl<'a, Body> Envelope<'a, Body> {
             skipped: skipped.collect(),
             failed: failed.collect(),
             passed_over: &snapshot.passed_over,
+            notes: &snapshot.notes,
             stats: snapshot.stats,
         }
     }
@@ -88,6 +91,8 @@ pub struct Document<'a> {
     nodes: &'a Snapshot,
     #[serde(serialize_with = "links")]
     links: &'a Snapshot,
+    #[serde(serialize_with = "hosts")]
+    hosts: &'a Snapshot,
     performance_agents: AgentTally,
 }
 
@@ -97,6 +102,7 @@ impl<'a> Document<'a> {
             local: snapshot.local,
             nodes: snapshot,
             links: snapshot,
+            hosts: snapshot,
             performance_agents: AgentTally::of(snapshot),
         }
     }
@@ -119,12 +125,12 @@ pub struct NodeRef<'a> {
 }
 
 impl Node {
-    fn names(&self) -> Names<'_> {
+    fn names_form(&self) -> Names<'_> {
         Names { description: self.description_text(), name: self.alias.as_deref() }
     }
 
     pub fn node_ref(&self) -> NodeRef<'_> {
-        NodeRef { guid: self.guid, names: self.names() }
+        NodeRef { guid: self.guid, names: self.names_form() }
     }
 }
 
@@ -136,7 +142,20 @@ fn nodes<S: Serializer>(snapshot: &Snapshot, serializer: S) -> Result<S::Ok, S::
         #[serde(flatten)]
         node: &'a Node,
     }
-    serializer.collect_seq(snapshot.nodes().iter().map(|node| Form { names: node.names(), node }))
+    serializer
+        .collect_seq(snapshot.nodes().iter().map(|node| Form { names: node.names_form(), node }))
+}
+
+fn hosts<S: Serializer>(snapshot: &Snapshot, serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Form<'a> {
+        name: &'a str,
+        adapters: Vec<Guid>,
+    }
+    serializer.collect_seq(snapshot.hosts().into_iter().map(|host| Form {
+        name: host.name,
+        adapters: host.adapters.iter().map(|it| it.guid).collect(),
+    }))
 }
 
 fn links<S: Serializer>(snapshot: &Snapshot, serializer: S) -> Result<S::Ok, S::Error> {
@@ -150,6 +169,8 @@ impl Serialize for Link<'_> {
             #[serde(flatten)]
             node: NodeRef<'a>,
             port: PortNumber,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            port_label: Option<String>,
             lid: Option<AnyLid>,
             #[serde(skip_serializing_if = "Option::is_none")]
             quality: Option<Tagged<LinkQuality>>,
@@ -169,6 +190,7 @@ impl Serialize for Link<'_> {
         let [a, b] = self.ends.map(|(node, port)| End {
             node: node.node_ref(),
             port: port.number,
+            port_label: node.port_label(port.number),
             lid: node.lid(port.number),
             quality: (node.technology() == Technology::OmniPath)
                 .then(|| port.sample().and_then(|it| it.link_quality()).into()),

@@ -6,7 +6,9 @@ use madcap_core::wire::{Guid, PortNumber};
 use serde::Serialize;
 
 use super::text::count;
-use super::{Cause, Congestion, Failure, Gap, Node, Port, Reading, Reason, Selection, Snapshot};
+use super::{
+    Cause, Congestion, Failure, Gap, Node, Port, PortId, Reading, Reason, Selection, Snapshot,
+};
 
 /// What a gap leaves unknown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -167,14 +169,21 @@ impl Gaps {
 
     /// Adds the failures at the other end of a target's links.
     pub fn add_far_ends(&mut self, snapshot: &Snapshot, selection: Selection) {
-        let Some(node) = selection.node.map(|guid| snapshot.node(guid)) else { return };
-        let peers = selection.ports(node).filter_map(|port| port.peer.ok());
-        for peer in peers.filter(|peer| peer.guid != node.guid) {
-            let far = Self::of(
-                snapshot,
-                Selection { node: Some(peer.guid), port: Some(peer.port) },
-                &[Topic::Fdr10, Topic::LinkQuality],
-            );
+        let ports = selection.nodes(snapshot).flat_map(|node| selection.ports(node));
+        let peers = ports.filter_map(|port| port.peer.ok());
+        let peers = peers.filter(|peer| !selection.has_node(snapshot, peer.guid));
+        self.add_failures_at(snapshot, peers, &[Topic::Fdr10, Topic::LinkQuality]);
+    }
+
+    /// Adds the failures at these ports, and of their nodes.
+    pub fn add_failures_at(
+        &mut self,
+        snapshot: &Snapshot,
+        ports: impl Iterator<Item = PortId>,
+        topics: &[Topic],
+    ) {
+        for at in ports {
+            let far = Self::of(snapshot, Selection::of(at.guid, Some(at.port)), topics);
             for (key, places) in far.failed {
                 let known = self.failed.entry(key).or_default();
                 let new: Vec<Place> =

@@ -98,7 +98,10 @@ impl Link<'_> {
 
     /// The state of the end that is further from Active.
     pub fn state(&self) -> Reading<PortState> {
-        let [near, far] = self.ends.map(|end| end.1.attribute().map(PortAttribute::state));
+        let state = |port: &Port| {
+            port.state().map_or_else(|| port.attribute().map(PortAttribute::state), Ok)
+        };
+        let [near, far] = self.ends.map(|end| state(end.1));
         Ok(near?.min(far?))
     }
 

@@ -30,10 +30,11 @@ impl<'a> Matching<'a> {
             to.nodes().iter().flat_map(|node| guids(node).map(move |guid| (guid, node))).collect();
         let counterpart = |node: &'a Node| {
             let by_port = || guids(node).find_map(|guid| owners.get(&guid).copied());
-            let other = to
-                .find(node.guid)
-                .or_else(by_port)
-                .filter(|other| other.is_switch() == node.is_switch())?;
+            let other = to.find(node.guid).or_else(by_port).filter(|other| {
+                other.is_switch() == node.is_switch()
+                    && !node.has_made_up_guid
+                    && !other.has_made_up_guid
+            })?;
             Some((node.guid, other.guid))
         };
         Self {
@@ -64,7 +65,34 @@ impl<'a> Matching<'a> {
                 matching.counterparts.insert(node.guid, only);
             }
         }
+        // Where names cannot tell, a plan may still be numbered as the simulator numbers that file.
+        for node in from.nodes().iter().filter(|node| node.has_made_up_guid) {
+            if to.find(node.guid).is_some_and(|other| other.description == node.description)
+                && !matching.counterparts.contains_key(&node.guid)
+                && taken.insert(node.guid)
+            {
+                matching.counterparts.insert(node.guid, node.guid);
+            }
+        }
         matching
+    }
+
+    /// Takes each adapter that still has its factory name for the one that a plan without GUIDs has
+    /// in its place. Returns how many.
+    pub fn adopt_unnamed(&mut self) -> usize {
+        let mut taken: FxHashSet<Guid> = self.counterparts.values().copied().collect();
+        let mut count = 0;
+        for node in self.from.nodes().iter().filter(|it| it.has_made_up_guid && !it.is_switch()) {
+            let there = node.ports.iter().find_map(|port| self.peer(port.peer.ok()?).ok()?);
+            if let Some(there) = there.filter(|at| self.to.node(at.guid).has_factory_name())
+                && self.node(node.guid).is_none()
+                && taken.insert(there.guid)
+            {
+                self.counterparts.insert(node.guid, there.guid);
+                count += 1;
+            }
+        }
+        count
     }
 
     pub fn reversed(&self) -> Self {
@@ -85,6 +113,7 @@ impl<'a> Matching<'a> {
         let owner = self
             .from
             .port(at)
+            .filter(|_| !self.from.node(at.guid).has_made_up_guid)
             .and_then(|port| self.owners.get(&port.guid.filter(is_elsewhere)?))
             .filter(|it| !it.is_switch() && !node.is_switch());
         Some(owner.unwrap_or(&node).id(at.port))

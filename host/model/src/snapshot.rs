@@ -9,16 +9,16 @@ use madcap_core::policy::link::Ability;
 use madcap_core::policy::{Capabilities, Decision, Rate, Skip, omni_path, performance};
 use madcap_core::wire::{
     AttributeId, ClassPortInfo, DirectedRoute, Guid, NodeInfo, NodeType, PortInfo, PortNumber,
-    PortState, SwitchInfo, VendorPortInfo,
+    SwitchInfo, VendorPortInfo,
 };
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::reading::OptionalReading;
 use super::{
-    AgentAttribute, AnyLid, Cause, Congestion, Counters, Failure, Gap, ManagerAttribute,
-    MulticastTable, PassedOver, PerFabric, PortAttribute, Reading, Source, SwitchAttribute,
-    Technology, Topic, UnicastTable, decided, stored, unknown,
+    AgentAttribute, AnyLid, Cause, Chosen, Congestion, Counters, Failure, Gap, Listed,
+    ManagerAttribute, MulticastTable, PassedOver, PerFabric, PortAttribute, Reading, Source,
+    SwitchAttribute, Technology, Topic, UnicastTable, decided, stored, unknown,
 };
 
 #[derive(Clone)]
@@ -31,6 +31,9 @@ pub struct Snapshot {
     pub not_asked: BTreeSet<(Topic, PortId)>,
     /// What a saved file has that only a later release knows.
     pub passed_over: Vec<PassedOver>,
+    /// What a user should know of the files that it was read from. It is not yet safe to print.
+    pub notes: Vec<String>,
+    pub chosen: Chosen,
     nodes: Vec<Node>,
     by_guid: FxHashMap<Guid, usize>,
     port_count: usize,
@@ -62,6 +65,7 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub const AGGREGATION_DEVICE: u16 = 0xCF09;
     pub fn name(self) -> &'static str {
         match self {
             Self::Switch => "switch",
@@ -72,10 +76,11 @@ impl Kind {
     }
 
     pub fn new(node_type: NodeType, device_id: Option<u16>) -> Option<Self> {
-        const AGGREGATION_NODE: u16 = 0xCF09;
         match node_type {
             NodeType::SWITCH => Some(Self::Switch),
-            NodeType::ADAPTER if device_id == Some(AGGREGATION_NODE) => Some(Self::Aggregation),
+            NodeType::ADAPTER if device_id == Some(Self::AGGREGATION_DEVICE) => {
+                Some(Self::Aggregation)
+            }
             NodeType::ADAPTER => Some(Self::Adapter),
             NodeType::ROUTER => Some(Self::Router),
             _ => None,
@@ -106,6 +111,18 @@ pub struct Node {
     /// What a topology file says, which has no SwitchInfo.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub has_enhanced_port0: Option<bool>,
+    /// Whether its GUID only tells it from the others of a plan that gives none.
+    #[serde(skip)]
+    pub has_made_up_guid: bool,
+    /// Such as `31.2012.1024`.
+    #[serde(default, skip_serializing_if = "OptionalReading::is_not_requested")]
+    pub firmware: OptionalReading<String>,
+    /// The id of its board's configuration.
+    #[serde(default, skip_serializing_if = "OptionalReading::is_not_requested")]
+    pub psid: OptionalReading<String>,
+    /// In degrees Celsius.
+    #[serde(default, skip_serializing_if = "OptionalReading::is_not_requested")]
+    pub temperature: OptionalReading<i16>,
     pub route: Option<DirectedRoute>,
     /// Omni-Path's has the same fields, so this layout serves both. `BaseVersion` tells them apart.
     #[serde(with = "stored::node_info")]
@@ -153,6 +170,8 @@ pub struct Port {
     pub congestion: OptionalReading<Congestion>,
     #[serde(with = "stored::tagged")]
     pub counters: Reading<Box<Counters>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub listed: Option<Box<Listed>>,
 }
 
 impl Snapshot {
@@ -163,6 +182,8 @@ impl Snapshot {
             stats: Stats::default(),
             not_asked: BTreeSet::new(),
             passed_over: Vec::new(),
+            notes: Vec::new(),
+            chosen: Chosen::default(),
             nodes: Vec::new(),
             by_guid: FxHashMap::default(),
             port_count: 0,
@@ -200,7 +221,10 @@ impl Snapshot {
 
     /// Whether some port shows that a subnet manager has run.
     pub fn is_configured(&self) -> bool {
-        self.ports().any(|it| it.1.attribute().is_ok_and(|info| info.manager_lid().is_some()))
+        self.ports().any(|(_, port)| match port.attribute() {
+            Ok(info) => info.manager_lid().is_some(),
+            Err(_) => port.state() == Some(madcap_core::wire::PortState::ACTIVE),
+        })
     }
 
     /// Whether the local port's link was down, so that nothing beyond it could be seen.
@@ -267,6 +291,10 @@ impl Node {
             description: Err(gap),
             alias: None,
             has_enhanced_port0: None,
+            has_made_up_guid: false,
+            firmware: OptionalReading::default(),
+            psid: OptionalReading::default(),
+            temperature: OptionalReading::default(),
             route: None,
             info: Err(gap),
             switch: (kind == Kind::Switch).then(|| Box::new(switch)),
@@ -286,6 +314,11 @@ impl Node {
     pub fn name(&self) -> Option<&[u8]> {
         let name = self.alias.as_ref().map(String::as_bytes).or(self.description.as_deref().ok());
         name.filter(|name| !name.trim_ascii().is_empty())
+    }
+
+    /// Both of those, where it has them.
+    pub fn names(&self) -> impl Iterator<Item = &[u8]> {
+        self.alias.iter().map(String::as_bytes).chain(self.description.as_deref().ok())
     }
 
     pub fn description_text(&self) -> Option<Cow<'_, str>> {
@@ -393,6 +426,7 @@ impl Port {
             performance_agent: OptionalReading::default(),
             congestion: OptionalReading::default(),
             counters: Err(gap),
+            listed: None,
         }
     }
 
@@ -411,10 +445,6 @@ impl Port {
 
     pub fn sample(&self) -> Reading<&Counters> {
         self.counters.as_deref().map_err(|&gap| gap)
-    }
-
-    pub fn state(&self) -> Option<PortState> {
-        self.attribute().ok().map(PortAttribute::state)
     }
 
     pub fn downgrade(&self) -> Option<omni_path::Downgrade> {

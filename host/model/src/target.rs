@@ -1,12 +1,13 @@
-//! The node that a command is about, as the user names it.
+//! The nodes that a command is about, as the user names them.
 
 use std::fmt;
 use std::str::FromStr;
 
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use madcap_core::wire::{DirectedRoute, Guid, Lid, PortNumber};
+use madcap_names::{PortName, search};
 
-use super::{Node, Port, PortId, Snapshot};
+use super::{Chosen, Node, Port, PortId, Selection, Snapshot};
 use crate::number;
 use crate::text::few;
 
@@ -16,6 +17,7 @@ pub enum Target {
     /// That of a node or of a port.
     Guid(Guid),
     Route(DirectedRoute),
+    /// A node's, a host's, or a host list.
     Name(String),
 }
 
@@ -70,6 +72,15 @@ pub enum TargetError {
         "port {port} of {node} was not reached. If it is on this fabric, name the node or give that port's LID"
     )]
     PortNotReached { node: String, port: PortNumber },
+    #[error("{node} has no port {label}; {}", match example {
+        Some(first) => format!("its labels start at {first}"),
+        None => "madcap knows no labels for it, so give the port's number".into(),
+    })]
+    NoSuchLabel { node: String, label: PortName, example: Option<String> },
+    #[error("the label {0} is not the same port on all those nodes; name one model at a time")]
+    LabelDiffers(PortName),
+    #[error("no node has that name, and it is no host list: {0}")]
+    BadList(String),
     #[error(
         "a directed route cannot be followed, since the file does not say which port the fabric was scanned from; give a GUID, LID or name"
     )]
@@ -95,85 +106,41 @@ fn listing(nodes: &[(Guid, BString)]) -> String {
     lines.chain(more).collect()
 }
 
-/// The part of a snapshot that a command shows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Selection {
-    pub node: Option<Guid>,
-    pub port: Option<PortNumber>,
-}
-
-impl Selection {
-    pub const FABRIC: Self = Self { node: None, port: None };
-
-    pub fn nodes(self, snapshot: &Snapshot) -> &[Node] {
-        self.node.map_or(snapshot.nodes(), |guid| std::slice::from_ref(snapshot.node(guid)))
-    }
-
-    pub fn ports(self, node: &Node) -> impl Iterator<Item = &Port> {
-        node.ports.iter().filter(move |port| self.port.is_none_or(|only| only == port.number))
-    }
-
-    pub fn has_port(self, port: PortNumber) -> bool {
-        self.port.is_none_or(|only| only == port)
-    }
-
-    /// The LID ports, behind which the agents of the selected ports lie.
-    pub fn agents(self, snapshot: &Snapshot) -> impl Iterator<Item = (&Node, &Port)> {
-        self.nodes(snapshot)
-            .iter()
-            .flat_map(move |node| self.agents_of(node).map(move |port| (node, port)))
-    }
-
-    pub fn agents_of(self, node: &Node) -> impl Iterator<Item = &Port> {
-        node.lid_ports()
-            .filter(move |port| self.port.is_none_or(|only| node.lid_port(only) == port.number))
-    }
-
-    /// Narrows a node's selection to the port that the user named.
-    pub fn narrowed(
-        self,
-        snapshot: &Snapshot,
-        port: Option<PortNumber>,
-    ) -> Result<Self, TargetError> {
-        let (Some(node), Some(port)) = (self.node.map(|guid| snapshot.node(guid)), port) else {
-            return Ok(self);
-        };
-        let name = node
-            .name()
-            .map_or_else(|| node.guid.to_string(), |name| format!("{:?}", name.as_bstr()));
-        if port.0 > node.port_count || (port == PortNumber::MANAGEMENT && !node.is_switch()) {
-            let first = u8::from(!node.is_switch());
-            Err(TargetError::NoSuchPort { node: name, port, first, last: node.port_count })
-        } else if node.port(port).is_none() {
-            Err(TargetError::PortNotReached { node: name, port })
-        } else {
-            Ok(Self { port: Some(port), ..self })
-        }
-    }
+/// All that a target stands for.
+#[derive(Default)]
+pub struct Matches {
+    /// Each is of one node.
+    pub places: Vec<Selection>,
+    /// The names of a list that no node has.
+    pub unmatched: Vec<String>,
 }
 
 impl Target {
     /// Finds the target in `snapshot`. A LID, a route or a port GUID picks one port of an adapter,
-    /// or the whole adapter if that port has planes.
-    pub fn select(&self, snapshot: &Snapshot) -> Result<Option<Selection>, TargetError> {
+    /// or the whole adapter if that port has planes. Only a name can stand for several nodes, and
+    /// only if `may_be_several`.
+    pub fn matches(
+        &self,
+        snapshot: &Snapshot,
+        may_be_several: bool,
+    ) -> Result<Matches, TargetError> {
         let nodes = || snapshot.nodes().iter();
-        let at_port = |node: &Node, port| Selection {
-            node: Some(node.guid),
-            port: Some(port).filter(|_| !node.is_switch()),
-        };
-        let whole = |node: &Node| Selection { node: Some(node.guid), port: None };
+        let at_port =
+            |node: &Node, port| Selection::of(node.guid, Some(port).filter(|_| !node.is_switch()));
+        let whole = |guid| Selection::of(guid, None);
         let with_port = |test: &dyn Fn(&Port) -> bool| -> Vec<Selection> {
             let of_node =
                 |node: &Node| match Vec::from_iter(node.ports.iter().filter(|it| test(it))) {
-                    ports if are_planes(&ports) => vec![whole(node)],
+                    ports if are_planes(&ports) => vec![whole(node.guid)],
                     ports => ports.iter().map(|it| at_port(node, it.number)).collect(),
                 };
             nodes().flat_map(of_node).collect()
         };
-        let matches = match self {
+        let mut unmatched = Vec::new();
+        let places = match self {
             Self::Lid(lid) => with_port(&|port| port.has_lid(*lid)),
             Self::Guid(guid) => match snapshot.find(*guid) {
-                Some(node) => vec![whole(node)],
+                Some(_) => vec![whole(*guid)],
                 None => with_port(&|port| port.guid == Some(*guid)),
             },
             Self::Route(route) => {
@@ -182,27 +149,28 @@ impl Target {
                 end.map(|end| at_port(snapshot.node(end.guid), end.port)).into_iter().collect()
             }
             Self::Name(name) => {
-                let tests = [is_exactly, is_host_of].into_iter();
-                let mut found = tests.map(|test| {
-                    nodes()
-                        .filter(|node| is_called(node, name, test))
-                        .map(whole)
-                        .collect::<Vec<_>>()
-                });
-                found.find(|found| !found.is_empty()).unwrap_or_default()
+                let names = nodes().flat_map(|node| node.names().map(|name| (node.guid, name)));
+                let found = search(name, names).map_err(TargetError::BadList)?;
+                unmatched = found.unmatched;
+                found.nodes.into_iter().map(whole).collect()
             }
         };
-        match matches[..] {
-            [] => Ok(None),
-            [only] => Ok(Some(only)),
-            _ => Err(self.ambiguous(snapshot, &matches)),
+        if places.len() > 1 && !(may_be_several && matches!(self, Self::Name(_))) {
+            return Err(self.ambiguous(snapshot, &places));
         }
+        Ok(Matches { places, unmatched })
+    }
+
+    /// The one place that the target stands for.
+    pub fn select(&self, snapshot: &Snapshot) -> Result<Option<Selection>, TargetError> {
+        Ok(self.matches(snapshot, false)?.places.pop())
     }
 
     fn ambiguous(&self, snapshot: &Snapshot, matches: &[Selection]) -> TargetError {
         let target = self.clone();
         if let [first, rest @ ..] = matches
-            && let Some(guid) = first.node.filter(|_| rest.iter().all(|it| it.node == first.node))
+            && let Some(guid) =
+                first.node().filter(|_| rest.iter().all(|it| it.node() == first.node()))
         {
             let ports = matches.iter().filter_map(|it| it.port).collect();
             return TargetError::SeveralPorts { target, guid, ports };
@@ -210,6 +178,17 @@ impl Target {
         let nodes = matches.iter().flat_map(|it| it.nodes(snapshot));
         let nodes = nodes.map(|node| (node.guid, node.name().unwrap_or_default().into())).collect();
         TargetError::SeveralNodes { target, nodes }
+    }
+}
+
+impl Matches {
+    /// Makes one selection of them, if there are any.
+    pub fn choose(self, snapshot: &mut Snapshot) -> Option<Selection> {
+        let port = self.places.first()?.port;
+        let nodes = self.places.iter().filter_map(|it| it.node()).collect();
+        let mut selection = snapshot.choose(Chosen { nodes, unmatched: self.unmatched });
+        selection.port = port;
+        Some(selection)
     }
 }
 
@@ -223,28 +202,6 @@ fn follow(snapshot: &Snapshot, start: PortId, route: &DirectedRoute) -> Option<P
         let forwards = node.is_switch() || (hop == 0 && port == at.port);
         node.port(port).filter(|_| forwards)?.peer.ok()
     })
-}
-
-fn is_called(node: &Node, wanted: &str, test: fn(&[u8], &[u8]) -> bool) -> bool {
-    let names = [node.alias.as_ref().map(String::as_bytes), node.description.as_deref().ok()];
-    names.into_iter().flatten().any(|name| test(name.trim_ascii(), wanted.trim().as_bytes()))
-}
-
-fn is_exactly(name: &[u8], wanted: &[u8]) -> bool {
-    name == wanted
-}
-
-/// Adapters call themselves `host mlx5_0`, and managed switches `MF0;host:MODEL/U1`.
-pub fn host_name(name: &[u8]) -> &[u8] {
-    let host = match name.strip_prefix(b"MF0;") {
-        Some(managed) => managed.split_str(":").next(),
-        None => name.split_str(" ").next(),
-    };
-    host.unwrap_or(name)
-}
-
-fn is_host_of(name: &[u8], wanted: &[u8]) -> bool {
-    [name, host_name(name)].into_iter().any(|name| name.eq_ignore_ascii_case(wanted))
 }
 
 #[cfg(test)]
@@ -285,7 +242,7 @@ mod tests {
         let snapshot =
             hosts(&["gpu1 mlx5_0", "gpu1", "gpu2 mlx5_0", "gpu2 mlx5_1", "MF0;leaf:QM9700/U1"]);
         let select = |name: &str| Target::Name(name.into()).select(&snapshot);
-        let found = |name| select(name).unwrap().and_then(|it| it.node);
+        let found = |name| select(name).unwrap().and_then(|it| it.node());
         assert_eq!(
             [found("gpu1"), found("LEAF"), found("gpu3")],
             [Some(Guid(2)), Some(Guid(5)), None]

@@ -30,7 +30,15 @@ impl Tiers {
         let is_leaf = |&node: &&'a Node| {
             let around = around(node);
             let busier = around.iter().filter(|guid| hosts[guid] > 2 * hosts[&node.guid]).count();
-            hosts[&node.guid] > 0 && (busier < 2 || 2 * busier <= around.len())
+            // Leaves may be small too. Then none of them has a neighbour as busy as itself.
+            let with_hosts = Vec::from_iter(around.iter().filter(|guid| hosts[guid] > 0));
+            let is_peak = |guid: &&Guid| {
+                snapshot
+                    .neighbours(snapshot.node(**guid), Kind::Switch)
+                    .all(|it| hosts[&it.guid] < hosts[guid])
+            };
+            let is_between_peaks = with_hosts.len() >= 2 && with_hosts.iter().all(is_peak);
+            hosts[&node.guid] > 0 && (busier < 2 || 2 * busier <= around.len()) && !is_between_peaks
         };
         let mut queue: VecDeque<(&Node, usize)> =
             switches().filter(is_leaf).map(|leaf| (leaf, 0)).collect();
@@ -57,6 +65,22 @@ impl Tiers {
         let empty_leaves: Vec<&Node> =
             switches().filter(|it| tiers.get(&it.guid) == Some(&2)).filter(is_empty_leaf).collect();
         tiers.extend(empty_leaves.iter().map(|leaf| (leaf.guid, 0)));
+        // The same goes for the spines of a pod without hosts, and its leaves are then below them.
+        let at_tier = |node, tier| {
+            Vec::from_iter(around(node).into_iter().filter(|it| tiers.get(it) == Some(&tier)))
+        };
+        let is_empty_spine = |&node: &&'a Node| {
+            let cores = at_tier(node, 2);
+            let is_cabled_alike =
+                |spine: Guid| cores.iter().all(|core| around(snapshot.node(spine)).contains(core));
+            cores.len() >= 2 && at_tier(snapshot.node(cores[0]), 1).into_iter().any(is_cabled_alike)
+        };
+        let empty_spines =
+            switches().filter(|it| tiers.get(&it.guid) == Some(&3)).filter(is_empty_spine);
+        let folded = Vec::from_iter(empty_spines.flat_map(|spine| {
+            at_tier(spine, 4).into_iter().map(|it| (it, 0)).chain([(spine.guid, 1)])
+        }));
+        tiers.extend(folded);
         Self(tiers)
     }
 

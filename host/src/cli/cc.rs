@@ -6,7 +6,7 @@ use clap::{ArgAction, ArgGroup, Subcommand, ValueEnum};
 use madcap_collect::{AdapterEdit, CongestionDetail, Edit, PortDetail, SwitchEdit, Wants, Written};
 use madcap_core::policy::congestion::BlockSize;
 use madcap_core::wire::{PortNumber, PortSet};
-use madcap_model::{Gaps, Selection, Snapshot, Technology, number};
+use madcap_model::{Gaps, PortName, Selection, Snapshot, Technology, number};
 
 use super::exit::{Exit, conclude, show};
 use super::options::{TargetArgs, block_size};
@@ -50,8 +50,8 @@ const ADAPTER: &str = "An adapter, or a port 0 with EnhancedPort0CC";
 struct Set {
     #[command(flatten)]
     chosen: TargetArgs,
-    /// Change every switch, or every adapter, of the fabric
-    #[arg(long, conflicts_with = "target")]
+    /// Change every switch, or every adapter, of the fabric or of the target
+    #[arg(long)]
     all_nodes: bool,
     /// Say what would change, and change nothing
     #[arg(long)]
@@ -140,8 +140,17 @@ fn set(global: &Global, args: &Set, block_size: Option<BlockSize>) -> Result<Exi
     if global.reads_a_snapshot() {
         return Err(Usage::NeedsFabric("`cc set`").into());
     }
-    let Gathered { snapshot, selection, more } =
-        gather(global, Task { writes: true, ..task(&args.chosen) }, |survey, selection| {
+    let Gathered { snapshot, selection, more } = gather(
+        global,
+        Task { writes: true, may_be_several: args.all_nodes, ..task(&args.chosen) },
+        |survey, selection| {
+            // Only now is it known which port a label is.
+            if edit.switch.is_some()
+                && block_size.is_none()
+                && selection.port.is_some_and(BlockSize::matters_for)
+            {
+                return Err(Usage::NeedsBlockSize.into());
+            }
             check_against_target(&edit, &survey.snapshot(), selection)?;
             Ok(survey.edit_congestion(selection, &edit, args.dry_run, |edits| {
                 let scene =
@@ -149,7 +158,8 @@ fn set(global: &Global, args: &Set, block_size: Option<BlockSize>) -> Result<Exi
                 let changes = CongestionChanges { edits, is_dry_run: args.dry_run };
                 render::show_before(&changes, &scene, global.json)
             })?)
-        })?;
+        },
+    )?;
     let Written { reports, error, .. } = more.expect("a file has been refused");
     let changes = CongestionChanges { edits: &reports, is_dry_run: args.dry_run };
     let mut gaps = Gaps::of(&snapshot, selection, &[]);
@@ -164,8 +174,9 @@ fn set(global: &Global, args: &Set, block_size: Option<BlockSize>) -> Result<Exi
 }
 
 fn check_against_target(edit: &Edit, snapshot: &Snapshot, selection: Selection) -> Result<()> {
-    let Some(node) = selection.node.map(|guid| snapshot.node(guid)).filter(|node| node.is_switch())
-    else {
+    let switches =
+        selection.nodes(snapshot).filter(|node| node.is_switch() && !selection.is_fabric());
+    let Some(node) = switches.min_by_key(|node| node.port_count) else {
         return Ok(());
     };
     let masks =
@@ -209,7 +220,7 @@ fn edit(args: &Set, block_size: Option<BlockSize>) -> Result<Edit, Usage> {
         Err(Usage::NothingToSet)
     } else if switch.is_some()
         && block_size.is_none()
-        && args.chosen.port.is_some_and(BlockSize::matters_for)
+        && matches!(args.chosen.port, Some(PortName::Number(port)) if BlockSize::matters_for(port))
     {
         Err(Usage::NeedsBlockSize)
     } else {

@@ -4,21 +4,19 @@ use std::io::{self, Write};
 
 use madcap_collect::conform::{Conformance, Shortfall, Writes};
 use madcap_collect::{PortDetail, Wants};
-use madcap_core::wire::PortNumber;
-use madcap_model::{Gaps, Target, Technology};
+use madcap_model::{Gaps, PortName, Target, Technology};
 
 use super::exit::{Exit, show};
 use crate::error::{Error, Result, Usage};
 use crate::render::ConformReport;
-use crate::source::{Gathered, Global, Task, gather, port};
+use crate::source::{Gathered, Global, Task, gather};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A LID, a GUID, a directed route such as 0,1,5, or a node's name
     target: Target,
     /// The port of an adapter whose agents to test [default: the first that can be reached]
-    #[arg(value_parser = port)]
-    port: Option<PortNumber>,
+    port: Option<PortName>,
     /// Also run the tests that send Sets. Each changes one field for a moment, and puts it back
     #[arg(long)]
     writes: bool,
@@ -41,7 +39,9 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     };
     let task = Task {
         target: Some(&args.target),
-        port: args.port,
+        port: args.port.as_ref(),
+        may_be_several: false,
+        needs_fabric: false,
         wants: Wants { ports: PortDetail::LidPorts, ..Wants::NAME },
         writes: args.writes,
         only_on: Some((Technology::InfiniBand, "`conform`")),

@@ -33,8 +33,8 @@ pub struct Args {
     /// Show the counters, then set them to zero. Needs a target or --all-nodes
     #[arg(long)]
     clear: bool,
-    /// Let --clear cover the whole fabric
-    #[arg(long, requires = "clear", conflicts_with = "target")]
+    /// Let --clear cover the whole fabric, or all nodes that the target matches
+    #[arg(long, requires = "clear")]
     all_nodes: bool,
     /// Say what --clear would do, and change nothing
     #[arg(long, requires = "clear")]
@@ -54,10 +54,11 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     if let Some((option, _)) = live_only.into_iter().find(|it| it.1 && global.reads_a_snapshot()) {
         return Err(Usage::NeedsFabric(option).into());
     }
-    let switch_info = args.chosen.port.is_none_or(|port| port.0 == 0);
+    let switch_info = args.chosen.has_port_0();
     let ports = if args.chosen.target.is_some() { PortDetail::LidPorts } else { PortDetail::Each };
     let task = Task {
         writes: args.clear,
+        may_be_several: !args.clear || args.all_nodes,
         only_on: args
             .vls
             .then_some((Technology::OmniPath, "--vls"))
@@ -95,7 +96,7 @@ fn sample(survey: &Survey<'_>, selection: Selection, args: &Args) -> Result<Coun
     session.run(survey.read_counters(selection, detail))?;
     if let Some(interval) = args.interval {
         let first = |snapshot: &Snapshot| {
-            let nodes = selection.nodes(snapshot).iter();
+            let nodes = selection.nodes(snapshot);
             nodes
                 .flat_map(|node| {
                     selection.ports(node).map(|port| (node.id(port.number), port.counters.clone()))
@@ -130,7 +131,7 @@ fn plan_details(
     selection: Selection,
     only_errors: bool,
 ) -> Vec<Answer> {
-    let nodes = selection.nodes(snapshot).iter();
+    let nodes = selection.nodes(snapshot);
     let mut answers: Vec<_> = nodes.flat_map(|node| attribute.plan(node, selection, 0)).collect();
     answers.retain(|answer| {
         let totals =

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use madcap_model::{Gaps, Selection, Snapshot};
 
 use crate::error::{Error, Result};
+use crate::render::brief::Nagios;
 use crate::render::local::{LocalView, Origin};
 use crate::render::{self, Scene, View, WriteView};
 use crate::source::Global;
@@ -17,6 +18,18 @@ pub enum Exit {
     Findings = 1,
     BadInput = 2,
     Incomplete = 3,
+}
+
+/// A plugin has the same four numbers, with meanings of its own.
+impl From<Nagios> for Exit {
+    fn from(state: Nagios) -> Self {
+        match state {
+            Nagios::Ok => Self::Complete,
+            Nagios::Warning => Self::Findings,
+            Nagios::Critical => Self::BadInput,
+            Nagios::Unknown => Self::Incomplete,
+        }
+    }
 }
 
 impl Exit {

@@ -6,24 +6,58 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use madcap_collect::{Sweep, Wants};
 use madcap_formats::save;
-use madcap_model::{Envelope, Gaps, Selection, Topic};
+use madcap_model::{Envelope, Gaps, Selection, Target, Topic};
+use madcap_names::NamePattern;
 use serde::Serialize;
 
 use super::exit::Exit;
-use super::judge::{CheckOptions, Judged, judge};
-use crate::error::{Result, Usage};
+use super::judge::{CheckOptions, judge};
+use crate::error::{NotFound, Result, Usage};
 use crate::message::tell;
+use crate::render::export::SlurmOptions;
 use crate::render::{Out, Scene, export};
-use crate::source::{Global, Task, gather};
+use crate::source::{Gathered, Global, Task, gather};
 
 #[derive(clap::Args)]
 pub struct Args {
     format: Format,
+    /// Only these nodes and their links, such as gpu[001-032]. For html and prometheus, only their findings
+    target: Option<Target>,
     /// Write this file, in one step, and not standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Findings, for html and prometheus")]
     check: CheckOptions,
+    #[command(flatten, next_help_heading = "For slurm")]
+    slurm: SlurmArgs,
+}
+
+#[derive(clap::Args)]
+struct SlurmArgs {
+    /// List only these hosts, as in gpu[001-256] or 'gpu*'
+    #[arg(long, value_name = "LIST")]
+    hosts: Option<String>,
+    /// Count only these adapters of each host, as in mlx5_[0-3], to leave out those for storage
+    #[arg(long, value_name = "LIST")]
+    adapters: Option<String>,
+    /// Merge the leaves that serve the same hosts, so that each host appears once
+    #[arg(long)]
+    merge_rails: bool,
+    /// Write such merged leaves as blocks, for topology/block in Slurm 23.11 and later
+    #[arg(long)]
+    blocks: bool,
+}
+
+impl SlurmArgs {
+    fn filters(&self) -> bool {
+        self.hosts.is_some() || self.adapters.is_some()
+    }
+
+    fn options(&self) -> SlurmOptions {
+        let [hosts, adapters] =
+            [&self.hosts, &self.adapters].map(|it| it.as_deref().map(NamePattern::new));
+        SlurmOptions { hosts, adapters, merges_rails: self.merge_rails, as_blocks: self.blocks }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum, Serialize)]
@@ -45,32 +79,43 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     if args.check.shapes_findings() && !matches!(args.format, Format::Html | Format::Prometheus) {
         return Err(Usage::FormatHasNoFindings.into());
     }
+    let slurm = args.slurm.options();
+    if (args.slurm.filters() || slurm.merges_rails || slurm.as_blocks)
+        && !matches!(args.format, Format::Slurm)
+    {
+        return Err(Usage::OnlyForSlurm.into());
+    }
     args.output.as_deref().map(save::check_writable).transpose()?;
-    let (snapshot, gaps, report) = match args.format {
-        Format::Html | Format::Prometheus => judge(global, &args.check)
-            .map(|Judged { snapshot, gaps, report }| (snapshot, gaps, Some(report)))?,
+    let target = args.target.as_ref();
+    let (snapshot, selection, gaps, report) = match args.format {
+        Format::Html | Format::Prometheus => judge(global, &args.check, target)
+            .map(|it| (it.snapshot, Selection::FABRIC, it.gaps, Some(it.report)))?,
         Format::Csv => {
             let sweep = Sweep { scope: args.check.agents.scope(), ..Sweep::default() };
-            let snapshot = gather(global, Task::for_sweep(sweep), |survey, _| {
-                Ok(survey.session().run(survey.sweep(sweep))?)
-            })?
-            .snapshot;
+            let Gathered { snapshot, selection, .. } =
+                gather(global, Task::for_sweep(sweep).picking(target), |survey, _| {
+                    Ok(survey.session().run(survey.sweep(sweep))?)
+                })?;
             let gaps = sweep.gaps(&snapshot);
-            (snapshot, gaps, None)
+            (snapshot, selection, gaps, None)
         }
         Format::Dot | Format::Slurm => {
             let wants = Wants { one_end: matches!(args.format, Format::Slurm), ..Wants::LINKS };
-            let snapshot = gather(global, Task::of(wants), |_, _| Ok(()))?.snapshot;
+            let Gathered { snapshot, selection, .. } =
+                gather(global, Task::of(wants).picking(target), |_, _| Ok(()))?;
             let gaps = Gaps::of(&snapshot, Selection::FABRIC, &[Topic::Fdr10]);
-            (snapshot, gaps, None)
+            (snapshot, selection, gaps, None)
         }
     };
-    let scene = Scene { snapshot: &snapshot, selection: Selection::FABRIC, gaps: &gaps };
+    let scene = Scene { snapshot: &snapshot, selection, gaps: &gaps };
+    if args.slurm.filters() && !slurm.keep_a_host(&scene) {
+        return Err(NotFound::HostForSlurm.into());
+    }
     let write = |out: &mut dyn Write| match (args.format, &report) {
         (Format::Html, Some(report)) => export::html(out, &scene, report),
         (Format::Prometheus, Some(report)) => export::prometheus(out, &scene, report),
         (Format::Csv, _) => export::csv(out, &scene),
-        (Format::Slurm, _) => export::slurm(out, &scene),
+        (Format::Slurm, _) => export::slurm(out, &scene, &slurm),
         _ => export::dot(out, &scene),
     };
     args.output.as_deref().map(|path| save::save_with(path, write)).transpose()?;

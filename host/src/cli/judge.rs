@@ -6,11 +6,14 @@ use std::time::Duration;
 use clap::Args;
 use madcap_analysis::check::{self, Criteria, Policy, Report};
 use madcap_collect::{CounterDetail, Sweep, sweep_and_judge};
-use madcap_model::{Gaps, Matching, Samples, Snapshot};
+use madcap_formats::Columns;
+use madcap_model::text::few;
+use madcap_model::{CablePlan, Gaps, Matching, Samples, Selection, Snapshot, Target};
 use madcap_topology::{FileError, read_text};
 
 use super::options::{AgentArgs, extent};
 use crate::error::{Result, Usage};
+use crate::message::tell;
 use crate::source::{self, Gathered, Global, Task, gather, time};
 
 /// What a fabric is held to.
@@ -19,9 +22,12 @@ pub struct CriteriaArgs {
     /// Take thresholds, required capabilities and accepted findings from this TOML file
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
-    /// Compare the cables with those of this snapshot or topology file
+    /// Compare the cables with this plan: a CSV, xlsx or NDT file, a snapshot or a topology file
     #[arg(long, value_name = "FILE")]
     expect: Option<PathBuf>,
+    /// The plan's columns, by heading or letter: DEVICE,PORT,DEVICE,PORT and perhaps ID,RATE [default: told by their headings]
+    #[arg(long, value_name = "LIST")]
+    columns: Option<Columns>,
 }
 
 #[derive(Args)]
@@ -31,7 +37,7 @@ pub struct CheckOptions {
     /// Take two samples this far apart, to find errors that are rising; a bare number is in seconds
     #[arg(long, value_name = "TIME", value_parser = |text: &str| time(text, "s"))]
     interval: Option<Duration>,
-    /// Find errors that have risen since this snapshot
+    /// Find errors that have risen, and switches and links that have gone, since this snapshot
     #[arg(long, value_name = "FILE", conflicts_with = "interval")]
     since: Option<PathBuf>,
     /// Do not read the forwarding tables, which take most of the time on a large fabric
@@ -58,14 +64,31 @@ impl CheckOptions {
 
 impl CriteriaArgs {
     /// The policy, and the plan of the cables.
-    pub fn load(&self, global: &Global) -> Result<(Policy, Option<Snapshot>)> {
-        let policy = self.policy.as_deref().map(load_policy).transpose()?.unwrap_or_default();
-        let (mut plan, names) = (
-            self.expect.as_deref().map(madcap_formats::load_plan).transpose()?,
-            source::names(global)?,
-        );
-        plan.iter_mut().flat_map(Snapshot::nodes_mut).for_each(|node| names.apply(node));
-        Ok((policy, plan))
+    pub fn load(&self, global: &Global) -> Result<(Policy, Option<CablePlan>)> {
+        let site = &global.site.check;
+        let policy = self.policy.as_ref().or(site.policy.as_ref());
+        let policy = policy.map(|path| load_policy(path)).transpose()?.unwrap_or_default();
+        let columns =
+            self.columns.as_ref().or(site.columns.as_ref().filter(|_| self.expect.is_none()));
+        let Some(path) = self.expect.as_ref().or(site.expect.as_ref()) else {
+            return Ok((policy, None));
+        };
+        let (mut plan, names) = (madcap_formats::load_plan(path, columns)?, source::names(global)?);
+        match &mut plan {
+            CablePlan::Fabric(plan) => {
+                plan.nodes_mut().for_each(|node| names.apply(node));
+                plan.notes.iter().for_each(|note| tell(note));
+            }
+            CablePlan::Table(table) if table.passed_over.is_empty() => {}
+            CablePlan::Table(table) => {
+                tell(&format!(
+                    "{}: passed over the sheets without cables: {}",
+                    path.display(),
+                    few(&table.passed_over)
+                ));
+            }
+        }
+        Ok((policy, Some(plan)))
     }
 }
 
@@ -77,11 +100,12 @@ fn load_policy(path: &Path) -> Result<Policy, FileError> {
 
 pub struct Judged {
     pub snapshot: Snapshot,
+    pub selection: Selection,
     pub gaps: Gaps,
     pub report: Report,
 }
 
-pub fn judge(global: &Global, args: &CheckOptions) -> Result<Judged> {
+pub fn judge(global: &Global, args: &CheckOptions, target: Option<&Target>) -> Result<Judged> {
     if global.reads_a_snapshot() && args.interval.is_some() {
         return Err(Usage::IntervalInFile.into());
     }
@@ -90,25 +114,42 @@ pub fn judge(global: &Global, args: &CheckOptions) -> Result<Judged> {
     let tables = (!args.no_routes).then(|| extent(args.all_multicast));
     let sweep = Sweep { scope: args.agents.scope(), tables, congestion: args.cc, block_size: None };
     let host = source::host::verdicts(global);
-    let judge = |snapshot: &Snapshot, first: Option<Samples>| {
+    let judge = |snapshot: &Snapshot, selection, first: Option<Samples>| {
         let earlier = first.or_else(|| Some(samples_for(snapshot, since.as_ref()?)));
         let (earlier, plan, host) = (earlier.as_ref(), plan.as_ref(), host.as_ref());
-        check::check(snapshot, Criteria { policy: &policy, earlier, plan, host })
+        check::check(
+            snapshot,
+            Criteria { policy: &policy, earlier, since: since.as_ref(), selection, plan, host },
+        )
     };
-    let Gathered { snapshot, more, .. } = gather(global, Task::for_sweep(sweep), |survey, all| {
-        let (session, started) = (survey.session(), survey.session().now());
-        let report = sweep_and_judge(survey, sweep, |snapshot| judge(snapshot, None))?;
-        let Some(interval) = args.interval else { return Ok((report, None)) };
-        let first = survey.snapshot().samples();
-        // Waiting for silent agents may have come before the first sample, and is no part of the interval.
-        let sampled = first.values().map(|sample| sample.taken_at).min().unwrap_or(started);
-        session.wait_until(sampled + interval)?;
-        session.run(survey.read_counters(all, CounterDetail::Ports))?;
-        Ok((None, Some(first)))
-    })?;
+    let task = Task::for_sweep(sweep).picking(target);
+    let Gathered { mut snapshot, mut selection, more } =
+        gather(global, task, |survey, selection| {
+            let (session, started) = (survey.session(), survey.session().now());
+            let report = sweep_and_judge(survey, sweep, |snapshot| {
+                judge(snapshot, Selection::FABRIC, None)
+            })?;
+            // That verdict only decides what to read again, if there is a target.
+            let report = report.filter(|_| selection.is_fabric());
+            let Some(interval) = args.interval else { return Ok((report, None)) };
+            let first = survey.snapshot().samples();
+            // Waiting for silent agents may have come before the first sample, and is no part of the interval.
+            let sampled = first.values().map(|sample| sample.taken_at).min().unwrap_or(started);
+            session.wait_until(sampled + interval)?;
+            session.run(survey.read_counters(Selection::FABRIC, CounterDetail::Ports))?;
+            Ok((None, Some(first)))
+        })?;
     let (report, first) = more.unwrap_or_default();
-    let report = report.unwrap_or_else(|| judge(&snapshot, first));
-    Ok(Judged { gaps: sweep.gaps(&snapshot), snapshot, report })
+    if let Some(target) = target {
+        // A fabric that changed meanwhile has been walked again.
+        let matches = target.matches(&snapshot, true)?;
+        selection = matches
+            .choose(&mut snapshot)
+            .ok_or_else(|| madcap_collect::Error::NoSuchNode(target.clone()))?;
+    }
+    let report = report.unwrap_or_else(|| judge(&snapshot, selection, first));
+    let gaps = sweep.gaps_of(&snapshot, selection, report.reach.iter().copied());
+    Ok(Judged { gaps, selection, snapshot, report })
 }
 
 /// The samples of `old`, under the ports that they have in `snapshot`.

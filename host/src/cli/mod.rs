@@ -28,6 +28,7 @@ mod scan;
 mod selftest;
 mod sim;
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -36,8 +37,10 @@ use exit::Exit;
 use madcap_collect::interrupt;
 
 use crate::compat;
+use crate::error::Error;
 use crate::message::tell;
-use crate::source::Global;
+use crate::render::brief::Nagios;
+use crate::source::{Global, Site};
 
 const AFTER_HELP: &str = "\
 These take the flags of infiniband-diags, as `madcap NAME` or through a link of that name:
@@ -86,7 +89,7 @@ enum Command {
     /// Print the MADs in a capture or a hex dump, field by field
     Decode(decode::Args),
     /// List this host's adapters, and whether their PCI paths can carry their ports
-    Adapter,
+    Adapter(adapter::Args),
     /// Show PCI functions, with each link beside what both its ends can do
     Pci(pci::Args),
     /// Run RDMA and atomic operations in loopback, each only if the adapter supports it
@@ -114,12 +117,40 @@ pub fn main() -> ExitCode {
         interrupt::end_if_deferred();
         return status;
     }
-    let Cli { command, global } = Cli::parse();
+    // To Nagios, the status of bad input would say that the fabric is broken.
+    let is_plugin = std::env::args_os().any(|it| it == "--nagios");
+    let unknown = |text: &str| {
+        let _ = writeln!(io::stdout(), "{}", Nagios::Unknown.line(text));
+        ExitCode::from(Exit::from(Nagios::Unknown) as u8)
+    };
+    let Cli { command, mut global } = match Cli::try_parse() {
+        Err(error) if is_plugin && error.use_stderr() => {
+            return unknown(error.to_string().lines().next().unwrap_or_default());
+        }
+        parsed => parsed.unwrap_or_else(|error| error.exit()),
+    };
     // The server ends in its own way. Should watching fail, a signal ends the program without a word.
     if !matches!(command, Command::Sim(_)) {
         let _ = interrupt::watch(tell);
     }
-    let outcome = match &command {
+    let outcome = Site::load(global.config.as_deref()).map_err(Error::from).and_then(|site| {
+        global.site = site;
+        run(&command, global)
+    });
+    let exit = match outcome {
+        Ok(exit) => exit,
+        Err(error) if is_plugin => return unknown(&error.to_string()),
+        Err(error) => {
+            tell(&error.to_string());
+            if error.is_incomplete() { Exit::Incomplete } else { Exit::BadInput }
+        }
+    };
+    interrupt::end_if_deferred();
+    ExitCode::from(exit as u8)
+}
+
+fn run(command: &Command, global: Global) -> Result<Exit, Error> {
+    match command {
         Command::Scan(args) => scan::run(&global, args),
         Command::Links(args) => links::run(&global, args),
         Command::Counters(args) => counters::run(&global, args),
@@ -137,15 +168,9 @@ pub fn main() -> ExitCode {
         Command::Conform(args) => conform::run(&global, args),
         Command::Probe(args) => probe::run(&global, args),
         Command::Sim(args) => sim::run(&global, args),
-        Command::Adapter => adapter::run(&global),
+        Command::Adapter(args) => adapter::run(&global, args),
         Command::InstallLinks { folder } => install_links::run(folder),
         Command::Completions { shell } => completions::run(Cli::command(), *shell),
         Command::Manual { folder } => manual::run(Cli::command(), folder),
-    };
-    let exit = outcome.unwrap_or_else(|error| {
-        tell(&error.to_string());
-        if error.is_incomplete() { Exit::Incomplete } else { Exit::BadInput }
-    });
-    interrupt::end_if_deferred();
-    ExitCode::from(exit as u8)
+    }
 }

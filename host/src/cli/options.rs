@@ -6,22 +6,26 @@ use madcap_core::policy::congestion::BlockSize;
 use madcap_core::policy::multicast::Extent;
 use madcap_core::policy::performance::{self, Scope};
 use madcap_core::wire::PortNumber;
-use madcap_model::{Node, Target, number};
+use madcap_model::{Node, PortName, Target, number};
 
-use crate::source::{Task, port};
+use crate::source::Task;
 
 #[derive(Args)]
 pub struct TargetArgs {
-    /// A LID, a GUID, a directed route such as 0,1,5, or a node's name [default: the whole fabric]
+    /// A LID, a GUID, a directed route such as 0,1,5, a name, or a host list such as gpu[001-032] [default: the whole fabric]
     pub target: Option<Target>,
-    /// One port of the target
-    #[arg(value_parser = port)]
-    pub port: Option<PortNumber>,
+    /// One port of the target, by its number or its front-panel label
+    pub port: Option<PortName>,
 }
 
 impl TargetArgs {
     pub fn reading(&self, wants: Wants) -> Task<'_> {
-        Task { target: self.target.as_ref(), port: self.port, ..Task::of(wants) }
+        Task { target: self.target.as_ref(), port: self.port.as_ref(), ..Task::of(wants) }
+    }
+
+    /// Whether port 0 is among the ports that are asked for.
+    pub fn has_port_0(&self) -> bool {
+        self.port.as_ref().is_none_or(|port| *port == PortName::Number(PortNumber::MANAGEMENT))
     }
 }
 

@@ -47,7 +47,13 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
             tree.add_nested(&below(path, FUNCTIONS).unwrap_or_else(|| path.into()));
             tree.add_folder(path);
         }
-        (Source::Copy(path), _) => (tree, faults) = Tree::load_dump(path)?,
+        (Source::Copy(_), _) => {}
+    }
+    if let Source::Copy(path) = &source
+        && tree.devices().next().is_none()
+        && let Some((path, bytes)) = madcap_formats::load_lspci(path)?
+    {
+        (tree, faults) = Tree::parse_dump(&path, &bytes)?;
     }
     faults.iter().for_each(|fault| tell(&fault.to_string()));
     let devices = tree

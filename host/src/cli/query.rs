@@ -35,7 +35,7 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     }
     let planned = |snapshot: &Snapshot, selection: Selection| -> Result<Vec<Answer>> {
         check_modifier(args, snapshot.technology())?;
-        let nodes = selection.nodes(snapshot).iter();
+        let nodes = selection.nodes(snapshot);
         Ok(nodes
             .flat_map(|node| subject.plan(node, selection, args.modifier.unwrap_or(0)))
             .collect())

@@ -13,7 +13,7 @@ use crate::source::{Gathered, Global, Task, gather};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A switch, by LID, GUID, directed route or name [default: every switch]
+    /// Switches, by LID, GUID, directed route, name or a list such as leaf-[1-4] [default: every switch]
     target: Option<Target>,
     /// Show the multicast table, up to MulticastFDBTop
     #[arg(long)]
@@ -46,7 +46,7 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
         Ok(survey.session().run(survey.read_routes(selection, &tables))?)
     })?;
     if let Some(target) =
-        args.target.as_ref().filter(|_| !selection.nodes(&snapshot)[0].is_switch())
+        args.target.as_ref().filter(|_| !selection.nodes(&snapshot).any(|node| node.is_switch()))
     {
         return Err(NotFound::ForwardingTable(target.clone()).into());
     }

@@ -13,7 +13,7 @@ use nix::sys::signalfd::SignalFd;
 
 use super::exit::Exit;
 use crate::error::{Result, Usage};
-use crate::source::{Global, time};
+use crate::source::{Global, simulated, time};
 
 const LOG_LINES: usize = 1024;
 
@@ -25,7 +25,7 @@ pub enum Args {
 
 #[derive(clap::Args)]
 pub struct Serve {
-    /// demo, fat-tree:HOSTS, a topology file or a .toml scenario
+    /// demo, fat-tree:HOSTS, pod:HOSTS, a .toml scenario, or anything that --from reads
     spec: PathBuf,
     /// Start with no LIDs and no Active port, for a real subnet manager
     #[arg(long)]
@@ -59,7 +59,7 @@ pub fn run(global: &Global, Args::Serve(args): &Args) -> Result<Exit> {
     if global.record.is_some() {
         return Err(Usage::NothingToRecord("`sim serve`").into());
     }
-    let scenario = global.scenario(&args.spec)?;
+    let scenario = simulated::scenario(global, &args.spec)?;
     let fabric = Fabric::new(if args.cold { scenario.cold() } else { scenario })?;
     let mut fabric = with_firmware(fabric, args)?;
     for (node, socket) in &args.attach {

@@ -60,13 +60,13 @@ impl Backend<'_> {
     /// Finds one node.
     fn examine(&self, target: &Target, wants: Wants) -> Asked<Guid> {
         let selection = match self {
-            Self::Live(survey) => self
-                .wait(survey.examine(target, None, wants))?
-                .map_err(|error| error.to_string())?,
-            Self::File(_) => Selection { node: Some(self.find(target)?.0.guid), port: None },
+            Self::Live(survey) => {
+                self.wait(survey.examine(target, wants))?.map_err(|error| error.to_string())?
+            }
+            Self::File(_) => Selection::of(self.find(target)?.0.guid, None),
         };
         report_failures(&self.known(), selection);
-        selection.node.ok_or(format!("nothing has {target}"))
+        selection.node().ok_or(format!("nothing has {target}"))
     }
 
     /// The same for a destination. If that was named by GUID, no other node will do.

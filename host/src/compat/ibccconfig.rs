@@ -193,10 +193,8 @@ fn port_setting(agent: &Agent<'_>, values: &[String]) -> Outcome<()> {
     agent.found.as_ref().or_fail("switch port congestion setting query failed")?;
     let (backend, wants) =
         (agent.backend, Wants { switch_info: true, ports: PortDetail::LidPorts, ..Wants::NAME });
-    let selection = Selection {
-        node: Some(backend.examine_at(agent.to, wants).or_fail(FAILURE)?),
-        port: Some(port),
-    };
+    let selection =
+        Selection::of(backend.examine_at(agent.to, wants).or_fail(FAILURE)?, Some(port));
     let edit =
         Edit { switch: Some(switch), adapter: None, block_size: block_size.unwrap_or_default() };
     let survey = backend.survey().or_fail(FAILURE)?;

@@ -161,7 +161,10 @@ impl<'a> Dump<'a> {
             }),
             lids: AnyLid(self.first)..=AnyLid(if self.last == 0 { u32::MAX } else { self.last }),
         };
-        Ok(survey.session().run(survey.read_routes(Selection { node, port: None }, &tables))?)
+        Ok(survey.session().run(survey.read_routes(
+            node.map_or(Selection::FABRIC, |node| Selection::of(node, None)),
+            &tables,
+        ))?)
     }
 
     fn last_within(&self, end: u32) -> u32 {

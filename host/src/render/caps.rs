@@ -81,7 +81,7 @@ fn fabric(out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>) -> io::Result<(
 
 impl View for Caps {
     fn text(&self, out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>) -> io::Result<()> {
-        match scene.selection.node {
+        match scene.selection.node() {
             Some(guid) => one_node(out, scene, labels, scene.snapshot.node(guid)),
             None => fabric(out, scene, labels),
         }
@@ -127,6 +127,6 @@ impl View for Caps {
             node: node.node_ref(),
             gates: gates(node, scene.selection).into_iter().map(form).collect(),
         };
-        Form { nodes: Streamed(move || scene.selection.nodes(scene.snapshot).iter().map(entry)) }
+        Form { nodes: Streamed(move || scene.selection.nodes(scene.snapshot).map(entry)) }
     }
 }

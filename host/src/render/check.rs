@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 
 use madcap_analysis::check::{
-    ASSUMPTION, Alike, Ends, Facts, Finding, Report, Routing, Severity, Unjudged, Uplinks,
+    ASSUMPTION, Alike, Ends, Facts, Finding, PlanTally, Report, Routing, Severity, Unjudged,
+    Uplinks,
 };
 use madcap_model::text::{count, grouped, safe, some_of};
-use madcap_model::{AnyLid, NamedPlace};
+use madcap_model::{AnyLid, NamedPlace, Row};
 use serde::Serialize;
 
 use super::gaps::section;
@@ -18,6 +19,18 @@ const LISTED: usize = 25;
 
 pub fn ends_text(ends: &[NamedPlace]) -> String {
     ends.iter().map(NamedPlace::to_string).collect::<Vec<_>>().join(" to ")
+}
+
+/// Where a finding is, and what was seen there.
+pub fn sentence(finding: &Finding) -> String {
+    let names_its_places =
+        matches!(finding.facts, Facts::WrongRail { .. } | Facts::FactoryNames { .. });
+    let place = finding
+        .places
+        .first()
+        .filter(|_| !names_its_places)
+        .map(|first| format!("{}: ", ends_text(first)));
+    place.unwrap_or_default() + &finding.evidence()
 }
 
 pub fn unjudged_subject(unjudged: &Unjudged) -> String {
@@ -47,6 +60,22 @@ pub fn summary(
         ("Nodes", overview::nodes(scene.snapshot)),
         ("Links", overview::links(scene.snapshot)),
     ];
+    if !scene.selection.is_fabric() {
+        let nodes = count(scene.selection.nodes(scene.snapshot).count(), "node");
+        lines.push(("Judged", format!("only {nodes}, their links, and the routes between them")));
+    }
+    if let Some(PlanTally { cables, in_place, rows }) = report.plan {
+        let rows = (rows > cables).then(|| format!(", from {}", count(rows, "row")));
+        lines.push((
+            "Plan",
+            format!(
+                "{} of {} in place{}",
+                grouped(in_place),
+                count(cables, "cable"),
+                rows.unwrap_or_default()
+            ),
+        ));
+    }
     if let Some(Routing { pairs, reachable, broken, unknown, uplinks, credit_loops }) =
         report.routing
     {
@@ -82,6 +111,10 @@ pub fn verdict(report: &Report, is_complete: bool) -> String {
         0 => "No findings in what was judged".into(),
         all => format!("{} and {}", count(errors, "error"), count(all - errors, "warning")),
     };
+    let found = match report.notices.len() {
+        0 => found,
+        notices => format!("{found}; {}", count(notices, "notice")),
+    };
     format!("{found}.{}", if is_complete { "" } else { " Incomplete: something did not answer." })
 }
 
@@ -94,12 +127,7 @@ fn one_kind(out: &mut Out, findings: &[Finding]) -> io::Result<()> {
     )?;
     let mut lines = Vec::new();
     for finding in findings.iter().take(LISTED) {
-        let place = finding
-            .places
-            .first()
-            .map(|first| format!("{}: ", ends_text(first)))
-            .unwrap_or_default();
-        lines.push(cell(format!("{place}{}", finding.evidence())));
+        lines.push(cell(sentence(finding)));
         lines.extend(
             finding
                 .hops
@@ -109,17 +137,27 @@ fn one_kind(out: &mut Out, findings: &[Finding]) -> io::Result<()> {
         );
         if let [_, others @ ..] = &finding.places[..]
             && !others.is_empty()
+            && !matches!(
+                finding.facts,
+                Facts::FewerAdapters { .. } | Facts::WrongRail { .. } | Facts::FactoryNames { .. }
+            )
         {
+            // A node's name is short, and each is a place to go to.
+            let limit =
+                if others.iter().all(|it| it.len() == 1 && it[0].port.is_none()) { 16 } else { 4 };
             lines.push(cell(format!(
                 "  also at {}",
-                some_of(others.iter().map(|it| ends_text(it)), 4)
+                some_of(others.iter().map(|it| ends_text(it)), limit)
             )));
         }
+        lines.extend(finding.advice.iter().map(|advice| Tone::Heading.cell(format!("  {advice}"))));
     }
     lines.extend((findings.len() > LISTED).then(|| {
         cell(format!("and {} more; --json has them all", grouped(findings.len() - LISTED)))
     }));
-    lines.push(Tone::Heading.cell(format!("Next: {next_step}")));
+    if findings.iter().any(|it| it.advice.is_none()) {
+        lines.push(Tone::Heading.cell(format!("Next: {next_step}")));
+    }
     out.table(
         &[Column::Short(""), Column::Text("")],
         lines.into_iter().map(|line| vec![cell(""), line]),
@@ -134,8 +172,11 @@ impl View for Report {
             .into_iter()
             .map(|(title, text)| vec![Tone::Heading.cell(title), cell(text)]);
         out.table(&[Column::Short(""), Column::Text("")], rows)?;
-        self.findings
-            .chunk_by(|a, b| (a.code, a.severity) == (b.code, b.severity))
+        [&self.findings, &self.notices]
+            .into_iter()
+            .flat_map(|all| {
+                all.chunk_by(|a, b| (a.code, a.severity, a.title) == (b.code, b.severity, b.title))
+            })
             .try_for_each(|alike| one_kind(out, alike))?;
         let accepted =
             self.accepted.chunk_by(|a, b| (a.0.code, &a.1) == (b.0.code, &b.1)).map(|alike| {
@@ -169,7 +210,10 @@ impl View for Report {
         #[derive(Serialize)]
         struct Form<'a> {
             findings: Vec<FindingForm<'a>>,
+            notices: Vec<FindingForm<'a>>,
             accepted: Vec<FindingForm<'a>>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            plan: Option<PlanTally>,
             not_judged: Vec<UnjudgedForm<'a>>,
             #[serde(skip_serializing_if = "Option::is_none")]
             routing: Option<RoutingForm<'a>>,
@@ -197,6 +241,8 @@ impl View for Report {
         };
         Form {
             findings: self.findings.iter().map(FindingForm::from).collect(),
+            notices: self.notices.iter().map(FindingForm::from).collect(),
+            plan: self.plan,
             accepted: self
                 .accepted
                 .iter()
@@ -225,7 +271,7 @@ pub struct FindingForm<'a> {
     also_at: &'a [Ends],
     evidence: String,
     facts: FactsForm<'a>,
-    next_step: &'static str,
+    next_step: &'a str,
     lids: &'a [AnyLid],
     hops: &'a [Ends],
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -238,6 +284,8 @@ struct FactsForm<'a> {
     facts: &'a Facts,
     #[serde(skip_serializing_if = "Option::is_none")]
     alike: Option<&'a Alike>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    rows: &'a [Row],
 }
 
 impl<'a> From<&'a Finding> for FindingForm<'a> {
@@ -252,8 +300,8 @@ impl<'a> From<&'a Finding> for FindingForm<'a> {
             ends,
             also_at,
             evidence: finding.evidence(),
-            facts: FactsForm { facts, alike: alike.as_ref() },
-            next_step: finding.next_step,
+            facts: FactsForm { facts, alike: alike.as_ref(), rows: &finding.rows },
+            next_step: finding.advice.as_deref().unwrap_or(finding.next_step),
             lids,
             hops,
             reason: None,

@@ -51,7 +51,7 @@ impl View for ConformReport {
             let (result, _, text) = parts(test);
             json!({ "name": test.rule.name, "result": result, "text": text, "rule": test.rule.text, "rule_source": test.rule.source })
         });
-        let node = scene.selection.nodes(scene.snapshot).first().map(|node| node.node_ref());
+        let node = scene.selection.nodes(scene.snapshot).next().map(|node| node.node_ref());
         json!({ "node": node, "tests": tests.collect::<Vec<_>>() })
     }
 }

@@ -6,7 +6,7 @@ use std::io;
 
 use comfy_table::Cell;
 use madcap_core::wire::{Counter, PortState};
-use madcap_model::text::{bytes, count, grouped, ranges};
+use madcap_model::text::{bytes, count, grouped};
 use madcap_model::{
     CounterChange, Counters, Gap, Gaps, Node, NodeRef, Port, PortId, Reading, Snapshot, Tagged,
     Topic,
@@ -226,7 +226,8 @@ impl CounterReport {
                 (alike[0], Vec::from_iter(alike.iter().map(|it| it.1.number)));
             let totals =
                 with_totals.then(|| cell(samples.map(Samples::totals).unwrap_or_default()));
-            let place = [cell(labels.node(node.guid)), cell(ranges(&ports))];
+            let place =
+                [cell(labels.node(node.guid)), cell(labels.port_numbers(node.guid, &ports))];
             place.into_iter().chain(row(samples)).chain(totals).collect()
         });
         let rows: Vec<Vec<Cell>> = rows.collect();

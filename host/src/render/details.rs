@@ -81,7 +81,7 @@ impl View for DetailedCounters {
                         Tone::Warning.cell(if *value == SATURATED { "saturated" } else { "" });
                     vec![
                         cell(labels.node(node.guid)),
-                        cell(port.number),
+                        cell(labels.port_number(node.guid, port.number)),
                         cell(name),
                         cell(grouped(value)),
                         remark,

@@ -35,7 +35,7 @@ pub fn lanes(out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>) -> io::Resul
                 if !data.is_empty() || !others.is_empty() {
                     rows.push(vec![
                         cell(labels.node(node.guid)),
-                        cell(port.number),
+                        cell(labels.port_number(node.guid, port.number)),
                         cell(vl),
                         flits(Counter::XmitData),
                         flits(Counter::RcvData),

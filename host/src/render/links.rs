@@ -65,7 +65,7 @@ fn quality_cell(link: &Link<'_>) -> Cell {
 fn is_listed_unlinked(scene: &Scene<'_>, port: &Port) -> bool {
     let is_named = scene.selection.port.is_some();
     let is_asked_about =
-        scene.selection.node.is_some() && (is_named || port.number != PortNumber::MANAGEMENT);
+        !scene.selection.is_fabric() && (is_named || port.number != PortNumber::MANAGEMENT);
     port.peer.is_err_and(|gap| is_asked_about || gap.failure().is_some())
 }
 
@@ -84,10 +84,13 @@ impl View for Links {
                     None => continue,
                 };
                 listed.insert(node.id(port.number));
-                let mut row: Vec<Cell> = [cell(labels.node(node.guid)), cell(port.number)]
-                    .into_iter()
-                    .chain(rest)
-                    .collect();
+                let mut row: Vec<Cell> = [
+                    cell(labels.node(node.guid)),
+                    cell(labels.port_number(node.guid, port.number)),
+                ]
+                .into_iter()
+                .chain(rest)
+                .collect();
                 if has_quality {
                     row.insert(row.len() - 1, link.as_ref().map_or_else(|| cell(""), quality_cell));
                 }
@@ -125,13 +128,12 @@ impl View for Links {
         }
         let Scene { snapshot, selection, .. } = *scene;
         let is_selected = move |(node, port): (&Node, &Port)| {
-            selection.node.is_none_or(|guid| guid == node.guid)
+            selection.has_node(snapshot, node.guid)
                 && selection.port.is_none_or(|only| only == port.number)
         };
         let unlinked = move || {
             let ports = selection
                 .nodes(snapshot)
-                .iter()
                 .flat_map(move |node| selection.ports(node).map(move |port| (node, port)));
             ports.filter(move |it| is_listed_unlinked(scene, it.1)).map(|(node, port)| Unlinked {
                 node: node.node_ref(),
@@ -179,7 +181,7 @@ fn linked(link: &Link<'_>, labels: &Labels<'_>) -> [Cell; 6] {
     let gbps = gbps.map_or_else(|| cell(""), cell);
     [
         cell(labels.node(peer.guid)),
-        cell(peer_port.number),
+        cell(labels.port_number(peer.guid, peer_port.number)),
         link.rate().map_or_else(unread, cell),
         gbps,
         state,
@@ -195,7 +197,8 @@ fn unlinked(port: &Port) -> [Cell; 6] {
         (Err(Gap::NOT_IN_FILE), _) => Tone::Skipped.cell("the file has no link here"),
         (peer, _) => peer.err().map_or_else(|| cell(""), gap_cell),
     };
-    let state = port.attribute().map_or_else(unread, |info| cell(info.state()));
+    let state =
+        port.state().map_or_else(|| port.attribute().map_or_else(unread, |_| cell("")), cell);
     let peer = port.peer.err().map_or_else(|| cell(""), unread);
     [peer, cell(""), port.rate.map_or_else(unread, cell), cell(""), state, note]
 }

@@ -1,5 +1,6 @@
 //! Snapshots as tables and as JSON.
 
+pub mod brief;
 mod caps;
 mod check;
 mod clearing;
@@ -51,7 +52,7 @@ impl<'a> Scene<'a> {
     /// The selected ports, in order of GUID.
     fn ports(&self) -> impl Iterator<Item = (&'a Node, &'a Port)> + use<'a> {
         let selection = self.selection;
-        let nodes = selection.nodes(self.snapshot).iter();
+        let nodes = selection.nodes(self.snapshot);
         nodes.flat_map(move |node| selection.ports(node).map(move |port| (node, port)))
     }
 }

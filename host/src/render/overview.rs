@@ -1,7 +1,7 @@
 //! `scan`: the fabric on one screen.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::time::Duration;
 
@@ -31,12 +31,16 @@ impl View for Overview {
         let rows = [
             ("Fabric", Some(source(snapshot, labels))),
             ("Nodes", Some(nodes(snapshot))),
+            ("Hosts", hosts(snapshot)),
             ("Links", Some(links(snapshot))),
             ("Manager", managers(snapshot, labels)),
             ("Agents", agents(snapshot)),
             ("Counters", counters(snapshot)),
             ("Routes", routes(snapshot)),
             ("Support", support(snapshot)),
+            ("Firmware", firmware(snapshot)),
+            ("Hottest", hottest(snapshot, labels)),
+            ("P_Keys", partitions(snapshot)),
         ];
         let rows = rows
             .into_iter()
@@ -101,7 +105,7 @@ pub fn source(snapshot: &Snapshot, labels: &Labels<'_>) -> String {
         SourceKind::Port => format!("on {name}{local}{time}"),
         SourceKind::Simulator => format!("{name} (simulated){local}"),
         SourceKind::Unknown => format!("{name}{local}{time}"),
-        SourceKind::TopologyFile => format!("{name} (a topology file)"),
+        SourceKind::TopologyFile => format!("{name} (a topology file){time}"),
     }
 }
 
@@ -116,6 +120,56 @@ pub fn nodes(snapshot: &Snapshot) -> String {
         (snapshot.nodes().iter().filter(|node| node.kind == kind).count(), noun)
     });
     counts.iter().filter(|it| it.0 > 0).map(|it| count(it.0, it.1)).collect::<Vec<_>>().join(", ")
+}
+
+/// Left out where each adapter is a host, since the line above has said so then.
+fn hosts(snapshot: &Snapshot) -> Option<String> {
+    let (hosts, mut by_size) = (snapshot.hosts(), BTreeMap::new());
+    hosts.iter().find(|host| host.adapters.len() > 1)?;
+    hosts.iter().for_each(|host| *by_size.entry(Reverse(host.adapters.len())).or_insert(0) += 1);
+    let parts = by_size
+        .iter()
+        .map(|(size, hosts)| format!("{} with {}", grouped(hosts), count(size.0, "adapter")));
+    Some(format!("{}: {}", grouped(hosts.len()), some_of(parts, NAMED)))
+}
+
+/// Each value with how many have it, the most common first.
+fn tally(values: impl Iterator<Item = String>, noun: &str) -> Option<String> {
+    let mut counts = BTreeMap::new();
+    values.for_each(|value| *counts.entry(value).or_insert(0) += 1);
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|it| Reverse(it.1));
+    counts.first()?;
+    Some(some_of(
+        counts.iter().map(|(value, times)| format!("{value} on {}", count(*times, noun))),
+        NAMED,
+    ))
+}
+
+fn firmware(snapshot: &Snapshot) -> Option<String> {
+    tally(
+        snapshot.nodes().iter().filter_map(|node| Some(safe(node.firmware.get().ok()?.as_bytes()))),
+        "node",
+    )
+}
+
+fn partitions(snapshot: &Snapshot) -> Option<String> {
+    let ports = snapshot
+        .nodes()
+        .iter()
+        .filter(|node| node.kind == Kind::Adapter)
+        .flat_map(|node| &node.ports);
+    let keys = ports.flat_map(|port| BTreeSet::from_iter(port.p_keys().map(|key| key.0 & 0x7FFF)));
+    tally(keys.map(|key| format!("{key:#06x}")), "adapter port")
+}
+
+fn hottest(snapshot: &Snapshot, labels: &Labels<'_>) -> Option<String> {
+    let (celsius, guid) = snapshot
+        .nodes()
+        .iter()
+        .filter_map(|node| Some((node.temperature.get().ok()?, node.guid)))
+        .max()?;
+    Some(format!("{} at {celsius} °C", labels.node(guid)))
 }
 
 pub fn links(snapshot: &Snapshot) -> String {

@@ -46,7 +46,7 @@ impl View for Query {
         let is_skip =
             |answer: &Answer| answer.data.as_ref().is_err_and(|gap| gap.failure().is_none());
         for (index, (node, answer)) in
-            answers.filter(|it| scene.selection.node.is_some() || !is_skip(it.1)).enumerate()
+            answers.filter(|it| !scene.selection.is_fabric() || !is_skip(it.1)).enumerate()
         {
             if index > 0 {
                 writeln!(out)?;

@@ -235,10 +235,6 @@ impl View for Routes {
                 warnings: self.warnings(switch),
             })
         };
-        Form {
-            switches: Streamed(move || {
-                scene.selection.nodes(scene.snapshot).iter().filter_map(entry)
-            }),
-        }
+        Form { switches: Streamed(move || scene.selection.nodes(scene.snapshot).filter_map(entry)) }
     }
 }

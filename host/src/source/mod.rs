@@ -2,6 +2,8 @@
 
 pub mod host;
 mod options;
+pub mod simulated;
+mod site;
 
 use std::io::{self, IsTerminal};
 use std::path::Path;
@@ -11,7 +13,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use madcap_collect::transport::{Recorder, Replay, Simulator, Traced, Transport, Umad};
 use madcap_collect::{Keys, Live, Session, SessionConfig, Survey, Sweep, Wants, interrupt};
 use madcap_core::requester::Config;
-use madcap_core::wire::{Key, PKey, PortNumber};
+use madcap_core::wire::{Key, PKey};
 use madcap_fabric::Fabric;
 use madcap_formats::capture::{Addition, Capture, Opening, Revision, Writer};
 use madcap_local::{Host, PortRequest, choose};
@@ -19,7 +21,9 @@ use madcap_model::text::{count, some_of};
 use madcap_model::{
     NameMap, PassedOver, Selection, Snapshot, Source, SourceKind, Target, Technology, number,
 };
-pub use options::{Global, port, time};
+use madcap_names::{PortName, host_list};
+pub use options::{Global, time};
+pub use site::{FailOn, Site};
 
 use crate::error::{Error, NotFound, Result, Usage};
 use crate::message::tell;
@@ -31,17 +35,33 @@ const QUICK: Duration = Duration::from_millis(300);
 #[derive(Clone, Copy)]
 pub struct Task<'a> {
     pub target: Option<&'a Target>,
-    pub port: Option<PortNumber>,
+    pub port: Option<&'a PortName>,
+    /// Whether a name may stand for several nodes.
+    pub may_be_several: bool,
+    /// Whether the whole fabric is read, though there is a target.
+    pub needs_fabric: bool,
     pub wants: Wants,
     pub writes: bool,
     /// What is asked for, if only one kind of fabric has it.
     pub only_on: Option<(Technology, &'a str)>,
 }
 
-impl Task<'_> {
+impl<'a> Task<'a> {
+    /// To read the whole fabric all the same, and then pick `target` from it.
+    pub fn picking(self, target: Option<&'a Target>) -> Self {
+        Self { target, needs_fabric: true, ..self }
+    }
     /// To read what is wanted of the whole fabric.
     pub fn of(wants: Wants) -> Self {
-        Self { target: None, port: None, wants, writes: false, only_on: None }
+        Self {
+            target: None,
+            port: None,
+            may_be_several: true,
+            needs_fabric: false,
+            wants,
+            writes: false,
+            only_on: None,
+        }
     }
 
     pub fn for_sweep(sweep: Sweep) -> Self {
@@ -72,6 +92,7 @@ pub fn names(global: &Global) -> Result<NameMap> {
     Ok(global
         .node_name_map
         .as_deref()
+        .or(global.site.node_name_map.as_deref())
         .map(madcap_formats::load_name_map)
         .transpose()?
         .unwrap_or_default())
@@ -86,6 +107,7 @@ fn load(paths: &[impl AsRef<Path>], names: &NameMap) -> Result<Snapshot> {
     let mut snapshot = madcap_formats::load(paths)?;
     snapshot.nodes_mut().for_each(|node| names.apply(node));
     snapshot.mark_local_port_down();
+    snapshot.notes.iter().for_each(|note| tell(note));
     if !snapshot.passed_over.is_empty() {
         let parts = snapshot.passed_over.iter().map(|PassedOver { what, name, count: times }| {
             format!("the {} {name:?} ({})", what.replace('_', " "), count(*times, "time"))
@@ -107,9 +129,10 @@ pub fn gather<T>(
 ) -> Result<Gathered<T>> {
     let names = names(global)?;
     let link = match open(global, &names, task.writes, |_| ())? {
-        Opened::File(snapshot) => {
+        Opened::File(mut snapshot) => {
             task.check_applies(snapshot.technology())?;
-            let selection = select_in_file(&snapshot, task)?;
+            let selection = select_in_file(&mut snapshot, task)?;
+            mention_unmatched(&snapshot, task)?;
             return Ok(Gathered { snapshot, selection, more: None });
         }
         Opened::Live(link) => link,
@@ -120,16 +143,24 @@ pub fn gather<T>(
         task.check_applies(Technology::OmniPath)?;
     }
     let selection = match task.target {
-        Some(target) => survey.session().run(survey.examine(target, task.port, task.wants))?,
-        None => survey.session().run(survey.walk(task.wants))?.map(|()| Selection::FABRIC),
+        Some(target) if !task.needs_fabric => survey.session().run(survey.examine_each(
+            target,
+            task.port,
+            task.wants,
+            task.may_be_several,
+        ))?,
+        target => survey.session().run(survey.walk(task.wants))?.and_then(|()| {
+            target.map_or(Ok(Selection::FABRIC), |target| survey.select(target, true))
+        }),
     };
     let selection = selection.map_err(|error| match error {
         madcap_collect::Error::Unreachable(why) if task.writes => Error::BeforeWrite(why),
         error => error.into(),
     })?;
     task.check_applies(survey.session().technology())?;
+    mention_unmatched(&survey.snapshot(), task)?;
     if let (Some(target), Some(guid), true) =
-        (task.target, selection.node, survey.target_may_be_ambiguous())
+        (task.target, selection.node(), survey.target_may_be_ambiguous())
     {
         // An earlier release went ahead, and its capture shows what came of that.
         if task.writes && survey.session().may_ask(Addition::LidCheck).is_ok() {
@@ -138,6 +169,8 @@ pub fn gather<T>(
         tell(&format!(
             "part of the fabric did not answer, so another node may have {target} too; using the one that was found, {guid}"
         ));
+    } else if let (Some(target), true) = (task.target, survey.target_may_be_ambiguous()) {
+        tell(&format!("part of the fabric did not answer, so more nodes may have {target}"));
     }
     let more = Some(more(&survey, selection)?);
     Ok(Gathered { snapshot: survey.finish(), selection, more })
@@ -182,6 +215,7 @@ pub fn open(
         return Ok(Opened::File(snapshot));
     }
 
+    let global = &global.with_site_defaults();
     if writes {
         interrupt::expect_write();
     }
@@ -247,9 +281,20 @@ fn create_capture(global: &Global) -> Result<Option<Writer>> {
     Ok(Some(Writer::create(path)?))
 }
 
-fn select_in_file(snapshot: &Snapshot, task: Task<'_>) -> Result<Selection> {
+/// A read goes on without the names of a list that no node has. A write does not.
+fn mention_unmatched(snapshot: &Snapshot, task: Task<'_>) -> Result<()> {
+    let names = host_list::abbreviate(&snapshot.chosen.unmatched.iter().cloned().collect());
+    match task.writes {
+        _ if names.is_empty() => {}
+        true => return Err(NotFound::PartOfList(names).into()),
+        false => tell(&format!("no node was found for {names}")),
+    }
+    Ok(())
+}
+
+fn select_in_file(snapshot: &mut Snapshot, task: Task<'_>) -> Result<Selection> {
     let Some(target) = task.target else { return Ok(Selection::FABRIC) };
-    let found = target.select(snapshot)?;
+    let found = target.matches(snapshot, task.may_be_several)?.choose(snapshot);
     let found = found.ok_or_else(|| NotFound::NodeInFile(target.clone()))?;
     Ok(found.narrowed(snapshot, task.port)?)
 }
@@ -292,12 +337,9 @@ fn connect(global: &Global, writes: bool, settings: &mut SessionConfig) -> Resul
         });
     }
     if let Some(spec) = &global.sim {
-        if spec.extension().is_some_and(|extension| extension == "json") {
-            return Err(Usage::SimulatedSnapshot.into());
-        }
         let source =
             Source { kind: SourceKind::Simulator, name: spec.display().to_string(), time: None };
-        let transport = Box::new(Simulator::new(Fabric::new(global.scenario(spec)?)?));
+        let transport = Box::new(Simulator::new(Fabric::new(simulated::scenario(global, spec)?)?));
         return Ok(Connection { transport, source, had_keys: false });
     }
     let request = PortRequest {

@@ -1,15 +1,16 @@
 //! The options that every command takes. The comments here are the help text.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
 use madcap_core::wire::PortNumber;
-use madcap_fabric::{Scenario, ScenarioError};
 use madcap_formats::capture;
 use madcap_model::number;
 
-#[derive(Args, Clone)]
+use super::Site;
+
+#[derive(Args, Clone, Default)]
 pub struct Global {
     /// Send from this adapter [default: the first with an Active port that the command can use]
     #[arg(short = 'C', long = "ca", value_name = "DEVICE", global = true, help_heading = "Source")]
@@ -17,15 +18,27 @@ pub struct Global {
     /// Send from this port of the adapter
     #[arg(short = 'P', long = "ca-port", value_name = "PORT", value_parser = port, global = true, help_heading = "Source")]
     pub device_port: Option<PortNumber>,
-    /// Use a simulated fabric: demo, opa-demo, fat-tree:HOSTS, a topology file or a .toml scenario
+    /// Use a simulated fabric: demo, opa-demo, fat-tree:HOSTS, pod:HOSTS, a .toml scenario, or a copy of anything that --from reads
     #[arg(long, value_name = "SPEC", global = true, help_heading = "Source")]
     pub sim: Option<PathBuf>,
     /// Make simulated nodes behave as the real devices that their device ids and link rates tell of
     #[arg(long, global = true, help_heading = "Source")]
     pub real_devices: bool,
-    /// Read a snapshot, a capture, or files or a folder of ibnetdiscover and ibroute output; for adapter and pci, a copy of /sys or an lspci dump
+    /// Read a snapshot, a capture, or the files of ibnetdiscover, ibroute, iblinkinfo, ibdiagnet or OpenSM: alone, in a folder or in a tarball. For adapter and pci, a copy of /sys or lspci's output
     #[arg(long = "from", value_name = "PATH", global = true, help_heading = "Source")]
     pub files: Vec<PathBuf>,
+    /// Take defaults from this file [default: ~/.config/madcap/config.toml, or /etc/madcap/config.toml]
+    #[arg(
+        long,
+        value_name = "FILE",
+        env = "MADCAP_CONFIG",
+        hide_env_values = true,
+        global = true,
+        help_heading = "Source"
+    )]
+    pub config: Option<PathBuf>,
+    #[arg(skip)]
+    pub site: Site,
 
     /// Print JSON
     #[arg(long, global = true, help_heading = "Output")]
@@ -83,10 +96,19 @@ impl Global {
         self.names_a_port() || self.sim.is_some() || self.from().is_some()
     }
 
-    /// What to simulate for `spec`.
-    pub fn scenario(&self, spec: &Path) -> Result<Scenario, ScenarioError> {
-        let scenario = Scenario::load(spec)?;
-        Ok(if self.real_devices { scenario.with_real_devices() } else { scenario })
+    /// The site's port, keys and times are those of its own fabric, and not of a file or a simulation.
+    pub fn with_site_defaults(&self) -> Self {
+        let (mut global, site) = (self.clone(), self.site.clone());
+        if self.sim.is_none() && self.from().is_none() {
+            if !self.names_a_port() {
+                (global.device, global.device_port) = (site.ca, site.ca_port.map(PortNumber));
+            }
+            global.m_key_file =
+                global.m_key_file.or(site.m_key_file.filter(|_| self.m_key.is_none()));
+            (global.timeout, global.retries) =
+                (self.timeout.or(site.timeout), self.retries.or(site.retries));
+        }
+        global
     }
 
     /// The first path of `--from`.

@@ -18,9 +18,9 @@ use madcap_core::requester::Address;
 use madcap_core::wire::Lid;
 use madcap_fabric::{Fabric, Scenario};
 use madcap_formats::capture::Capture;
-use madcap_formats::{load, load_name_map};
+use madcap_formats::{load, load_name_map, load_plan};
 use madcap_local::pci::Tree;
-use madcap_model::{Gaps, Selection, Snapshot, Topic};
+use madcap_model::{CablePlan, Gaps, Selection, Snapshot, Topic};
 
 static TARGET: LazyLock<String> = LazyLock::new(|| env::var("MADCAP_FUZZ").expect("a target"));
 
@@ -31,10 +31,15 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         path
     };
     match &**TARGET {
-        "topology" | "snapshot" => drop(load(&[file("txt")]).map(|it| use_fully(&it))),
-        "tables" => drop(load(&["fabric.txt".into(), file("txt")]).map(|it| use_fully(&it))),
+        "plans" => plan(&file("csv")),
+        "topology" | "snapshot" | "db_csv" | "lists" | "archives" => {
+            drop(load(&[file("txt")]).map(|it| use_fully(&it)))
+        }
+        "tables" | "opensm_tables" => {
+            drop(load(&["fabric.txt".into(), file("txt")]).map(|it| use_fully(&it)))
+        }
         "captures" => capture(&file("pcap")),
-        "pci" => pci(&file("txt")),
+        "pci" | "lspci_text" => pci(&file("txt")),
         "settings" => settings(&file("toml"), data),
         "agents" => agents(data),
         other => panic!("{other} is no target"),
@@ -45,10 +50,10 @@ fn use_fully(snapshot: &Snapshot) {
     let gaps = Gaps::of(snapshot, Selection::FABRIC, &[Topic::Counters, Topic::UnicastTable]);
     let scene = Scene { snapshot, selection: Selection::FABRIC, gaps: &gaps };
     let (policy, earlier) = (Policy::default(), snapshot.samples());
-    let report = check(
-        snapshot,
-        Criteria { policy: &policy, earlier: Some(&earlier), plan: Some(snapshot), host: None },
-    );
+    let plan = CablePlan::Fabric(snapshot.clone().into());
+    let criteria =
+        Criteria { earlier: Some(&earlier), since: Some(snapshot), ..criteria(&policy, &plan) };
+    let report = check(snapshot, criteria);
     assert!(madcap_analysis::diff::compare(snapshot, snapshot).differences.is_empty());
     let shown = [
         render::show(&Overview, &scene, true),
@@ -57,10 +62,39 @@ fn use_fully(snapshot: &Snapshot) {
         render::show(&report, &scene, false),
         export::html(&mut sink(), &scene, &report),
         export::prometheus(&mut sink(), &scene, &report),
-        export::slurm(&mut sink(), &scene),
+        export::slurm(&mut sink(), &scene, &Default::default()),
+        export::slurm(
+            &mut sink(),
+            &scene,
+            &export::SlurmOptions { merges_rails: true, ..Default::default() },
+        ),
         export::dot(&mut sink(), &scene),
     ];
     assert!(shown.iter().all(Result::is_ok));
+}
+
+fn criteria<'a>(policy: &'a Policy, plan: &'a CablePlan) -> Criteria<'a> {
+    Criteria {
+        policy,
+        earlier: None,
+        since: None,
+        selection: Selection::FABRIC,
+        plan: Some(plan),
+        host: None,
+    }
+}
+
+fn plan(path: &Path) {
+    static POD: LazyLock<Snapshot> = LazyLock::new(|| load(&["pod.txt"]).expect("the pod"));
+    if let Ok(plan) = load_plan(path, None) {
+        let (report, gaps) = (check(&POD, criteria(&Policy::default(), &plan)), Gaps::default());
+        render::show(
+            &report,
+            &Scene { snapshot: &POD, selection: Selection::FABRIC, gaps: &gaps },
+            false,
+        )
+        .expect("output");
+    }
 }
 
 fn capture(path: &Path) {
@@ -71,7 +105,7 @@ fn capture(path: &Path) {
 }
 
 fn pci(path: &Path) {
-    if let Ok((tree, _)) = Tree::load_dump(path) {
+    if let Ok((tree, _)) = Tree::parse_dump(path, &fs::read(path).expect("the input")) {
         let view =
             Functions { tree: &tree, uplinks: tree.devices().map(|it| tree.uplink(it)).collect() };
         local::show(&view, &view.notes(), &Origin { kind: "file", name: String::new() }, true)

@@ -79,7 +79,7 @@ outside_tests! {
             format!("mcm_port: port_gid=0xfe80000000000000:{:#018x} scope_state=0x21 proxy_join=0x0\n", 0x0200_0001_0000_0001 + 0x10 * host)
         };
         ibsim.scratch.write("sa.db", group.to_owned() + &[1, 17, 18, 40, 72].map(member).concat());
-        ibsim.bring_up("--sadb_file sa.db");
+        ibsim.bring_up("--sadb_file sa.db -D 0x43");
 
         let [unicast, multicast] = ["", "--multicast"].map(|table| ibsim.madcap(&format!("routes --json {table}")).exits(0).json());
         let scan = ibsim.madcap("scan --json").json();
@@ -98,6 +98,10 @@ outside_tests! {
         }
         // Five hosts, and both ends of the cables from three leaves to one spine.
         assert_eq!(members, 5 + 2 * 3);
+
+        let dumped = ibsim.scratch.madcap("--from opensm-subnet.lst --from opensm.mcfdbs routes --multicast --json").exits(0).json();
+        let groups = |report: &Value| Vec::from_iter(items(&report["switches"]).iter().map(|it| (it["guid"].clone(), it["multicast"].clone())));
+        assert_eq!(groups(&dumped), groups(&multicast));
     }
 
     fn counters_agree_with_perfquery_and_clear_for_it() {

@@ -210,7 +210,9 @@ fn the_demos_have_findings_and_a_healthy_tree_has_none() {
         ]
     );
     madcap("--sim demo check")
-        .shows("spine-1 port 3 to leaf-edr port 35: runs at 1x EDR, but both ends allow 4x EDR")
+        .shows(
+            "spine-1 port 3 (2/1) to leaf-edr port 35: runs at 1x EDR, but both ends allow 4x EDR",
+        )
         .shows("mlx5_2: the link of 0000:03:00.0 runs at 16 GT/s x4")
         .never("this host's mlx5_0");
     madcap("--sim opa-demo check").exits(1).shows("link_quality_poor");

@@ -116,7 +116,10 @@ fn a_folder_may_hold_dead_links_and_huge_files_of_other_kinds() {
 
 #[test]
 fn a_mistyped_built_in_fabric_is_met_with_their_list() {
-    Scratch::default().madcap("--sim dmeo scan").exits(2).says("demo, opa-demo and fat-tree:HOSTS");
+    Scratch::default()
+        .madcap("--sim dmeo scan")
+        .exits(2)
+        .says("demo, opa-demo, fat-tree:HOSTS and pod:HOSTS");
 }
 
 #[test]
@@ -182,7 +185,7 @@ fn the_first_scenario_version_opens_whole() {
         .sim("scan --routes --m-key 7")
         .exits(3)
         .shows("seen from alpha HCA-1")
-        .shows("master on MF0;edge-a")
+        .shows("master on edge-a")
         .shows("runs at 1x HDR, not 2x HDR")
         .shows("SymbolErrorCounter 5")
         .shows("1 multicast group")

@@ -2,6 +2,7 @@
 
 mod adapter;
 mod agents;
+mod automation;
 mod cabling;
 mod captures;
 mod causes;
@@ -24,21 +25,26 @@ mod files;
 mod front_ends;
 mod gates;
 mod gentleness;
+mod hosts;
 mod keys;
 mod limits;
 mod links;
 mod names;
+mod notices;
 mod older_captures;
 mod omni_path;
 mod own_device;
 mod own_port;
 mod pci;
+mod plans;
 mod policy;
 mod query;
 mod routes;
 mod saved_routes;
 mod scan;
 mod screens;
+mod site_files;
+mod slurm;
 mod snapshots;
 mod targets;
 mod uplink;
@@ -49,6 +55,21 @@ use serde_json::Value;
 
 /// Made-up `ibnetdiscover` output: two switches, two hosts and an aggregation node.
 const SAVED: &str = include_str!("../../data/saved.txt");
+
+/// A file or folder of `tests/data/cases`.
+fn case(name: &str) -> String {
+    format!("{}/data/cases/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// A pod of 64 hosts, with `rest` of a scenario.
+fn pod(rest: &str) -> Scratch {
+    Scratch::with_scenario(&format!("topology = 'pod:64'\n{rest}"))
+}
+
+/// The code of each notice of a `check --json`.
+fn notices(report: &Value) -> Vec<&str> {
+    items(&report["notices"]).iter().map(|notice| notice["code"].as_str().unwrap()).collect()
+}
 
 /// 36 hosts on two leaves and a spine, with `rest` of a scenario. Hosts have LIDs 1 to 36.
 fn tree(rest: &str) -> Scratch {

@@ -18,9 +18,11 @@ fn adapters_with_one_description_stay_two_nodes() {
     );
     fabric.sim("links").shows("leaf-1 2 MT4123 ConnectX6 (0x0200000100000020) 1");
     for source in ["--sim scenario.toml", "--from saved.json"] {
-        let refused = fabric.madcap(&format!("{source} counters MT4123")).exits(2);
-        refused.says("matches 11 nodes").says("0x0200000100000020").says("0x02000001000001d0");
+        let read = fabric.madcap(&format!("{source} counters MT4123 --json")).exits(0).json();
+        assert_eq!(items(&read["ports"]).len(), 11);
     }
+    let refused = fabric.sim("counters MT4123 --clear").exits(2);
+    refused.says("matches 11 nodes").says("0x0200000100000020").says("0x02000001000001d0");
 }
 
 const HOSTILE: &[u8] = b"a\"b #c \\d <b> \x1b[31m \xff \xc2\x9b \xe2\x80\xae";

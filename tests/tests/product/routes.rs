@@ -74,7 +74,7 @@ fn a_range_narrows_what_is_read() {
         .exits(0)
         .shows("11 LIDs listed, from 130 to 140");
     assert!(run.sent_for("LinearForwardingTable").iter().map(|mad| mad.modifier).eq([2]));
-    madcap("--sim demo routes node01").exits(2).says("not a switch");
+    madcap("--sim demo routes node01").exits(2).says("no forwarding table");
 }
 
 /// Follows every pair of adapters through the tables. Returns the longest path, in switches, and

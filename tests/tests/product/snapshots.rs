@@ -122,7 +122,6 @@ fn a_damaged_snapshot_is_refused_with_its_cause() {
         scratch.write("bad.json", text);
         scratch.madcap("--from bad.json links").exits(2).says(message);
     }
-    scratch.madcap("--sim saved.json scan").exits(2).says("--from");
 }
 
 #[test]

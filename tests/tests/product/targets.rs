@@ -50,7 +50,7 @@ fn every_kind_of_target_finds_the_same_port() {
         scratch
             .madcap(&format!("{source} links edge-b"))
             .exits(0)
-            .shows("SX6036/U1 35 MF0;edge-a:MQM8700/U1 30 4x FDR10");
+            .shows("edge-b 35 edge-a 30 4x FDR10");
     }
 }
 

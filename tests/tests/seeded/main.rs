@@ -4,6 +4,7 @@
 
 mod audit;
 mod faults;
+mod miscabling;
 mod targeted;
 mod twin;
 mod world;

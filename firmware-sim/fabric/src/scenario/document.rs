@@ -8,12 +8,13 @@ use madcap_core::policy::congestion::BlockSize;
 use madcap_core::policy::{Rate, Width};
 use madcap_core::wire::omni_path::{LinkQuality, Mtu};
 use madcap_core::wire::{AttributeId, Class, Counter, PortState, SmState, VirtualLanes};
+use madcap_names::PortName;
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::value::{BigNumber, Capability, Named};
 
-/// A node's description or GUID. In a description, `*` stands for any text.
+/// A GUID, a name or a host list. In the last two, `*` stands for any text.
 pub type Pattern = Spanned<String>;
 
 /// Read first and alone, since a later version may have keys that this one would refuse.
@@ -98,7 +99,7 @@ pub struct Profile {
 #[serde(deny_unknown_fields)]
 pub struct PortRule {
     pub node: Pattern,
-    pub port: Option<u8>,
+    pub port: Option<Named<PortName>>,
     pub supported: Option<Named<Rate>>,
     pub enabled: Option<Named<Rate>>,
     pub rate: Option<Named<Rate>>,
@@ -160,7 +161,7 @@ pub struct FaultRule {
     pub class: Option<Named<Class>>,
     pub attribute: Option<Named<(Class, AttributeId)>>,
     pub modifier: Option<u32>,
-    pub port: Option<u8>,
+    pub port: Option<Named<PortName>>,
     pub times: Option<u32>,
     #[serde(default)]
     pub silent: bool,

@@ -2,6 +2,7 @@
 
 mod document;
 pub(crate) mod names;
+mod replica;
 mod resolve;
 mod value;
 
@@ -10,7 +11,8 @@ use std::time::Duration;
 
 pub(crate) use document::{PortRule, Profile};
 use madcap_core::wire::{Lid, PortNumber};
-use madcap_topology::{End, FatTreeError, FileError, Topology, fat_tree, read_text};
+use madcap_topology::{End, FatTreeError, FileError, PodError, Topology, fat_tree, pod, read_text};
+pub use replica::{Replica, ReplicaPort};
 use rustc_hash::FxHashMap;
 pub(crate) use value::{Capability, FromName};
 
@@ -35,10 +37,19 @@ pub enum ScenarioError {
     /// What follows `fat-tree:` is not a number.
     #[error("fat-tree: needs a number of hosts, as in fat-tree:648, not {0:?}")]
     HostCount(String),
+    /// A pod is too small or too large.
+    #[error(transparent)]
+    Pod(#[from] PodError),
+    /// What follows `pod:` is not a number.
+    #[error("pod: needs a number of hosts, as in pod:64, not {0:?}")]
+    PodSize(String),
     /// The topology has more ports than a subnet has LIDs.
     #[error("the topology needs more than the {} LIDs of one subnet", Lid::LAST_UNICAST)]
     OutOfLids,
 }
+
+/// Reads a file that is no plain topology file, or gives `None` for one that is.
+type Reader<'a> = &'a dyn Fn(&Path) -> Result<Option<Replica>, FileError>;
 
 /// A topology with its profiles, counters, multicast groups and faults.
 pub struct Scenario {
@@ -54,6 +65,9 @@ pub struct Scenario {
     pub(crate) outages: Vec<(Duration, End, bool)>,
     /// Entries that replace those of the subnet manager, each with its switch.
     pub(crate) routes: Vec<(usize, Lid, Vec<PortNumber>)>,
+    /// The tables of a saved fabric, which come between those two.
+    pub(crate) unicast: Vec<(usize, Vec<(Lid, PortNumber)>)>,
+    pub(crate) multicast: Vec<(usize, Lid, Vec<PortNumber>)>,
     pub(crate) faults: FxHashMap<usize, Vec<Fault>>,
     /// The real devices that the scenario names, by node.
     named_models: FxHashMap<usize, &'static Model>,
@@ -87,20 +101,25 @@ impl<Subject: Eq + std::hash::Hash, Rule> Rules<Subject, Rule> {
 }
 
 impl Scenario {
-    /// Loads `demo`, `opa-demo`, `fat-tree:HOSTS`, a scenario file (one that ends in `.toml`) or a
-    /// topology file.
+    /// Loads `demo`, `opa-demo`, `fat-tree:HOSTS`, `pod:HOSTS`, a scenario file (one that ends in
+    /// `.toml`) or a topology file.
     pub fn load(spec: &Path) -> Result<Self, ScenarioError> {
+        Self::load_with(spec, &|_| Ok(None))
+    }
+
+    #[doc(hidden)]
+    pub fn load_with(spec: &Path, reader: Reader<'_>) -> Result<Self, ScenarioError> {
         if spec == Path::new("demo") {
-            resolve::scenario(spec, DEMO_SCENARIO)
+            resolve::scenario(spec, DEMO_SCENARIO, reader)
         } else if spec == Path::new("opa-demo") {
-            resolve::scenario(spec, OPA_DEMO_SCENARIO)
+            resolve::scenario(spec, OPA_DEMO_SCENARIO, reader)
         } else if spec.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
-            resolve::scenario(spec, &read_text(spec)?)
+            resolve::scenario(spec, &read_text(spec)?, reader)
         } else if !spec.exists() && !spec.to_string_lossy().contains(['/', '.', ':']) {
-            let cause = "no such file; the built-in fabrics are demo, opa-demo and fat-tree:HOSTS";
+            let cause = "no such file; the built-in fabrics are demo, opa-demo, fat-tree:HOSTS and pod:HOSTS";
             Err(FileError::new(spec, cause).into())
         } else {
-            Ok(Self::new(load_topology(Path::new(""), spec)?))
+            load_topology(Path::new(""), spec, reader)
         }
     }
 
@@ -118,6 +137,8 @@ impl Scenario {
             groups: Vec::new(),
             outages: Vec::new(),
             routes: Vec::new(),
+            unicast: Vec::new(),
+            multicast: Vec::new(),
             faults: FxHashMap::default(),
             named_models: FxHashMap::default(),
             implied_models: FxHashMap::default(),
@@ -177,16 +198,25 @@ fn first_port(topology: &Topology, node: usize) -> End {
 }
 
 /// Loads a built-in topology, or a file whose path is relative to `folder`.
-fn load_topology(folder: &Path, spec: &Path) -> Result<Topology, ScenarioError> {
+fn load_topology(
+    folder: &Path,
+    spec: &Path,
+    reader: Reader<'_>,
+) -> Result<Scenario, ScenarioError> {
     let name = spec.to_str().unwrap_or_default();
-    if let Some(hosts) = name.strip_prefix("fat-tree:") {
-        let count = hosts.trim().replace([',', '_'], "").parse();
-        Ok(fat_tree(count.map_err(|_| ScenarioError::HostCount(hosts.to_owned()))?)?)
+    let count =
+        |hosts: &str| hosts.trim().replace([',', '_'], "").parse().map_err(|_| hosts.to_owned());
+    Ok(Scenario::new(if let Some(hosts) = name.strip_prefix("fat-tree:") {
+        fat_tree(count(hosts).map_err(ScenarioError::HostCount)?)?
+    } else if let Some(hosts) = name.strip_prefix("pod:") {
+        pod(count(hosts).map_err(ScenarioError::PodSize)?)?
     } else if name == "demo" {
-        Ok(Topology::parse(spec, DEMO_TOPOLOGY.as_bytes())?)
+        Topology::parse(spec, DEMO_TOPOLOGY.as_bytes())?
     } else if name == "opa-demo" {
-        Ok(Topology::parse(spec, OPA_DEMO_TOPOLOGY.as_bytes())?)
+        Topology::parse(spec, OPA_DEMO_TOPOLOGY.as_bytes())?
+    } else if let Some(replica) = reader(&folder.join(spec))? {
+        return Ok(replica.into_scenario());
     } else {
-        Ok(Topology::load(&folder.join(spec))?)
-    }
+        Topology::load(&folder.join(spec))?
+    }))
 }

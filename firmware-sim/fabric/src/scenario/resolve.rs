@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use madcap_core::policy::Width;
 use madcap_core::wire::omni_path::{Mtu, PortStatus};
 use madcap_core::wire::{Class, Counter, CounterFields, Lid, PortNumber, Status};
+use madcap_names::PortName;
 use madcap_topology::{End, FileError, Topology};
 use serde::de::DeserializeOwned;
 use toml::Spanned;
@@ -15,7 +16,8 @@ use toml::Spanned;
 use super::document::{
     CongestionSetting, Document, FaultRule, Pattern, PortRule, Profile, Route, Technology, Version,
 };
-use super::{Scenario, ScenarioError, first_port, load_topology, names};
+use super::value::Named;
+use super::{Reader, Scenario, ScenarioError, first_port, load_topology, names};
 use crate::fault::{Effect, Fault, Filter, ReplyFault};
 use crate::model::Model;
 
@@ -27,7 +29,7 @@ struct Source<'a> {
     text: &'a str,
 }
 
-pub fn scenario(path: &Path, text: &str) -> Result<Scenario, ScenarioError> {
+pub fn scenario(path: &Path, text: &str, reader: Reader<'_>) -> Result<Scenario, ScenarioError> {
     let source = Source { path, text };
     let version = source.parse::<Version>()?.version;
     if let Some(version) = version.filter(|version| *version.get_ref() != VERSION) {
@@ -38,9 +40,8 @@ pub fn scenario(path: &Path, text: &str) -> Result<Scenario, ScenarioError> {
     }
     let document: Document = source.parse()?;
     let folder = path.parent().unwrap_or(path);
-    let topology = load_topology(folder, document.topology.get_ref().as_ref())
+    let mut scenario = load_topology(folder, document.topology.get_ref().as_ref(), reader)
         .map_err(|error| source.error(document.topology.span(), error))?;
-    let mut scenario = Scenario::new(topology);
     source.fill(&mut scenario, &document)?;
     Ok(if document.real_devices { scenario.with_real_devices() } else { scenario })
 }
@@ -59,7 +60,14 @@ impl Source<'_> {
     fn fill(&self, scenario: &mut Scenario, document: &Document) -> Result<(), FileError> {
         let topology = &scenario.topology;
         scenario.cold = document.cold;
+        if scenario.is_omni_path && document.fabric != Technology::OmniPath {
+            return Err(self.error(
+                document.topology.span(),
+                "this was saved on Omni-Path; add fabric = \"omni-path\"",
+            ));
+        }
         scenario.is_omni_path = document.fabric == Technology::OmniPath;
+        let has_own_manager = scenario.subnet_manager != scenario.attachment;
         scenario.seed = document.seed;
         scenario.latency = document.latency.map_or(scenario.latency, |latency| latency.0);
         if let Some(pattern) = &document.attach {
@@ -67,6 +75,7 @@ impl Source<'_> {
         }
         scenario.subnet_manager = match &document.subnet_manager {
             Some(pattern) => self.one_port(topology, pattern)?,
+            None if has_own_manager => scenario.subnet_manager,
             None => scenario.attachment,
         };
         for profile in document.profiles.values() {
@@ -142,7 +151,9 @@ impl Source<'_> {
             let fault = fault(rule.get_ref(), document.fabric)
                 .map_err(|cause| self.error(rule.span(), cause))?;
             for node in self.nodes(topology, &rule.get_ref().node)? {
-                scenario.faults.entry(node).or_default().push(fault.clone());
+                let mut fault = fault.clone();
+                fault.filter.port = self.port(topology, node, &rule.get_ref().port, rule.span())?;
+                scenario.faults.entry(node).or_default().push(fault);
             }
         }
         Ok(())
@@ -199,13 +210,24 @@ impl Source<'_> {
             .map_err(|cause| self.error(pattern.span(), cause))
     }
 
+    fn port(
+        &self,
+        topology: &Topology,
+        node: usize,
+        name: &Option<Named<PortName>>,
+        span: Range<usize>,
+    ) -> Result<Option<PortNumber>, FileError> {
+        let port = name.as_ref().map(|name| names::port(topology, node, &name.0));
+        port.transpose().map_err(|cause| self.error(span, cause))
+    }
+
     /// The named port of each matching node, or else all its cabled ports.
     fn ports(&self, topology: &Topology, rule: &Spanned<PortRule>) -> Result<Vec<End>, FileError> {
         let mut ends = Vec::new();
         for index in self.nodes(topology, &rule.get_ref().node)? {
             let node = &topology.nodes()[index];
             let end = |port| End { node: index, port };
-            match rule.get_ref().port {
+            match self.port(topology, index, &rule.get_ref().port, rule.span())?.map(|it| it.0) {
                 Some(port) if port > node.port_count || (port == 0 && !node.is_switch()) => {
                     let cause = format!("{:?} has no port {port}", node.description.as_bstr());
                     return Err(self.error(rule.span(), cause));
@@ -297,7 +319,7 @@ fn fault(rule: &FaultRule, fabric: Technology) -> Result<Fault, &'static str> {
         class: rule.class.map(|class| class.0).or(implied),
         attribute: rule.attribute.map(|it| it.0.1),
         modifier: rule.modifier,
-        port: rule.port.map(PortNumber),
+        port: None,
     };
     Ok(Fault {
         filter,

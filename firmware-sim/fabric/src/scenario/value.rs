@@ -8,8 +8,9 @@ use madcap_core::policy::{Rate, Width};
 use madcap_core::wire::omni_path::{self, LinkQuality, Mtu};
 use madcap_core::wire::{
     AttributeId, CapabilityMask, CapabilityMask2, Class, CongestionMask, Counter, PerformanceMask,
-    PerformanceMask2, PortState, SmState, VirtualLanes,
+    PerformanceMask2, PortNumber, PortState, SmState, VirtualLanes,
 };
+use madcap_names::PortName;
 use serde::de::{Deserialize, Deserializer, Error, Visitor};
 
 /// A value that the file gives by name.
@@ -28,6 +29,15 @@ impl<'de, T: FromName> Deserialize<'de> for Named<T> {
         let name = deserializer.deserialize_any(Scalar)?;
         let value = T::from_name(name.trim());
         value.map(Self).ok_or_else(|| Error::custom(format!("{name:?} is not {}", T::EXPECTED)))
+    }
+}
+
+impl FromName for PortName {
+    const EXPECTED: &str = "a port number, or a front-panel label such as 22/2";
+
+    fn from_name(name: &str) -> Option<Self> {
+        // A fault may be about the counters of port 255, which stands for all.
+        name.parse().ok().or_else(|| name.parse().ok().map(|it| Self::Number(PortNumber(it))))
     }
 }
 

@@ -7,6 +7,7 @@ use serde::Serialize;
 pub enum Severity {
     Error,
     Warning,
+    Notice,
 }
 
 impl Severity {
@@ -14,6 +15,7 @@ impl Severity {
         match self {
             Self::Error => "error",
             Self::Warning => "warning",
+            Self::Notice => "notice",
         }
     }
 }
@@ -55,6 +57,8 @@ areas! {
     Capabilities = "capabilities", "required capabilities";
     Host = "host", "this host's PCIe";
     Cabling = "cabling", "cabling";
+    Layout = "layout", "adapters and uplinks";
+    Gone = "gone", "what has gone";
 }
 
 macro_rules! codes {
@@ -90,12 +94,16 @@ macro_rules! codes {
 }
 
 impl Code {
-    /// Each severity that its findings can have.
+    /// Each severity that its findings can have. A notice is none, unless a policy makes it one.
     pub fn severities(self) -> impl Iterator<Item = Severity> {
         use Code::*;
         let can_be_mild =
             matches!(self, LinkDegraded | DeadEnd | RouteLoop | WrongDelivery | MulticastSplit);
-        [self.severity()].into_iter().chain(can_be_mild.then_some(Severity::Warning))
+        let own = match self {
+            HostAdaptersDiffer | UplinksMissing | RateDiffers => Some(Severity::Error),
+            _ => Some(self.severity()).filter(|&it| it != Severity::Notice),
+        };
+        own.into_iter().chain(can_be_mild.then_some(Severity::Warning))
     }
 }
 
@@ -162,4 +170,26 @@ codes! {
         "Remove it, or add it to the plan.";
     CableSwapped = "cable_swapped", Error, Cabling, "Cables are in the wrong ports",
         "Move each to the port that the plan names.";
+    RateBelowPlan = "rate_below_plan", Error, Cabling, "A link is slower than the plan says",
+        "Check the part numbers of the cable and the card. If they are right, reseat the cable, then replace it.";
+    TargetMissing = "target_missing", Error, States, "A host that was named is not on the fabric",
+        "Check the name, and that the host is on and has named its adapters.";
+    SwitchGone = "switch_gone", Notice, Gone, "A switch has gone",
+        "Check its power. If it was taken out on purpose, save a new snapshot.";
+    LinkGone = "link_gone", Notice, Gone, "A link has gone",
+        "Check that the cable is plugged in at both ends, and that both devices are on.";
+    HostAdaptersDiffer = "host_adapters_differ", Notice, Layout, "A host has too few adapters on the fabric",
+        "Run `madcap adapter` on the host, and check the cable and its leaf. An adapter that lacks the host's name is not counted.";
+    WrongRail = "wrong_rail", Notice, Layout, "An adapter is on another leaf than its peers",
+        "Move the cable to the leaf that its peers use. Until then, its traffic crosses a spine.";
+    UplinksMissing = "uplinks_missing", Notice, Layout, "A switch has too few uplinks",
+        "Look for a loose or dead cable. `madcap links SWITCH` shows each port.";
+    RateDiffers = "rate_differs", Notice, Rates, "A link is slower than it should be",
+        "Check the part numbers of the cable and the card, and the speeds that are enabled at both ends.";
+    MtuDiffers = "mtu_differs", Notice, States, "A link has a smaller MTU than its peers",
+        "Check the MTU that both ends support, and the subnet manager's settings.";
+    FirmwareDiffers = "firmware_differs", Notice, Layout, "Firmware differs from that of most devices of its model",
+        "Bring them to one version.";
+    FactoryNames = "factory_names", Notice, Layout, "Adapters still have their factory names",
+        "Start rdma-ndd on their hosts, which names them. --node-name-map can name those of appliances.";
 }

@@ -45,6 +45,7 @@ impl Judge<'_> {
         for (node, port) in self.snapshot.ports() {
             let at = node.id(port.number);
             let sample = match port.sample() {
+                _ if !self.covers(at) => continue,
                 Ok(sample) => sample,
                 Err(gap) if gap == Skip::BasePort0.into() => continue,
                 Err(gap) => {

@@ -1,7 +1,10 @@
 //! The sentence that says what was seen, made from a finding's facts.
 
+use std::fmt::Display;
+
 use madcap_model::NamedPlace;
-use madcap_model::text::{count, few, grouped};
+use madcap_model::text::{count, few, grouped, safe, some_of};
+use madcap_names::host_list;
 
 use super::facts::{
     Alike, CounterFacts, CutOff, Facts, PcieLink, RouteFault, SettingFacts, TreeFault,
@@ -15,7 +18,8 @@ impl Finding {
             Some(node) => format!("{} of {node}", count(*links, "link")),
             None => format!("{} of {}", grouped(links), count(*of, "link")),
         });
-        let seen = self.what_was_seen();
+        let rows = (!self.rows.is_empty()).then(|| format!(" ({})", few(&self.rows)));
+        let seen = self.what_was_seen() + &rows.unwrap_or_default();
         match (&self.facts, alike) {
             (Facts::Errors { .. }, Some(links)) => {
                 format!("{seen}; the same counters are wrong on {links}")
@@ -109,6 +113,53 @@ impl Finding {
             }
             Facts::NodesMissing { nodes, cables } => format!("the plan has {}, but the fabric does not", with_cables(nodes, *cables)),
             Facts::NodesExtra { nodes, cables } => format!("the fabric has {}, but the plan does not", with_cables(nodes, *cables)),
+            Facts::BelowPlan { rate, planned } => format!("runs at {rate}, but the plan has {planned}"),
+            Facts::TargetMissing { names } => format!("no node is called {}", safe(names.as_bytes())),
+
+            Facts::SwitchesGone { switches, adapters, links } => {
+                let others = (switches.len() > 1).then(|| format!("{}, ", few(&switches[1..])));
+                format!("was there before, as were {}{} and {}", others.unwrap_or_default(), count(*adapters, "adapter"), count(*links, "link"))
+            }
+            Facts::LinksGone { links: 1 } => "this link was there before".into(),
+            Facts::LinksGone { links } => format!("this link and {} more were there before", links - 1),
+
+            Facts::FewerAdapters { hosts, adapters, expected, peers, missing, leaves } => {
+                let mut text = format!("has {}, but {}", count(*adapters, "adapter"), expectation(expected, *peers));
+                text.extend((!missing.is_empty()).then(|| format!("; it lacks {}", few(missing))));
+                text.extend((!leaves.is_empty()).then(|| format!(", which its peers have on {}", few(leaves))));
+                let all = host_list::abbreviate(&hosts.iter().cloned().collect());
+                text.extend((hosts.len() > 1).then(|| format!(". So do {} on the same leaves, so a leaf may be off: {all}", count(hosts.len() - 1, "more host"))));
+                text
+            }
+            Facts::WrongRail { adapters } => {
+                let each = adapters.iter().map(|it| format!("{} is on {}, and its peers on {}", it.adapter, it.leaf, it.usual_leaf));
+                Vec::from_iter(each).join("; ")
+            }
+            Facts::FewerUplinks { uplinks, expected, peers, short_of, empty_ports, switches } => {
+                let mut text = format!("has {}, but {}", count(*uplinks, "uplink"), expectation(expected, *peers));
+                let ports = Vec::from_iter(empty_ports.iter().map(NamedPlace::panel_name));
+                text.extend((!short_of.is_empty()).then(|| format!("; too few lead to {}", few(short_of))));
+                text.extend((!ports.is_empty()).then(|| format!("; no link in port{} {}", if ports.len() == 1 { "" } else { "s" }, few(&ports))));
+                text.extend((*switches > 1).then(|| format!(". The same holds for {}, so look at the tier above", count(switches - 1, "more switch"))));
+                text
+            }
+            Facts::LopsidedUplinks { spread, usual, peers, short_of } => {
+                let [own, usual] = [spread, usual].map(|counts| match &counts[..] {
+                    [least, .., most] if least < most => format!("{least} to {most} links to each of {}", count(counts.len(), "switch")),
+                    _ => format!("{} to each of {}", count(counts.first().copied().unwrap_or(0), "link"), count(counts.len(), "switch")),
+                });
+                let short = (!short_of.is_empty()).then(|| format!("; too few lead to {}", few(short_of)));
+                format!("has {own}, but {}{}", expectation(usual, Some(*peers)), short.unwrap_or_default())
+            }
+            Facts::SlowerLink { rate, expected, peers } => format!("runs at {rate}, but {}", expectation(expected, *peers)),
+            Facts::SmallerMtu { bytes, usual, peers } => format!("has an MTU of {bytes}, but {}", expectation(usual, Some(*peers))),
+            Facts::FirmwareDiffers { firmware, usual, peers, .. } => {
+                format!("has {}, but {}", safe(firmware.as_bytes()), expectation(safe(usual.as_bytes()), Some(*peers)))
+            }
+            Facts::FactoryNames { adapters } => {
+                let ports = self.places.iter().map(|it| it[0].to_string());
+                format!("no host's name is on {}, at {}", count(*adapters, "adapter"), some_of(ports, 2))
+            }
         }
     }
 
@@ -119,11 +170,17 @@ impl Finding {
                 format!(
                     "{} on {}",
                     value.map_or("undefined".into(), |it| it.to_string()),
-                    end.label
+                    end.name()
                 )
             });
         Vec::from_iter(each).join(", but ")
     }
+}
+
+fn expectation(value: impl Display, peers: Option<usize>) -> String {
+    peers.map_or(format!("the policy expects {value}"), |peers| {
+        format!("{} like it have {value}", grouped(peers))
+    })
 }
 
 fn with_cables(nodes: &[NamedPlace], cables: usize) -> String {

@@ -131,6 +131,79 @@ pub enum Facts {
         nodes: Vec<NamedPlace>,
         cables: usize,
     },
+    BelowPlan {
+        rate: Rate,
+        planned: String,
+    },
+    /// `names` is a host list.
+    TargetMissing {
+        names: String,
+    },
+
+    SwitchesGone {
+        switches: Vec<NamedPlace>,
+        adapters: usize,
+        links: usize,
+    },
+    LinksGone {
+        links: usize,
+    },
+
+    /// `peers` is how many hosts have `expected`, or `None` if a policy says so. The same goes below.
+    /// `leaves` are those that the `missing` devices belong on.
+    FewerAdapters {
+        hosts: Vec<String>,
+        adapters: usize,
+        expected: usize,
+        peers: Option<usize>,
+        missing: Vec<String>,
+        leaves: Vec<NamedPlace>,
+    },
+    WrongRail {
+        adapters: Vec<Stray>,
+    },
+    /// `short_of` are the switches above to which it has fewer links than its peers.
+    FewerUplinks {
+        uplinks: usize,
+        expected: usize,
+        peers: Option<usize>,
+        short_of: Vec<NamedPlace>,
+        empty_ports: Vec<NamedPlace>,
+        switches: usize,
+    },
+    /// A spread has the number of links to each switch above, in order.
+    LopsidedUplinks {
+        spread: Vec<usize>,
+        usual: Vec<usize>,
+        peers: usize,
+        short_of: Vec<NamedPlace>,
+    },
+    SlowerLink {
+        rate: Rate,
+        expected: String,
+        peers: Option<usize>,
+    },
+    SmallerMtu {
+        bytes: u32,
+        usual: u32,
+        peers: usize,
+    },
+    FirmwareDiffers {
+        firmware: String,
+        usual: String,
+        peers: usize,
+        nodes: usize,
+    },
+    FactoryNames {
+        adapters: usize,
+    },
+}
+
+#[derive(Clone, PartialEq, Serialize)]
+pub struct Stray {
+    pub adapter: NamedPlace,
+    pub leaf: NamedPlace,
+    pub usual_leaf: NamedPlace,
 }
 
 /// How many links are wrong in the same way, and so make one finding.

@@ -37,8 +37,7 @@ impl Judge<'_> {
                 }
             };
             let label = format!("this host's {}", safe(adapter.as_bytes()));
-            let adapter =
-                NamedPlace { guid: *guid, description: Some(adapter.clone()), label, port: None };
+            let adapter = NamedPlace { guid: Some(*guid), label, ..NamedPlace::called(adapter) };
             self.raise(code, vec![vec![adapter]], facts);
         }
     }

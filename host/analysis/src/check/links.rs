@@ -13,6 +13,8 @@ use super::{Alike, Area, Code, Facts, Judge, Severity, UNCONFIGURED};
 /// With this many links of one node wrong in the same way, the cause is the node.
 const ALIKE_AT_ONE_NODE: usize = 4;
 
+const ONLY_STATES: &str = "the file shows them Active, but lacks the MTUs and VLs of both ends";
+
 const HALF_RATE: &str = "A link runs at about half the rate of its ports";
 const HALF_RATE_NEXT_STEP: &str = "Look up the card's and the cable's part numbers. If either is made for this rate, nothing is broken: accept this finding in a policy. If both are made for the full rate, or the link has errors too, reseat the cable, then replace it.";
 
@@ -35,7 +37,7 @@ impl Judge<'_> {
         let is_configured = !self.is_unconfigured();
         // Even a large fabric has few different ones.
         let mut faults: Vec<(LinkFault, Vec<[PortId; 2]>)> = Vec::new();
-        for link in self.snapshot.links() {
+        for link in self.links_in_scope() {
             let mut found = Vec::from_iter(self.rate(&link).into_iter().chain(self.quality(&link)));
             if is_configured {
                 found.extend(self.settings(&link));
@@ -50,12 +52,8 @@ impl Judge<'_> {
         if !is_configured {
             self.cannot_judge(Area::States, UNCONFIGURED);
         }
-        for gap in self
-            .snapshot
-            .ports()
-            .filter_map(|it| it.1.peer.err())
-            .filter(|gap| gap.failure().is_some())
-        {
+        let ports = self.selection.nodes(self.snapshot).flat_map(|node| &node.ports);
+        for gap in ports.filter_map(|port| port.peer.err()).filter(|gap| gap.is_failure()) {
             self.cannot_judge_unread(Area::Rates, "link", gap);
         }
         let all = self.snapshot.links().count();
@@ -151,21 +149,21 @@ impl Judge<'_> {
     }
 
     fn settings(&mut self, link: &Link<'_>) -> Vec<LinkFault> {
-        let (near, far) = match link.ends.map(|end| end.1.attribute()) {
-            [Ok(near), Ok(far)] => (near, far),
-            [Err(gap), _] | [_, Err(gap)] => {
-                self.cannot_judge_unread(Area::States, "link", gap);
-                return Vec::new();
-            }
-        };
-        let state = near.state().min(far.state());
         // The manager sets MTUs and lanes on the way to Active, so until then they may differ.
-        if state != PortState::ACTIVE {
+        if let Some(state) = link.state().ok().filter(|&state| state != PortState::ACTIVE) {
             return vec![LinkFault::new(
                 Code::LinkNotActive,
                 Facts::NotActive { state: state.to_string() },
             )];
         }
+        let (near, far) = match link.ends.map(|end| end.1.attribute()) {
+            [Ok(near), Ok(far)] => (near, far),
+            [Err(gap), _] | [_, Err(gap)] => {
+                let why = link.state().map_or(gap.why(), |_| ONLY_STATES.into());
+                self.cannot_judge_some(Area::States, 1, "link", why);
+                return Vec::new();
+            }
+        };
         // An Omni-Path host shows the VLs that it has buffers for, and its switch port all it may use.
         let compares_vls = self.snapshot.technology() == Technology::InfiniBand
             || link.ends.iter().all(|end| end.0.is_switch());

@@ -8,21 +8,28 @@ mod counters;
 mod credit;
 mod evidence;
 mod facts;
+mod gone;
 mod host;
 mod identity;
 mod links;
 mod multicast;
+mod peers;
 mod policy;
+mod scope;
 mod unicast;
 mod uplinks;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+pub use cabling::PlanTally;
 pub use code::{Area, Code, Severity};
 pub use credit::ASSUMPTION;
 pub use facts::{Alike, Facts};
-use madcap_model::{AnyLid, Gap, Labels, NamedPlace, Samples, Snapshot, ThisHost, Tiers};
+use madcap_model::{
+    AnyLid, CablePlan, Gap, Labels, NamedPlace, PortId, Row, Samples, Selection, Snapshot,
+    ThisHost, Tiers,
+};
 pub use policy::{Policy, PolicyError};
 pub use unicast::Routing;
 pub use uplinks::Uplinks;
@@ -34,7 +41,12 @@ pub struct Finding {
     pub code: Code,
     pub severity: Severity,
     pub title: &'static str,
+    /// What to do about any finding of its kind.
     pub next_step: &'static str,
+    /// What to do about this one, if that can be told.
+    pub advice: Option<String>,
+    /// Where the plan has its cables.
+    pub rows: Vec<Row>,
     /// How bad it is among those of its code, such as a count of errors or of pairs cut off.
     weight: u64,
     /// Every place that this one cause shows at. The first is the worst, and the one to look at.
@@ -59,6 +71,11 @@ pub struct Unjudged {
 pub struct Report {
     /// Errors first, and of each code the worst first.
     pub findings: Vec<Finding>,
+    /// What is unlike its peers, or unlike before. That may be meant, so these are no findings.
+    pub notices: Vec<Finding>,
+    pub plan: Option<PlanTally>,
+    /// With a target, the ports of other nodes that were judged too.
+    pub reach: BTreeSet<PortId>,
     /// Each with the policy's reason.
     pub accepted: Vec<(Finding, String)>,
     pub unjudged: Vec<Unjudged>,
@@ -70,7 +87,10 @@ pub struct Report {
 pub struct Criteria<'a> {
     pub policy: &'a Policy,
     pub earlier: Option<&'a Samples>,
-    pub plan: Option<&'a Snapshot>,
+    /// The fabric as it was, to tell what has gone.
+    pub since: Option<&'a Snapshot>,
+    pub selection: Selection,
+    pub plan: Option<&'a CablePlan>,
     pub host: Option<&'a ThisHost>,
 }
 
@@ -81,12 +101,16 @@ pub fn check(snapshot: &Snapshot, criteria: Criteria<'_>) -> Report {
         labels: &labels,
         tiers: &Tiers::of(snapshot),
         policy: criteria.policy,
+        selection: criteria.selection,
+        reach: BTreeSet::new(),
+        plan: None,
         findings: Vec::new(),
         unjudged: BTreeMap::new(),
         not_asked: BTreeMap::new(),
     };
     let routing = judge.fabric(criteria);
     judge.host(criteria.host);
+    judge.narrow_to_target();
 
     // Totals and saturated counters tell of the same, so the kind with the worst port goes first.
     let totals = [Code::ErrorsAboveThreshold, Code::CounterSaturated];
@@ -104,7 +128,10 @@ pub fn check(snapshot: &Snapshot, criteria: Criteria<'_>) -> Report {
                 .map(NamedPlace::to_string)
                 .unwrap_or_default()
         };
-        rank(a).cmp(&rank(b)).then_with(|| natord::compare(&place(a), &place(b)))
+        rank(a)
+            .cmp(&rank(b))
+            .then(a.title.cmp(b.title))
+            .then_with(|| natord::compare(&place(a), &place(b)))
     });
     let unjudged = judge.unjudged.into_iter().map(|((area, why, noun), count)| Unjudged {
         needs: judge.not_asked.get(&(area, why.clone())).copied(),
@@ -114,6 +141,9 @@ pub fn check(snapshot: &Snapshot, criteria: Criteria<'_>) -> Report {
     });
     let mut report = Report {
         findings: Vec::new(),
+        notices: Vec::new(),
+        plan: judge.plan,
+        reach: judge.reach,
         accepted: Vec::new(),
         unjudged: unjudged.collect(),
         routing,
@@ -121,6 +151,7 @@ pub fn check(snapshot: &Snapshot, criteria: Criteria<'_>) -> Report {
     for finding in judge.findings {
         match criteria.policy.acceptance(&finding) {
             Some(reason) => report.accepted.push((finding, reason.to_owned())),
+            None if finding.severity == Severity::Notice => report.notices.push(finding),
             None => report.findings.push(finding),
         }
     }
@@ -133,6 +164,9 @@ struct Judge<'a> {
     labels: &'a Labels<'a>,
     tiers: &'a Tiers,
     policy: &'a Policy,
+    selection: Selection,
+    reach: BTreeSet<PortId>,
+    plan: Option<PlanTally>,
     findings: Vec<Finding>,
     unjudged: BTreeMap<(Area, String, Option<&'static str>), usize>,
     /// Of those, the ones that were merely not asked for, with what each needs.
@@ -161,14 +195,23 @@ impl Judge<'_> {
             return None;
         }
         let graph = crate::routing::Graph::of(self.snapshot, self.tiers);
+        // The routes come first, since they say which links lie between the nodes of a target.
+        self.cover_own_links();
+        let routing = self.unicast(&graph);
         self.links();
         self.identity();
         self.counters(criteria.earlier);
-        let routing = self.unicast(&graph);
-        self.multicast(&graph);
+        match self.selection.is_fabric() {
+            true => self.multicast(&graph),
+            false => {
+                self.not_asked(Area::Multicast, "a tree spans more than the target", "no target")
+            }
+        }
         self.congestion();
         self.capabilities();
         self.cabling(criteria.plan);
+        criteria.since.into_iter().for_each(|earlier| self.gone(earlier));
+        self.peers();
         routing
     }
 
@@ -178,6 +221,8 @@ impl Judge<'_> {
             severity: code.severity(),
             title: code.title(),
             next_step: code.next_step(),
+            advice: None,
+            rows: Vec::new(),
             weight: 0,
             places,
             facts,

@@ -1,12 +1,12 @@
-//! The policy file: thresholds, required capabilities and accepted findings.
+//! The policy file: thresholds, what is required and expected, and accepted findings.
 
 use std::collections::BTreeMap;
 
 use madcap_core::wire::{Counter, Guid};
-use madcap_model::{Kind, NamedPlace, Node, Technology, host_name, number};
+use madcap_model::{ExpectedRate, Kind, NamedPlace, Node, Technology, number};
+use madcap_names::NamePattern;
 use serde::Deserialize;
 use toml::Spanned;
-use wildmatch::WildMatch;
 
 use super::capabilities::CAPABILITIES;
 use super::{Code, Finding};
@@ -19,7 +19,16 @@ pub struct Policy {
     /// How many times the mean load of its switch's uplinks one of them may carry.
     pub(super) uplink_imbalance: f64,
     pub(super) required: Vec<Requirement>,
+    expected: Vec<Expectation>,
     accepted: Vec<Acceptance>,
+}
+
+/// What hosts, switches and links should have, in place of what their peers have.
+pub(super) struct Expectation {
+    pub node: Option<Pattern>,
+    pub rate: Option<ExpectedRate>,
+    pub adapters: Option<usize>,
+    pub uplinks: Option<usize>,
 }
 
 /// The most that is no finding.
@@ -42,24 +51,34 @@ struct Acceptance {
     reason: String,
 }
 
-/// A GUID, or a name or host name in which `*` stands for any text.
+/// A GUID, or a name or a host list in which `*` stands for any text.
 #[derive(Deserialize)]
-struct Pattern(String);
+#[serde(from = "String")]
+pub(super) struct Pattern {
+    guid: Option<Guid>,
+    names: NamePattern,
+}
+
+impl From<String> for Pattern {
+    fn from(text: String) -> Self {
+        Self { guid: number::parse_guid(text.trim()), names: NamePattern::new(&text) }
+    }
+}
 
 impl Pattern {
-    fn matches<'a>(&self, guid: Guid, names: impl IntoIterator<Item = &'a [u8]>) -> bool {
-        let pattern = WildMatch::new_case_insensitive(self.0.trim());
-        let mut names = names.into_iter().flat_map(|name| [name, host_name(name)]);
-        number::parse_guid(self.0.trim()) == Some(guid)
-            || names.any(|name| pattern.matches(&String::from_utf8_lossy(name)))
+    fn matches<'a>(&self, guid: Option<Guid>, mut names: impl Iterator<Item = &'a [u8]>) -> bool {
+        (guid.is_some() && guid == self.guid) || names.any(|name| self.names.matches(name))
+    }
+
+    fn covers(&self, node: &Node) -> bool {
+        self.matches(Some(node.guid), node.names())
     }
 }
 
 impl Requirement {
     pub fn covers(&self, node: &Node) -> bool {
-        let names = [node.name(), node.description.as_deref().ok()].into_iter().flatten();
         self.kind.is_none_or(|kind| kind == node.kind)
-            && self.node.as_ref().is_none_or(|it| it.matches(node.guid, names))
+            && self.node.as_ref().is_none_or(|it| it.covers(node))
     }
 }
 
@@ -81,6 +100,7 @@ impl Default for Policy {
             growth: BTreeMap::new(),
             uplink_imbalance: 1.5,
             required: Vec::new(),
+            expected: Vec::new(),
             accepted: Vec::new(),
         }
     }
@@ -101,6 +121,18 @@ impl Policy {
             total: self.totals.get(&counter).copied().unwrap_or(total),
             growth: self.growth.get(&counter).copied().unwrap_or(growth),
         }
+    }
+
+    /// What the last entry that says so expects of any of `nodes`.
+    pub(super) fn expected<'a, T>(
+        &'a self,
+        nodes: &[&Node],
+        value: impl Fn(&'a Expectation) -> Option<T>,
+    ) -> Option<T> {
+        let covers = |it: &Expectation| {
+            it.node.as_ref().is_none_or(|pattern| nodes.iter().any(|node| pattern.covers(node)))
+        };
+        self.expected.iter().rev().find_map(|it| value(it).filter(|_| covers(it)))
     }
 
     /// The reason for which the finding is accepted, if each of its places is.
@@ -164,7 +196,17 @@ struct Document {
     thresholds: BTreeMap<Spanned<String>, u64>,
     growth: BTreeMap<Spanned<String>, u64>,
     require: Vec<RequireEntry>,
+    expect: Vec<ExpectEntry>,
     accept: Vec<AcceptEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ExpectEntry {
+    node: Option<Pattern>,
+    rate: Option<Spanned<String>>,
+    adapters: Option<usize>,
+    uplinks: Option<usize>,
 }
 
 #[derive(Deserialize)]
@@ -228,6 +270,11 @@ impl Document {
             let capability =
                 one_of(&capability, "a capability", CAPABILITIES.into_iter().map(|it| (it.0, it)))?;
             policy.required.push(Requirement { capability, kind, node });
+        }
+        for ExpectEntry { node, rate, adapters, uplinks } in self.expect {
+            let rate =
+                rate.map(|it| it.get_ref().parse().map_err(|cause| PolicyError::at(&it, cause)));
+            policy.expected.push(Expectation { node, rate: rate.transpose()?, adapters, uplinks });
         }
         for AcceptEntry { code, node, port, reason } in self.accept {
             let code = one_of(

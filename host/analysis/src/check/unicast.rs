@@ -50,12 +50,16 @@ impl Judge<'_> {
             self.cannot_judge(Area::CreditLoops, why);
             return None;
         }
-        let endpoints = Endpoints::of(self.snapshot, graph);
+        let endpoints = Endpoints::of(self.snapshot, graph, self.selection);
         let mut losses = Losses::new(graph, &endpoints.senders);
         let (mut routing, is_known) = self.trace_pairs(&endpoints, &mut losses);
         self.trace_others(&endpoints, &mut losses);
         losses.causes.into_iter().for_each(|(cause, damage)| self.report(graph, cause, damage));
-        routing.uplinks = self.uplinks(graph, &losses.tracer.loads);
+        // The routes between a few hosts are never even.
+        match self.selection.is_fabric() {
+            true => routing.uplinks = self.uplinks(graph, &losses.tracer.loads),
+            false => self.cover_routes(graph, &losses.tracer.loads),
+        }
         let is_whole =
             is_known && graph.switches.iter().all(|it| !it.exits.contains(&NextHop::Unknown));
         routing.credit_loops = self.credit_loops(graph, &losses.tracer.turns, is_whole);

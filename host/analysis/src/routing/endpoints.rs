@@ -58,10 +58,10 @@ pub struct Endpoints {
 }
 
 impl Endpoints {
-    pub fn of(snapshot: &Snapshot, graph: &Graph<'_>) -> Self {
+    pub fn of(snapshot: &Snapshot, graph: &Graph<'_>, selection: Selection) -> Self {
         let clashing: FxHashSet<PortId> = snapshot.lid_clashes().into_iter().flatten().collect();
         let mut all = Self::default();
-        for (node, port) in Selection::FABRIC.agents(snapshot) {
+        for (node, port) in selection.agents(snapshot) {
             let is_cabled = node.is_switch() || node.planes(port).any(|it| it.peer.is_ok());
             if !is_cabled || !node.is_first_plane(port) || is_plane_without_lid(node, port) {
                 continue;

@@ -55,7 +55,8 @@ mod tests {
     fn loss(exits: [u8; 2]) -> Option<BadEntry> {
         let snapshot = fabric(exits);
         let graph = Graph::of(&snapshot, &Tiers::of(&snapshot));
-        let (endpoints, lid) = (Endpoints::of(&snapshot, &graph), AnyLid(2));
+        let (endpoints, lid) =
+            (Endpoints::of(&snapshot, &graph, madcap_model::Selection::FABRIC), AnyLid(2));
         let endpoint = endpoints.usable.iter().find(|it| it.lids.contains(&lid)).unwrap();
         let mut tracer = Tracer::new(&graph);
         tracer.restart(lid);

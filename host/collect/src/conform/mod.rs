@@ -107,7 +107,7 @@ impl<'s> Survey<'s> {
     ) -> Result<Conformance> {
         let mut reached: Vec<PortId> = self.paths.borrow().keys().copied().collect();
         reached.retain(|at| {
-            Some(at.guid) == selection.node
+            Some(at.guid) == selection.node()
                 && (at.port == PortNumber::MANAGEMENT || selection.has_port(at.port))
         });
         let subject = match reached.into_iter().min() {

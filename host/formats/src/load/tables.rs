@@ -1,4 +1,4 @@
-//! Reading the forwarding tables that `ibroute` and `dump_fts` print.
+//! Reading the forwarding tables that `ibroute` and `dump_fts` print, and OpenSM's `opensm-lfts.dump`.
 
 use std::ops::RangeInclusive;
 use std::path::Path;
@@ -6,10 +6,11 @@ use std::path::Path;
 use bstr::ByteSlice;
 use madcap_core::wire::{AttributeId, Guid, PortNumber};
 use madcap_model::{
-    AnyLid, Cause, Failure, MulticastGroup, MulticastTable, Node, Snapshot, UnicastTable, Unknown,
-    number,
+    AnyLid, Cause, Failure, MulticastGroup, MulticastTable, Snapshot, Switch, UnicastTable,
+    Unknown, number,
 };
 use madcap_topology::{FileError, numbered_lines};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::failed_blocks::{FailedBlock, take_failed_blocks};
 use super::words;
@@ -18,14 +19,30 @@ use super::words;
 const FIRST_MARK: usize = 12;
 
 /// One switch's table, as far as its lines have been read.
-struct Dump {
-    line: usize,
-    switch: Guid,
-    is_multicast: bool,
-    lids: RangeInclusive<u16>,
-    entries: Vec<(u16, Vec<PortNumber>)>,
-    /// Whether the closing count came.
-    is_whole: bool,
+pub struct Dump {
+    pub line: usize,
+    pub switch: Guid,
+    pub is_multicast: bool,
+    pub lids: RangeInclusive<u16>,
+    /// Each LID with its ports and its line.
+    pub entries: Vec<(u16, Vec<PortNumber>, usize)>,
+    /// Whether its end came.
+    pub is_whole: bool,
+}
+
+/// The switches, by the GUIDs of their nodes and of their ports 0.
+pub struct Switches(FxHashMap<Guid, Guid>);
+
+impl Switches {
+    pub fn of(snapshot: &Snapshot) -> Self {
+        let switches = || snapshot.nodes().iter().filter(|node| node.is_switch());
+        let by_port = switches().filter_map(|node| Some((node.ports.first()?.guid?, node.guid)));
+        Self(by_port.chain(switches().map(|node| (node.guid, node.guid))).collect())
+    }
+
+    pub fn find<'a>(&self, snapshot: &'a Snapshot, guid: Guid) -> Option<&'a Switch> {
+        snapshot.node(*self.0.get(&guid)?).switch.as_deref()
+    }
 }
 
 pub fn is_heading(words: &[String]) -> bool {
@@ -68,7 +85,7 @@ fn members(line: &[u8], rest: &[String]) -> Option<Vec<PortNumber>> {
 pub fn add(snapshot: &mut Snapshot, path: &Path, text: &[u8]) -> Result<(), FileError> {
     let (text, failed) = take_failed_blocks(text);
     let text = &text[..];
-    let mut dumps: Vec<Dump> = Vec::new();
+    let (mut dumps, mut is_opensms) = (Vec::<Dump>::new(), false);
     let unfinished_line = numbered_lines(text)
         .last()
         .map(|last| last.1)
@@ -98,12 +115,18 @@ pub fn add(snapshot: &mut Snapshot, path: &Path, text: &[u8]) -> Result<(), File
                 let lid = number::parse(lid)
                     .filter(|lid| dump.lids.contains(lid))
                     .ok_or("this LID lies outside the range of its table's heading");
-                dump.entries.push((lid.map_err(error)?, ports.map_err(error)?));
+                dump.entries.push((lid.map_err(error)?, ports.map_err(error)?, line));
             }
             ([count, .., last], Some(dump))
                 if last == "dumped" && count.parse::<usize>().is_ok() =>
             {
-                if count.parse().is_ok_and(|count: usize| count != dump.entries.len()) {
+                let lids = || FxHashSet::from_iter(dump.entries.iter().map(|it| it.0)).len();
+                // OpenSM gives the top LID here, and writes a range without `0x`.
+                let is_right = |count: usize| match is_opensms {
+                    true => count == usize::from(*dump.lids.end()),
+                    false => count == dump.entries.len() || count == lids(),
+                };
+                if !count.parse().is_ok_and(is_right) {
                     return Err(error(
                         "the count on this line does not match the number of rows in the table above; some rows were lost or repeated",
                     ));
@@ -111,16 +134,15 @@ pub fn add(snapshot: &mut Snapshot, path: &Path, text: &[u8]) -> Result<(), File
                 dump.is_whole = true;
             }
             _ if is_heading(&first) => {
+                is_opensms = !first[2].contains("0x");
                 let expected = "expected a range of LIDs and the switch's GUID in this heading";
                 dumps.push(heading(&words(text, 20), line).ok_or_else(|| error(expected))?);
             }
             _ => {}
         }
     }
-    dumps.into_iter().try_for_each(|dump| {
-        let line = dump.line;
-        dump.add_to(snapshot, &failed).map_err(|cause| FileError::on_line(path, line, cause))
-    })
+    let switches = Switches::of(snapshot);
+    dumps.into_iter().try_for_each(|dump| dump.add_to(snapshot, &switches, path, &failed))
 }
 
 impl Dump {
@@ -145,7 +167,31 @@ impl Dump {
         }))
     }
 
-    fn add_to(mut self, snapshot: &mut Snapshot, failed: &[FailedBlock]) -> Result<(), String> {
+    /// Takes out the LIDs that have two rows with different ports, and returns each with those lines.
+    fn take_contradictions(&mut self) -> Vec<(u16, [usize; 2])> {
+        self.entries.sort();
+        self.entries.dedup_by(|a, b| (a.0, &a.1) == (b.0, &b.1));
+        let each = self.entries.chunk_by(|a, b| a.0 == b.0).filter(|rows| rows.len() > 1);
+        let found = Vec::from_iter(
+            each.map(|rows| (rows[0].0, [rows[0].2.min(rows[1].2), rows[0].2.max(rows[1].2)])),
+        );
+        self.entries.retain(|entry| found.binary_search_by_key(&entry.0, |it| it.0).is_err());
+        found
+    }
+
+    pub fn add_to(
+        mut self,
+        snapshot: &mut Snapshot,
+        switches: &Switches,
+        path: &Path,
+        failed: &[FailedBlock],
+    ) -> Result<(), FileError> {
+        let error = |cause| FileError::on_line(path, self.line, cause);
+        let guid = *switches.0.get(&self.switch).ok_or_else(|| {
+            error(format!("switch {} is not in the topology; tables of another subnet are never merged into it", self.switch))
+        })?;
+        let twice =
+            Err(error(format!("switch {} already has another table; give only one", self.switch)));
         let attribute = if self.is_multicast {
             AttributeId::MULTICAST_FORWARDING_TABLE
         } else {
@@ -168,40 +214,39 @@ impl Dump {
                 failure,
             }));
         }
+        for (index, (lid, [earlier, line])) in self.take_contradictions().into_iter().enumerate() {
+            let (lid, failure) = (AnyLid(lid.into()), Failure::of_smp(attribute, Cause::Nonsense));
+            unknown.push(Unknown { first: lid, last: lid, failure });
+            let cause =
+                format!("line {earlier} gives LID {lid} another way out, so its route is unknown");
+            snapshot
+                .notes
+                .extend((index < 3).then(|| FileError::on_line(path, line, cause).to_string()));
+        }
         unknown.sort_by_key(|range| range.first);
 
-        let is_it = |node: &&mut Node| {
-            node.guid == self.switch
-                || node.ports.first().is_some_and(|port| port.guid == Some(self.switch))
-        };
-        let switch = snapshot.nodes_mut().filter(is_it).find_map(|node| node.switch.as_mut());
-        let switch = switch.ok_or_else(|| {
-            format!("switch {} is not in the topology; tables of another subnet are never merged into it", self.switch)
-        })?;
+        let switch = snapshot.node_mut(guid).switch.as_mut().expect("it was found as a switch");
         let (first, last) =
             (AnyLid((*self.lids.start()).max(1).into()), AnyLid((*self.lids.end()).into()));
-        let twice =
-            || Err(format!("switch {} already has another table; give only one", self.switch));
         if self.is_multicast {
             self.entries.retain(|entry| !entry.1.is_empty());
-            self.entries.sort();
-            let groups = self.entries.iter().map(|(lid, ports)| MulticastGroup {
+            let groups = self.entries.iter().map(|(lid, ports, _)| MulticastGroup {
                 lid: AnyLid((*lid).into()),
                 ports: ports.clone(),
             });
             let table = MulticastTable { first, last, groups: groups.collect(), unknown };
             if switch.multicast.as_ref().is_ok_and(|known| known.groups != table.groups) {
-                return twice();
+                return twice;
             }
             switch.multicast = Ok(table);
         } else {
             let mut ports =
                 vec![PortNumber::NO_ROUTE.0; (last.0 + 1).saturating_sub(first.0) as usize];
-            for (lid, port) in self.entries.iter().filter(|entry| entry.0 > 0) {
+            for (lid, port, _) in self.entries.iter().filter(|entry| entry.0 > 0) {
                 ports[usize::from(*lid) - first.0 as usize] = port[0].0;
             }
             if switch.unicast.as_ref().is_ok_and(|known| known.ports != ports) {
-                return twice();
+                return twice;
             }
             switch.unicast = Ok(UnicastTable { first, ports, unknown, lid_zero: None });
         }

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use madcap_model::{Gap, Kind, Node, Port, PortId, Snapshot};
-use madcap_topology::{FileError, Topology};
+use madcap_model::{Gap, Kind, Listed, Node, Port, PortId, Snapshot};
+use madcap_topology::{End, FileError, Topology};
 
 /// Only a plan may leave out GUIDs.
 pub fn read(path: &Path, text: &[u8], is_plan: bool) -> Result<Snapshot, FileError> {
@@ -14,10 +14,12 @@ pub fn read(path: &Path, text: &[u8], is_plan: bool) -> Result<Snapshot, FileErr
         return Err(FileError::new(path, cause));
     }
     let mut snapshot = super::blank(path);
-    for listed in topology.nodes() {
+    snapshot.notes.extend_from_slice(topology.notes());
+    for (index, listed) in topology.nodes().iter().enumerate() {
         let kind = Kind::new(listed.node_type, listed.device_id).unwrap_or(Kind::Adapter);
         let mut node = Node::new(listed.guid, kind, listed.port_count, Gap::NOT_IN_FILE);
         node.description = Ok(listed.description.clone());
+        node.has_made_up_guid = topology.has_invented_guid(index);
         node.has_enhanced_port0 = listed.enhanced_port0;
         (node.vendor_id, node.device_id, node.system_guid) =
             (listed.vendor_id, listed.device_id, listed.system_guid);
@@ -32,6 +34,9 @@ pub fn read(path: &Path, text: &[u8], is_plan: bool) -> Result<Snapshot, FileErr
                 lmc: listed.lid.map(|lid| lid.1),
                 rate: listed.rate.map_or(blank.rate, Ok),
                 peer: peer.map_or(blank.peer, Ok),
+                listed: topology
+                    .label(End { node: index, port: listed.number })
+                    .map(|label| Listed { label: Some(label.into()), ..Listed::default() }.into()),
                 ..blank
             };
         }

@@ -1,12 +1,12 @@
-//! The output of `lspci -x` to `-xxxx`, and raw copies of a `config` file.
+//! The output of `lspci -x` to `-xxxx` or `-vvv`, and raw copies of a `config` file.
 
 use std::path::Path;
 
 use bstr::ByteSlice;
 use madcap_model::Reason;
-use madcap_topology::{FileError, decode_text, read_bytes};
+use madcap_topology::{FileError, decode_text};
 
-use super::{Address, Device, Tree};
+use super::{Address, Device, Tree, verbose};
 use crate::HostGap;
 use crate::reading::failed;
 
@@ -24,19 +24,20 @@ struct Entry {
     address: Address,
     name: String,
     bytes: Vec<u8>,
+    /// Its other lines, each after a line break, and with one space between words.
+    text: String,
     last_line: usize,
     fault: Option<(usize, String)>,
 }
 
 impl Tree {
     /// Also returns what is wrong with single functions, which does not hide the others.
-    pub fn load_dump(path: &Path) -> Result<(Self, Vec<FileError>), FileError> {
-        let bytes = read_bytes(path)?;
-        let text = decode_text(&bytes).map_err(|error| FileError::new(path, error))?;
+    pub fn parse_dump(path: &Path, bytes: &[u8]) -> Result<(Self, Vec<FileError>), FileError> {
+        let text = decode_text(bytes).map_err(|error| FileError::new(path, error))?;
         let (mut tree, mut faults) = (Self::default(), Vec::new());
         // Every header has a byte of all zeros or all ones, and no text has.
         if text.iter().take(64).any(|byte| [0x00, 0xFF].contains(byte)) {
-            tree.add_raw(path, &bytes, &mut faults);
+            tree.add_raw(path, bytes, &mut faults);
             return Ok((tree, faults));
         }
         let mut entries: Vec<Entry> = Vec::new();
@@ -53,6 +54,7 @@ impl Tree {
                     address,
                     name: rest.trim().into(),
                     bytes: Vec::new(),
+                    text: String::new(),
                     last_line: number,
                     fault: None,
                 });
@@ -69,10 +71,25 @@ impl Tree {
                     None if faults.is_empty() => faults.push(headless()),
                     None => {}
                 }
+            } else if let Some(entry) =
+                entries.last_mut().filter(|it| it.bytes.is_empty() && !line.is_empty())
+            {
+                entry.text += &format!("\n{}", Vec::from_iter(line.split_whitespace()).join(" "));
+                entry.last_line = number;
+            }
+        }
+        let mut from_text = Vec::new();
+        let shows_atomics = entries.iter().any(|it| it.text.contains("AtomicOps"));
+        for entry in entries.iter_mut().filter(|it| it.bytes.is_empty() && it.fault.is_none()) {
+            if let Some((bytes, is_whole)) = verbose::space(&entry.name, &entry.text) {
+                let cause = "its text is cut short, or is not that of `lspci -vvv`";
+                (entry.bytes, entry.fault) =
+                    (bytes, (!is_whole).then(|| (entry.last_line, cause.into())));
+                from_text.push(entry.address);
             }
         }
         if entries.iter().all(|entry| entry.bytes.is_empty() && entry.fault.is_none()) {
-            let cause = "no function's bytes are here: expected the output of `lspci -xxxx`, or a raw config file";
+            let cause = "no function's bytes are here: expected the output of `lspci -xxxx` or `lspci -vvv`, or a raw config file";
             return Err(faults.pop().unwrap_or_else(|| FileError::new(path, cause)));
         }
         for entry in entries {
@@ -80,12 +97,17 @@ impl Tree {
                 tree.add_entry(entry).map(|(line, cause)| FileError::on_line(path, line, cause)),
             );
         }
+        for address in from_text {
+            tree.devices
+                .entry(address)
+                .and_modify(|it| (it.is_from_text, it.shows_atomics) = (true, shows_atomics));
+        }
         Ok((tree, faults))
     }
 
     fn add_entry(
         &mut self,
-        Entry { address, name, bytes, last_line, fault }: Entry,
+        Entry { address, name, bytes, last_line, fault, .. }: Entry,
     ) -> Option<(usize, String)> {
         if self.get(address).is_some() {
             return Some((

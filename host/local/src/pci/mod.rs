@@ -4,6 +4,7 @@ mod address;
 mod dump;
 mod sysfs;
 mod uplink;
+mod verbose;
 
 use std::collections::BTreeMap;
 
@@ -28,6 +29,10 @@ pub struct Device {
     link_files: Option<End>,
     parent: Option<Address>,
     pub physical: Option<Address>,
+    /// Whether its registers were put together from `lspci -vvv`, which leaves out flit mode.
+    pub is_from_text: bool,
+    /// An old `lspci` leaves those out too.
+    pub shows_atomics: bool,
 }
 
 /// The functions of one host, or as many as a question needs.
@@ -54,11 +59,19 @@ impl Device {
             link_files: None,
             parent: None,
             physical: None,
+            is_from_text: false,
+            shows_atomics: true,
         }
     }
 
     pub fn header(&self) -> Option<Header> {
         self.function.as_ref().ok().map(|function| function.header)
+    }
+
+    pub fn class(&self) -> Option<u16> {
+        self.header()
+            .map(|it| it.class)
+            .filter(|&it| !self.is_from_text || it != verbose::NOT_GIVEN)
     }
 
     /// What is wrong with its configuration space, as opposed to merely hidden.

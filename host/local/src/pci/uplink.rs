@@ -82,7 +82,10 @@ impl Tree {
                 }
                 Err(_) => top.end().is_some() && self.faces_down(top),
             },
-            atomic_ops: is_endpoint.then(|| express.clone().and_then(|_| atomic_ops(&bridges))),
+            atomic_ops: is_endpoint.then(|| match judged.shows_atomics {
+                true => express.clone().and_then(|_| atomic_ops(&bridges)),
+                false => Err(HostGap::Skipped(madcap_model::Reason::NotInFile)),
+            }),
             express,
             bridges,
         }

@@ -35,7 +35,7 @@ pub fn csv(out: &mut dyn Write, scene: &Scene<'_>) -> io::Result<()> {
     let ends =
         ["a", "b"].into_iter().flat_map(|end| OF_AN_END.map(|column| format!("{end}_{column}")));
     table.write_record(ends.chain(OF_THE_LINK.map(String::from))).map_err(unwrapped)?;
-    for link in links_in_order(scene.snapshot, &Labels::new(scene.snapshot)) {
+    for link in links_in_order(scene.snapshot, scene.selection, &Labels::new(scene.snapshot)) {
         let gbps = link
             .rate()
             .ok()

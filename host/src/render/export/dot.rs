@@ -24,9 +24,14 @@ pub fn dot(out: &mut dyn Write, scene: &Scene<'_>) -> io::Result<()> {
     )?;
     let rank = |guid| if snapshot.node(guid).is_switch() { tiers.get(guid) + 1 } else { 0 };
     let mut ranks: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+    let is_shown = |guid| scene.selection.has_node(snapshot, guid);
     labels
         .in_order(Selection::FABRIC)
         .into_iter()
+        .filter(|node| {
+            is_shown(node.guid)
+                || node.ports.iter().any(|it| it.peer.is_ok_and(|far| is_shown(far.guid)))
+        })
         .for_each(|node| ranks.entry(rank(node.guid)).or_default().push(node));
     for nodes in ranks.values().rev() {
         writeln!(out, "  {{\n    rank=same;")?;
@@ -42,7 +47,7 @@ pub fn dot(out: &mut dyn Write, scene: &Scene<'_>) -> io::Result<()> {
         writeln!(out, "  }}")?;
     }
     let is_configured = snapshot.is_configured();
-    for link in links_in_order(snapshot, &labels) {
+    for link in links_in_order(snapshot, scene.selection, &labels) {
         let mut ends = link.ids();
         ends.sort_by_key(|end| std::cmp::Reverse(rank(end.guid)));
         let [upper, lower] = ends;

@@ -11,18 +11,22 @@ pub use dot::dot;
 pub use html::html;
 use madcap_model::{Labels, Link, Reading, Selection, Snapshot};
 pub use prometheus::prometheus;
-pub use slurm::slurm;
+pub use slurm::{SlurmOptions, slurm};
 
-/// Each link once, in the order of its first end's name.
+/// Each link of the selection once, in the order of its first end's name.
 fn links_in_order<'a>(
     snapshot: &'a Snapshot,
+    selection: Selection,
     labels: &Labels<'a>,
 ) -> impl Iterator<Item = Link<'a>> {
     let ends = labels
         .in_order(Selection::FABRIC)
         .into_iter()
         .flat_map(|node| node.ports.iter().map(move |port| (node, port)));
-    ends.filter_map(|(node, port)| snapshot.link(node, port)).filter(Link::is_from_first_end)
+    ends.filter_map(|(node, port)| snapshot.link(node, port)).filter(move |link| {
+        link.is_from_first_end()
+            && link.ids().iter().any(|at| selection.has_node(snapshot, at.guid))
+    })
 }
 
 /// A value, or why it was not read.

@@ -147,7 +147,10 @@ fn findings(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         format!(
             ",{},{},{}",
             label(&format!("{prefix}node"), &end.label),
-            label(&format!("{prefix}guid"), end.guid),
+            label(
+                &format!("{prefix}guid"),
+                end.guid.map(|guid| guid.to_string()).unwrap_or_default()
+            ),
             label(&format!("{prefix}port"), port)
         )
     };

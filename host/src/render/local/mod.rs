@@ -1,6 +1,7 @@
 //! What the commands about this host have in common.
 
 mod adapter;
+mod health;
 mod pci;
 mod pci_json;
 mod selftest;
@@ -67,14 +68,16 @@ impl Notes {
 }
 
 pub trait LocalView {
+    /// True for a view whose text must have nothing around it.
+    const IS_ONE_LINE: bool = false;
     fn notes(&self) -> Notes;
     fn text(&self, out: &mut Out) -> io::Result<()>;
     /// The command's own keys, as an object.
     fn json(&self) -> impl Serialize;
 }
 
-pub fn show(
-    view: &impl LocalView,
+pub fn show<V: LocalView>(
+    view: &V,
     notes: &Notes,
     source: &Origin,
     as_json: bool,
@@ -109,6 +112,8 @@ pub fn show(
             skipped,
             failed,
         })?;
+    } else if V::IS_ONE_LINE {
+        view.text(&mut out)?;
     } else {
         if simulated {
             out.line(Tone::Warning, "These devices are simulated.")?;

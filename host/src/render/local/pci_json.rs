@@ -76,13 +76,17 @@ pub fn function(tree: &Tree, it: &Uplink<'_>) -> Function {
         name: it.device.name.clone(),
         vendor_id: with_ids.map(|header| header.vendor_id),
         device_id: with_ids.map(|header| header.device_id),
-        class: header.map(|header| header.class),
+        class: it.device.class(),
         physical_function: it.physical.and_then(address),
         bus: Tagged::from(it.bus.as_ref().map(bus).map_err(Clone::clone)),
         link: it.link.as_ref().map(link),
         path: it.path.iter().map(link).collect(),
         reaches_root: it.reaches_root,
-        express: Tagged::from(it.express.clone().map(|found| found.as_ref().map(express))),
+        express: Tagged::from(
+            it.express
+                .clone()
+                .map(|found| found.map(|found| express(&found, it.physical.unwrap_or(it.device)))),
+        ),
         atomic_path: it
             .atomic_ops
             .as_ref()
@@ -119,7 +123,7 @@ fn bits(sizes: AtomicSizes) -> Vec<u8> {
     all.into_iter().filter(|size| sizes.contains(size.0)).map(|size| size.1).collect()
 }
 
-fn express(express: &Express) -> Value {
+fn express(express: &Express, device: &Device) -> Value {
     let second = express.second.unwrap_or_default();
     json!({
         "version": express.flags.version(),
@@ -127,14 +131,14 @@ fn express(express: &Express) -> Value {
         "max_payload": 128 << express.device_control.max_payload(),
         "max_payload_supported": 128 << express.device_capabilities.max_payload(),
         "max_read_request": 128 << express.device_control.max_read_request(),
-        "flit_mode_supported": express.flags.supports_flit_mode(),
-        "flit_mode_active": second.link_status.is_flit_mode(),
-        "atomics": {
+        "flit_mode_supported": (!device.is_from_text).then(|| express.flags.supports_flit_mode()),
+        "flit_mode_active": (!device.is_from_text).then(|| second.link_status.is_flit_mode()),
+        "atomics": device.shows_atomics.then(|| json!({
             "completes": bits(second.device_capabilities.completes_atomics()),
             "routes": second.device_capabilities.routes_atomics(),
             "requests_enabled": atomics::is_requester(express),
             "egress_blocked": second.device_control.blocks_atomics(),
-        },
+        })),
     })
 }
 

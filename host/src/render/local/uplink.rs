@@ -115,7 +115,9 @@ pub fn describe(sheet: &mut Sheet, tree: &Tree, uplink: &Uplink<'_>) {
     }
     if let Ok(Some(express)) = &uplink.express {
         sheet.add("Settings", Tone::Plain, settings(express));
-        atomic_ops(sheet, uplink, express);
+        if uplink.device.shows_atomics {
+            atomic_ops(sheet, uplink, express);
+        }
     }
     for device in [uplink.physical.unwrap_or(uplink.device)].iter().chain(&uplink.bridges) {
         let Ok(aer) = device.aer() else { continue };

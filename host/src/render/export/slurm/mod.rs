@@ -1,4 +1,6 @@
-//! Slurm's `topology.conf`, for its tree plugin.
+//! Slurm's `topology.conf`, for its tree plugin or its block plugin.
+
+mod rails;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
@@ -7,62 +9,52 @@ use bstr::ByteSlice;
 use madcap_core::wire::Guid;
 use madcap_model::text::count;
 use madcap_model::{Kind, Labels, Node, Selection, Tiers, host_name};
+use madcap_names::host_list::abbreviate;
+use madcap_names::{AdapterName, NamePattern};
 
 use crate::render::Scene;
 
-/// What an adapter calls itself until its host has named it.
-const FACTORY_NAMES: [&str; 4] =
-    ["Mellanox Technologies", "QLogic Infiniband", "Intel Infiniband", "localhost"];
+/// Which hosts to list, and in what form.
+#[derive(Default)]
+pub struct SlurmOptions {
+    pub hosts: Option<NamePattern>,
+    pub adapters: Option<NamePattern>,
+    pub merges_rails: bool,
+    pub as_blocks: bool,
+}
 
 fn is_plain(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)
 }
 
-/// The name of the adapter's host, without its domain, if it has one that Slurm could know.
-fn host(adapter: &Node) -> Option<String> {
-    let name =
-        adapter.name().filter(|name| !FACTORY_NAMES.iter().any(|it| name.contains_str(it)))?;
-    let host = host_name(name.trim_ascii()).split_str(".").next()?;
-    let is_device = ["HCA-", "mlx4_", "mlx5_", "hfi1_"].iter().any(|it| {
-        host.strip_prefix(it.as_bytes()).is_some_and(|rest| rest.iter().all(u8::is_ascii_digit))
-    });
-    let is_usable =
-        !is_device && host.first()?.is_ascii_alphanumeric() && host.iter().copied().all(is_plain);
-    is_usable.then(|| host.to_str_lossy().into_owned())
+/// The adapter's name, if its host is one that Slurm could know.
+fn named(adapter: &Node) -> Option<AdapterName<'_>> {
+    adapter.adapter_name().filter(|AdapterName { host, .. }| {
+        !host.contains("localhost")
+            && host.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && host.bytes().all(is_plain)
+    })
 }
 
-/// Names as Slurm abbreviates them: `node[01-04,09]`.
-fn ranges(names: &BTreeSet<String>) -> String {
-    let mut by_stem: BTreeMap<&str, Vec<(usize, u32, &str)>> = BTreeMap::new();
-    let mut parts = Vec::new();
-    for name in names {
-        let (stem, digits) =
-            name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len());
-        match digits.parse() {
-            Ok(number) => by_stem.entry(stem).or_default().push((digits.len(), number, digits)),
-            Err(_) => parts.push(name.clone()),
-        }
+impl SlurmOptions {
+    fn hosts_on(&self, scene: &Scene<'_>, switch: &Node) -> BTreeSet<String> {
+        let allows = |filter: &Option<NamePattern>, name: &str| {
+            filter.as_ref().is_none_or(|it| it.matches(name.as_bytes()))
+        };
+        let adapters = scene
+            .snapshot
+            .neighbours(switch, Kind::Adapter)
+            .filter(|it| scene.selection.has_node(scene.snapshot, it.guid));
+        let wanted = adapters
+            .filter_map(named)
+            .filter(|it| allows(&self.hosts, it.host) && allows(&self.adapters, it.device));
+        wanted.map(|it| it.host.into()).collect()
     }
-    for (stem, mut numbers) in by_stem {
-        numbers.sort_unstable();
-        // A range pads to the width of its first number, so 9 may go on to 10, but not to 010.
-        let runs = numbers.chunk_by(|a, b| {
-            b.1.checked_sub(a.1) == Some(1)
-                && (a.0 == b.0 || !(a.2.starts_with('0') || b.2.starts_with('0')))
-        });
-        let runs: Vec<String> = runs
-            .map(|run| match run {
-                [first, .., last] => format!("{}-{}", first.2, last.2),
-                _ => run[0].2.into(),
-            })
-            .collect();
-        parts.push(if numbers.len() == 1 {
-            format!("{stem}{}", runs[0])
-        } else {
-            format!("{stem}[{}]", runs.join(","))
-        });
+
+    /// Whether they leave any host to list.
+    pub fn keep_a_host(&self, scene: &Scene<'_>) -> bool {
+        scene.snapshot.nodes().iter().any(|node| !self.hosts_on(scene, node).is_empty())
     }
-    parts.join(",")
 }
 
 #[derive(Default)]
@@ -77,7 +69,7 @@ impl Names {
     }
 }
 
-pub fn slurm(out: &mut dyn Write, scene: &Scene<'_>) -> io::Result<()> {
+pub fn slurm(out: &mut dyn Write, scene: &Scene<'_>, options: &SlurmOptions) -> io::Result<()> {
     let (snapshot, labels, tiers) =
         (scene.snapshot, Labels::new(scene.snapshot), Tiers::of(scene.snapshot));
     let mut switches: Vec<&Node> =
@@ -88,7 +80,14 @@ pub fn slurm(out: &mut dyn Write, scene: &Scene<'_>) -> io::Result<()> {
         .iter()
         .filter_map(|node| node.name())
         .for_each(|name| *bearers.entry(host_name(name)).or_default() += 1);
-    writeln!(out, "# Made by madcap, for TopologyPlugin=topology/tree.")?;
+    let mut hosts_of =
+        Vec::from_iter(switches.iter().map(|switch| options.hosts_on(scene, switch)));
+    let heads = match options.merges_rails || options.as_blocks {
+        true => rails::merge(&mut hosts_of, |index| tiers.get(switches[index].guid) == 0),
+        false => (0..switches.len()).collect(),
+    };
+    let plugin = if options.as_blocks { "block" } else { "tree" };
+    writeln!(out, "# Made by madcap, for TopologyPlugin=topology/{plugin}.")?;
     if !scene.gaps.is_complete() {
         writeln!(out, "# Incomplete: something did not answer, so hosts may be missing.")?;
     }
@@ -96,14 +95,16 @@ pub fn slurm(out: &mut dyn Write, scene: &Scene<'_>) -> io::Result<()> {
     // The switches that have hosts below them, each with its name and the leaves that it covers.
     let mut written: BTreeMap<Guid, (String, BTreeSet<Guid>)> = BTreeMap::new();
     let mut tops = BTreeSet::new();
-    for switch in switches {
-        let hosts: BTreeSet<String> =
-            snapshot.neighbours(switch, Kind::Adapter).filter_map(host).collect();
+    for ((switch, hosts), head) in switches.iter().zip(&hosts_of).zip(heads) {
+        if let Some(merged) = written.get(&switches[head].guid).cloned() {
+            written.insert(switch.guid, merged);
+            continue;
+        }
         let below = snapshot
             .neighbours(switch, Kind::Switch)
             .filter(|it| tiers.get(it.guid) < tiers.get(switch.guid));
         let below: Vec<_> = below.filter_map(|it| written.get(&it.guid)).collect();
-        if hosts.is_empty() && below.is_empty() {
+        if hosts.is_empty() && (below.is_empty() || options.as_blocks) {
             continue;
         }
         let own = switch.name().map(host_name).filter(|name| {
@@ -115,6 +116,10 @@ pub fn slurm(out: &mut dyn Write, scene: &Scene<'_>) -> io::Result<()> {
             || format!("{:016x}-switch", switch.guid.0),
             |name| name.to_str_lossy().into_owned(),
         ));
+        if options.as_blocks {
+            writeln!(out, "BlockName={name} Nodes={}", abbreviate(hosts))?;
+            continue;
+        }
         let mut children: BTreeSet<String> = below.iter().map(|it| it.0.clone()).collect();
         let leaves = below
             .iter()
@@ -128,11 +133,11 @@ pub fn slurm(out: &mut dyn Write, scene: &Scene<'_>) -> io::Result<()> {
             } else {
                 names.unique(&format!("{name}-hosts"))
             };
-            writeln!(out, "SwitchName={leaf} Nodes={}", ranges(&hosts))?;
+            writeln!(out, "SwitchName={leaf} Nodes={}", abbreviate(hosts))?;
             children.extend((leaf != name).then_some(leaf));
         }
         if !children.is_empty() {
-            writeln!(out, "SwitchName={name} Switches={}", ranges(&children))?;
+            writeln!(out, "SwitchName={name} Switches={}", abbreviate(&children))?;
         }
         tops.retain(|top| !children.contains(top));
         tops.insert(name.clone());
@@ -141,12 +146,18 @@ pub fn slurm(out: &mut dyn Write, scene: &Scene<'_>) -> io::Result<()> {
     let all: BTreeSet<&Guid> = written.values().flat_map(|it| &it.1).collect();
     if !written.is_empty() && written.values().all(|it| it.1.len() < all.len()) {
         writeln!(out, "# No switch is above all hosts. Without this one, no job could span them.")?;
-        writeln!(out, "SwitchName={} Switches={}", names.unique("top"), ranges(&tops))?;
+        writeln!(out, "SwitchName={} Switches={}", names.unique("top"), abbreviate(&tops))?;
+    }
+    // Slurm wants each block to have at least this many hosts.
+    if let Some(size) =
+        hosts_of.iter().map(BTreeSet::len).filter(|&size| size > 0 && options.as_blocks).min()
+    {
+        writeln!(out, "BlockSizes={size}")?;
     }
     let unnamed = snapshot
         .nodes()
         .iter()
-        .filter(|node| node.kind == Kind::Adapter && host(node).is_none())
+        .filter(|node| node.kind == Kind::Adapter && named(node).is_none())
         .count();
     if unnamed > 0 {
         writeln!(
