@@ -1,11 +1,11 @@
-//! Checks a pod of 35,328 cables against its plan, beside the same check with no plan, and times a node
+//! Checks a pod of 35,840 cables against its plan, beside the same check with no plan, and times a node
 //! health check. Run it with `cargo bench --bench plan`.
 
 use madcap_tests::{Runs, Scratch, binary};
 use rust_xlsxwriter::Workbook;
 use serde_json::Value;
 
-const CABLES: usize = 35_328;
+const CABLES: usize = 35_840;
 
 fn main() {
     let scratch = Scratch::default();

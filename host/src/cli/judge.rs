@@ -8,7 +8,7 @@ use madcap_analysis::check::{self, Criteria, Policy, Report};
 use madcap_collect::{CounterDetail, Sweep, sweep_and_judge};
 use madcap_formats::Columns;
 use madcap_model::text::few;
-use madcap_model::{CablePlan, Gaps, Matching, Samples, Selection, Snapshot, Target};
+use madcap_model::{CablePlan, Chosen, Gaps, Matching, Samples, Selection, Snapshot, Target};
 use madcap_topology::{FileError, read_text};
 
 use super::options::{AgentArgs, extent};
@@ -73,6 +73,12 @@ impl CriteriaArgs {
         let Some(path) = self.expect.as_ref().or(site.expect.as_ref()) else {
             return Ok((policy, None));
         };
+        if self.expect.is_none() && !global.files.is_empty() {
+            tell(&format!(
+                "comparing with {}, the plan that the configuration file names; --config /dev/null leaves it out",
+                path.display()
+            ));
+        }
         let (mut plan, names) = (madcap_formats::load_plan(path, columns)?, source::names(global)?);
         match &mut plan {
             CablePlan::Fabric(plan) => {
@@ -122,29 +128,33 @@ pub fn judge(global: &Global, args: &CheckOptions, target: Option<&Target>) -> R
             Criteria { policy: &policy, earlier, since: since.as_ref(), selection, plan, host },
         )
     };
-    let task = Task::for_sweep(sweep).picking(target);
-    let Gathered { mut snapshot, mut selection, more } =
-        gather(global, task, |survey, selection| {
-            let (session, started) = (survey.session(), survey.session().now());
-            let report = sweep_and_judge(survey, sweep, |snapshot| {
-                judge(snapshot, Selection::FABRIC, None)
-            })?;
-            // That verdict only decides what to read again, if there is a target.
-            let report = report.filter(|_| selection.is_fabric());
-            let Some(interval) = args.interval else { return Ok((report, None)) };
-            let first = survey.snapshot().samples();
-            // Waiting for silent agents may have come before the first sample, and is no part of the interval.
-            let sampled = first.values().map(|sample| sample.taken_at).min().unwrap_or(started);
-            session.wait_until(sampled + interval)?;
-            session.run(survey.read_counters(Selection::FABRIC, CounterDetail::Ports))?;
-            Ok((None, Some(first)))
-        })?;
+    // A name that no node has is a finding, since its host may be down.
+    let task = Task::for_sweep(sweep).picking(target.filter(|it| !matches!(it, Target::Name(_))));
+    let Gathered { mut snapshot, mut selection, more } = gather(global, task, |survey, _| {
+        let (session, started) = (survey.session(), survey.session().now());
+        let report =
+            sweep_and_judge(survey, sweep, |snapshot| judge(snapshot, Selection::FABRIC, None))?;
+        // That verdict only decides what to read again, if there is a target.
+        let report = report.filter(|_| target.is_none());
+        let Some(interval) = args.interval else { return Ok((report, None)) };
+        let first = survey.snapshot().samples();
+        // Waiting for silent agents may have come before the first sample, and is no part of the interval.
+        let sampled = first.values().map(|sample| sample.taken_at).min().unwrap_or(started);
+        session.wait_until(sampled + interval)?;
+        session.run(survey.read_counters(Selection::FABRIC, CounterDetail::Ports))?;
+        Ok((None, Some(first)))
+    })?;
     let (report, first) = more.unwrap_or_default();
     if let Some(target) = target {
         // A fabric that changed meanwhile has been walked again.
         let matches = target.matches(&snapshot, true)?;
+        let unmatched = matches.unmatched.clone();
         selection = matches
             .choose(&mut snapshot)
+            .or_else(|| {
+                let nobody = Chosen { unmatched, ..Chosen::default() };
+                (!nobody.unmatched.is_empty()).then(|| snapshot.choose(nobody))
+            })
             .ok_or_else(|| madcap_collect::Error::NoSuchNode(target.clone()))?;
     }
     let report = report.unwrap_or_else(|| judge(&snapshot, selection, first));

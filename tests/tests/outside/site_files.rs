@@ -59,7 +59,7 @@ fn the_text_of_lspci_says_what_its_bytes_say() {
     let (scratch, mut count) = (Scratch::default(), 0);
     for path in std::fs::read_dir(corpus("pci")).unwrap().map(|it| it.unwrap().path()) {
         let from_bytes = scratch.madcap(&format!("pci --json --from {}", path.display())).json();
-        for flags in ["-nnvvv", "-vvv"] {
+        for flags in ["-nnvvv", "-nvvv", "-vvv"] {
             scratch.write(
                 "text/lspci.txt",
                 run(Command::new("lspci").args([flags, "-F"]).arg(&path)).exits(0).stdout,

@@ -224,3 +224,20 @@ fn real_fabrics_have_the_notices_that_their_files_bear_out() {
         assert!(notices(&found).iter().all(|code| codes.contains(code)));
     }
 }
+
+#[test]
+fn a_host_that_a_policy_or_a_target_names_must_be_there() {
+    let scratch = Scratch::default();
+    scratch.write(
+        "site.toml",
+        "[[expect]]\nnode = 'gpu[001-006]'\nadapters = 9\n[[expect]]\nnode = 'cpu*'\nadapters = 1",
+    );
+    let check = |options: &str| {
+        scratch.madcap(&format!("--sim pod:4 check --json {options}")).exits(1).json()
+    };
+    let found = check("--policy site.toml");
+    assert_eq!(codes(&found), ["target_missing", "host_adapters_differ"]);
+    assert_eq!(found["findings"][0]["facts"]["names"], "cpu*,gpu[005-006]");
+    assert_eq!(items(&found["findings"][1]["facts"]["hosts"]).len(), 4);
+    assert_eq!(codes(&check("gpu009")), ["target_missing"]);
+}

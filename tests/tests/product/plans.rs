@@ -217,3 +217,19 @@ fn the_real_plan_matches_and_a_changed_row_alone_is_reported() {
         400
     );
 }
+
+#[test]
+fn a_hosts_adapters_may_be_counted_from_0_or_1_and_an_unknown_port_is_not_judged() {
+    let check = |first: &str, second: &str, port: &str| {
+        let scratch = Scratch::default();
+        let rows = format!("gpu001,{first},leaf-su1-r1,1\ngpu001,{second},leaf-su1-r2,{port}\n");
+        scratch.write("plan.csv", format!("Host,NIC,Switch,Port\n{rows}"));
+        scratch.madcap("--sim pod:3 check --expect plan.csv").exits(0)
+    };
+    for (first, second) in [("ib0", "ib1"), ("0", "1"), ("1", "2")] {
+        check(first, second, "1").shows("2 of 2 cables in place");
+    }
+    for port in ["OSFP1-P1", ""] {
+        check("1", "2", port).shows("1 of 1").shows("neither a number nor a label");
+    }
+}

@@ -263,3 +263,43 @@ fn the_simulator_says_what_cannot_be_reached() {
         .shows("1 switch, 2 adapters");
     madcap(&format!("--sim {} scan", case("files/islands.txt"))).exits(0).says("\"swB\"");
 }
+
+#[test]
+fn a_port_that_is_up_without_a_neighbour_did_not_answer() {
+    let scratch = Scratch::default();
+    let whole = ibdiagnet("net_dump");
+    let down = whole.lines().find(|line| line.contains("DOWN")).unwrap();
+    scratch.write("dump", whole.replacen(down, &down.replacen("DOWN", "INI ", 1), 1));
+    scratch.madcap("--from dump check").exits(3).shows("silent, though the link is up");
+}
+
+#[test]
+fn iblinkinfo_text_from_before_any_manager_or_name_is_read() {
+    let scratch = Scratch::default();
+    let text = madcap("--sim fat-tree:4 iblinkinfo").exits(0).stdout;
+    let unnamed = (1..=4).fold(text, |text, host| {
+        text.replace(&format!("host-{host}"), "MT4123 ConnectX6")
+            .replace(&format!("    {host}    1[  ]"), "    0    1[  ]")
+    });
+    assert!(
+        !unnamed.contains("host-") && unnamed.matches("  0    1[  ]").count() == 8,
+        "{unnamed}"
+    );
+    scratch.write("links", unnamed);
+    scratch.madcap("--from links scan").exits(0).shows("4 adapters");
+}
+
+#[test]
+fn opensms_tables_are_whole_without_their_top_lid_or_a_last_line_end() {
+    let scratch = Scratch::default();
+    let switch = "0x0002c90400000010";
+    scratch.write("lfts", format!("Unicast lids [0-128] of switch Lid 1 guid {switch} ('leaf1'):\n0x0001 000 # a\n128 lids dumped\n"));
+    let routes = |options: &str| {
+        scratch.madcap(&format!("routes --from {} {options}", case("files/topo.txt")))
+    };
+    routes("--from lfts").exits(0);
+    for (row, status) in [("0x001 0x002", 0), ("0x001 0x0", 3)] {
+        scratch.write("mcfdbs", format!("Switch {switch}\nLID    : Out Port(s)\n0xC000 : {row}"));
+        routes("--from mcfdbs --multicast").exits(status);
+    }
+}

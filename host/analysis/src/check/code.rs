@@ -135,7 +135,7 @@ codes! {
     ErrorsRising = "errors_rising", Error, Growth, "Error counters are rising",
         "For errors of the signal, clean and reseat the cable, then replace it. For discards, `madcap counters TARGET --details` tells congestion from a stale route.";
     CounterSaturated = "counter_saturated", Warning, Counters, "Counters have stopped at their maximum",
-        "Clear them with `madcap counters TARGET --clear`, and check again.";
+        "Clear them with `madcap counters TARGET --clear`, and check again. If link errors come back, reseat or replace the cable.";
     DeadEnd = "route_dead_end", Error, Unicast, "Routes end before their destination",
         "Have the subnet manager route again. `madcap routes SWITCH --all` shows the table.";
     RouteLoop = "route_loop", Error, Unicast, "Routes go round in a loop",

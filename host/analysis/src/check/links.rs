@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use madcap_core::policy::link::Verdict;
 use madcap_core::wire::omni_path::LinkQuality;
 use madcap_core::wire::{Guid, PortState};
-use madcap_model::{Link, PortId, Technology};
+use madcap_model::{Gap, Link, PortId, Technology};
 
 use super::{Alike, Area, Code, Facts, Judge, Severity, UNCONFIGURED};
 
@@ -127,6 +127,12 @@ impl Judge<'_> {
                 "a speed or width has no known meaning",
             ),
             Ok(_) => {}
+            Err(Gap::NOT_IN_FILE) if link.rate().is_ok() => self.cannot_judge_some(
+                Area::Rates,
+                1,
+                "link",
+                "the file does not tell the best that each port can do",
+            ),
             Err(gap) => self.cannot_judge_unread(Area::Rates, "link", gap),
         }
         None

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use madcap_core::wire::{Counter, Guid};
 use madcap_model::{ExpectedRate, Kind, NamedPlace, Node, Technology, number};
-use madcap_names::NamePattern;
+use madcap_names::{NamePattern, search};
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -57,11 +57,12 @@ struct Acceptance {
 pub(super) struct Pattern {
     guid: Option<Guid>,
     names: NamePattern,
+    text: String,
 }
 
 impl From<String> for Pattern {
     fn from(text: String) -> Self {
-        Self { guid: number::parse_guid(text.trim()), names: NamePattern::new(&text) }
+        Self { guid: number::parse_guid(text.trim()), names: NamePattern::new(&text), text }
     }
 }
 
@@ -121,6 +122,20 @@ impl Policy {
             total: self.totals.get(&counter).copied().unwrap_or(total),
             growth: self.growth.get(&counter).copied().unwrap_or(growth),
         }
+    }
+
+    /// The names in `[[expect]]` entries that none of `nodes` has.
+    pub(super) fn absent(&self, nodes: &[Node]) -> Vec<String> {
+        let of_entry = |pattern: &Pattern| match nodes.iter().any(|node| pattern.covers(node)) {
+            true if pattern.guid.is_some() || pattern.text.contains('?') => Vec::new(),
+            _ => {
+                let names =
+                    nodes.iter().flat_map(|node| node.names().map(|name| (node.guid, name)));
+                search(&pattern.text, names)
+                    .map_or_else(|_| vec![pattern.text.clone()], |it| it.unmatched)
+            }
+        };
+        self.expected.iter().filter_map(|it| it.node.as_ref()).flat_map(of_entry).collect()
     }
 
     /// What the last entry that says so expects of any of `nodes`.

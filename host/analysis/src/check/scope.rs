@@ -58,10 +58,13 @@ impl<'a> Judge<'a> {
             [Area::Unicast, Area::CreditLoops, Area::Managers].contains(&it.code.area())
                 || it.places.iter().flatten().any(is_covered)
         });
-        let is_whole =
-            !self.snapshot.ports().any(|it| it.1.peer.is_err_and(|gap| gap.is_failure()));
+        self.not_on_fabric(unmatched);
+    }
+
+    /// Says that no node has these names, which a target or a policy gave.
+    pub(super) fn not_on_fabric(&mut self, unmatched: &[String]) {
         let names = host_list::abbreviate(&unmatched.iter().cloned().collect());
-        if is_whole && !unmatched.is_empty() {
+        if !unmatched.is_empty() && !self.may_be_hidden(None) {
             self.raise(Code::TargetMissing, Vec::new(), Facts::TargetMissing { names });
         } else {
             let why = format!("not found, in a fabric of which a part did not answer: {names}");

@@ -27,6 +27,11 @@ fn dumps(
     let (mut dumps, mut plane) = (Vec::<Dump>::new(), 0);
     let is_finished = text.ends_with(b"\n") || text.ends_with(b"\r");
     let last_line = numbered_lines(text).count();
+    // A multicast port is written as in `0x001`, and more follows a unicast one.
+    let is_cut = |rest: &[String]| match is_multicast {
+        true => rest.last().is_none_or(|port| port.len() < 5),
+        false => rest.len() < 2,
+    };
     for (text, line) in numbered_lines(text) {
         let words = words(text, 260);
         let error = |cause| FileError::on_line(path, line, cause);
@@ -42,6 +47,7 @@ fn dumps(
                     lids: 0..=0,
                     entries: Vec::new(),
                     is_whole: true,
+                    is_managers: true,
                 });
             }
             [word, number] if word == "plft_num:" => plane = number.parse().unwrap_or(0),
@@ -52,9 +58,7 @@ fn dumps(
                 let lid = number::parse(lid)
                     .filter(|&lid| Lid(lid).is_multicast() == is_multicast && lid < 0xFFFF);
                 match lid.zip(ports(rest)) {
-                    _ if line == last_line && !is_finished && (is_multicast || rest.len() < 2) => {
-                        dump.is_whole = false
-                    }
+                    _ if line == last_line && !is_finished && is_cut(rest) => dump.is_whole = false,
                     Some((lid, ports)) => dump.entries.push((lid, ports, line)),
                     None => {
                         return Err(error("expected a LID of this kind of table, and its ports"));
@@ -107,6 +111,7 @@ pub fn add_multicast(snapshot: &mut Snapshot, path: &Path, text: &[u8]) -> Resul
             lids: 0..=0,
             entries: Vec::new(),
             is_whole: true,
+            is_managers: true,
         }));
     }
     let top = dumps

@@ -118,10 +118,14 @@ pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
             .filter(|it| highest[&it.at.guid] > 4)
             .for_each(|it| it.kind = Kind::Switch);
     }
-    let mut ends: FxHashMap<(Lid, PortNumber), Vec<End>> = FxHashMap::default();
-    lines.iter().for_each(|(it, _)| {
-        ends.entry((it.near.lid, it.near.at.port)).or_default().push(it.near.clone())
-    });
+    // Where a line leads back to tells apart the adapters that have neither a LID nor a name yet.
+    let mut ends: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for (Record { near, .. }, far) in &lines {
+        let key = (near.lid, near.at.port, far.as_ref().map(|it| it.port));
+        ends.entry(key)
+            .or_default()
+            .push((near.clone(), far.as_ref().and_then(|it| it.name.clone())));
+    }
     let mut records = Vec::new();
     for (mut record, far) in lines {
         if let Some(far) = far {
@@ -129,14 +133,21 @@ pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
                 far.guid
                     .map_or(far.name.as_ref() == Some(&it.description), |guid| guid == it.at.guid)
             };
-            let mut found = ends.get(&(far.lid, far.port)).into_iter().flatten().filter(is_it);
+            let with = |back| ends.get(&(far.lid, far.port, back)).into_iter().flatten();
+            let mut all = Vec::from_iter(
+                with(Some(record.near.at.port)).chain(with(None)).filter(|it| is_it(&&it.0)),
+            );
+            if all.len() > 1 {
+                all.retain(|it| it.1.as_ref().is_none_or(|name| *name == record.near.description));
+            }
+            let mut found = all.into_iter().map(|it| &it.0);
             let cause = match (
                 found.next(),
                 found.find(|it| far.guid.is_none() && it.at != record.near.at),
             ) {
                 (Some(only), None) => Ok(only.clone()),
                 (None, _) => Err(
-                    "the other end has no line of its own; the file is cut short, or lists only a part of the fabric",
+                    "the other end has no line of its own; the file is cut short, or lists only a part of the fabric, as with --switches-only",
                 ),
                 _ => Err(
                     "several ports have the LID and the name of the other end; save `iblinkinfo --line`, which gives GUIDs",

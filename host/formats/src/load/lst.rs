@@ -42,7 +42,7 @@ fn end(text: &[u8]) -> Option<(End, &[u8])> {
     };
     // Some versions of OpenSM print four zeros after it.
     let device_id =
-        value(&words, "devid:").and_then(|id| u16::from_str_radix(id.get(..4)?, 16).ok());
+        hex("devid:").and_then(|id| if id > 0xFFFF { id >> 16 } else { id }.try_into().ok());
     let kind = Kind::new(node_type(words.first()?)?, device_id)?;
     let end = End {
         port_guid: hex("portguid:").map(Guid),

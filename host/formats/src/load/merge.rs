@@ -1,7 +1,8 @@
 //! Making one account of a fabric from files, or from the two ends of a link, that overlap.
 
 use madcap_core::policy::Speed;
-use madcap_model::{Labels, Matching, Snapshot};
+use madcap_core::wire::{AttributeId, PortNumber, PortState};
+use madcap_model::{Cause, Failure, Gap, Labels, Matching, Snapshot};
 
 /// Adds to `base` what only `other` has. Returns false if their cables are not the same.
 pub fn complete(base: &mut Snapshot, other: &Snapshot) -> bool {
@@ -62,5 +63,15 @@ pub fn settle_rates(snapshot: &mut Snapshot) {
             snapshot.source.name,
             others.unwrap_or_default()
         ));
+    }
+}
+
+/// A link that is up has a neighbour. If no file names it, it did not answer the tool that wrote them.
+pub fn mark_silent_peers(snapshot: &mut Snapshot) {
+    for port in snapshot.nodes_mut().flat_map(|node| &mut node.ports) {
+        let is_up = port.state().is_some_and(|state| state > PortState::DOWN);
+        if is_up && port.number != PortNumber::MANAGEMENT && port.peer == Err(Gap::NOT_IN_FILE) {
+            port.peer = Err(Failure::of_smp(AttributeId::NODE_INFO, Cause::Silent).into());
+        }
     }
 }

@@ -180,6 +180,9 @@ fn read_all(
             Err(error) => return Err(error),
         }
     }
+    if best.format != Some(Format::Json) {
+        merge::mark_silent_peers(&mut snapshot);
+    }
     for Input { format, path, text, .. } in tables {
         match format {
             Some(Format::Fdbs) => fdbs::add_unicast(&mut snapshot, path, &uncoloured(text))?,

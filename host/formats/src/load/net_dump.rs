@@ -13,6 +13,10 @@ use super::{unquoted, words};
 
 const CUT_SHORT: &str = "the file may be cut short or wrapped";
 
+/// How a switch's description starts, unless its site has named it.
+const SWITCH_NAMES: [&str; 5] = ["MF0;", "Quantum", "SwitchIB", "SwitchX", "Infiniscale"];
+const MOST_ADAPTER_PORTS: u8 = 4;
+
 /// A switch, by its port 0.
 fn heading(line: &[u8]) -> Option<End> {
     let (description, rest) = unquoted(line).strip_prefix(b"\"")?.rsplit_once_str("\"")?;
@@ -99,15 +103,16 @@ pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
     for Record { line, far, .. } in &mut records {
         let Some(far) = far else { continue };
         let is_switch = switches.contains(&far.at.guid)
-            || far.description.starts_with(b"MF0;")
-            || far.description.starts_with(b"Quantum");
+            || (far.kind != Kind::Aggregation
+                && SWITCH_NAMES.iter().any(|it| far.description.starts_with(it.as_bytes())));
         // An adapter's label ends in its port number.
         let port = match is_switch {
             true => ports.get(&(far.at.guid, far.label.clone())).copied(),
             false => far
                 .label
                 .as_ref()
-                .and_then(|label| records::port_number(label.rsplit('/').next()?.parse().ok()?)),
+                .and_then(|label| records::port_number(label.rsplit('/').next()?.parse().ok()?))
+                .filter(|port| port.0 <= MOST_ADAPTER_PORTS),
         };
         let lost = || {
             FileError::on_line(

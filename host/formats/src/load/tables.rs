@@ -28,6 +28,8 @@ pub struct Dump {
     pub entries: Vec<(u16, Vec<PortNumber>, usize)>,
     /// Whether its end came.
     pub is_whole: bool,
+    /// Whether OpenSM or ibdiagnet wrote it, and not `ibroute`.
+    pub is_managers: bool,
 }
 
 /// The switches, by the GUIDs of their nodes and of their ports 0.
@@ -59,6 +61,8 @@ fn heading(words: &[String], line: usize) -> Option<Dump> {
         lids: number::parse(first)?..=number::parse(last)?,
         entries: Vec::new(),
         is_whole: false,
+        // OpenSM writes the range in decimal.
+        is_managers: !words[2].contains("0x"),
     })
 }
 
@@ -85,7 +89,7 @@ fn members(line: &[u8], rest: &[String]) -> Option<Vec<PortNumber>> {
 pub fn add(snapshot: &mut Snapshot, path: &Path, text: &[u8]) -> Result<(), FileError> {
     let (text, failed) = take_failed_blocks(text);
     let text = &text[..];
-    let (mut dumps, mut is_opensms) = (Vec::<Dump>::new(), false);
+    let mut dumps = Vec::<Dump>::new();
     let unfinished_line = numbered_lines(text)
         .last()
         .map(|last| last.1)
@@ -122,7 +126,7 @@ pub fn add(snapshot: &mut Snapshot, path: &Path, text: &[u8]) -> Result<(), File
             {
                 let lids = || FxHashSet::from_iter(dump.entries.iter().map(|it| it.0)).len();
                 // OpenSM gives the top LID here, and writes a range without `0x`.
-                let is_right = |count: usize| match is_opensms {
+                let is_right = |count: usize| match dump.is_managers {
                     true => count == usize::from(*dump.lids.end()),
                     false => count == dump.entries.len() || count == lids(),
                 };
@@ -134,7 +138,6 @@ pub fn add(snapshot: &mut Snapshot, path: &Path, text: &[u8]) -> Result<(), File
                 dump.is_whole = true;
             }
             _ if is_heading(&first) => {
-                is_opensms = !first[2].contains("0x");
                 let expected = "expected a range of LIDs and the switch's GUID in this heading";
                 dumps.push(heading(&words(text, 20), line).ok_or_else(|| error(expected))?);
             }
@@ -156,7 +159,7 @@ impl Dump {
         let first = match self.is_whole {
             false => after,
             // The stock tools do not read the last block when it holds just the last LID.
-            true if !self.is_multicast && end % 64 == 0 => after.max(end),
+            true if !self.is_managers && !self.is_multicast && end % 64 == 0 => after.max(end),
             true => return Vec::new(),
         };
         let failure = Failure::of_smp(attribute, Cause::NotListed);
@@ -188,7 +191,7 @@ impl Dump {
     ) -> Result<(), FileError> {
         let error = |cause| FileError::on_line(path, self.line, cause);
         let guid = *switches.0.get(&self.switch).ok_or_else(|| {
-            error(format!("switch {} is not in the topology; tables of another subnet are never merged into it", self.switch))
+            error(format!("switch {} is not in the topology, so these tables are of another subnet or another day; name just the files that belong together", self.switch))
         })?;
         let twice =
             Err(error(format!("switch {} already has another table; give only one", self.switch)));

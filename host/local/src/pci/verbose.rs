@@ -99,7 +99,8 @@ impl Space {
     }
 }
 
-/// The first `[xxxx]` or `[xxxx:xxxx]` of a function's name that has `count` numbers.
+/// The first `[xxxx]` or `[xxxx:xxxx]` of a function's name that has `count` numbers. With `-n`, the name
+/// is just `xxxx: xxxx:xxxx`.
 fn ids(name: &str, count: usize) -> Option<Vec<u16>> {
     let numbers = |inside: &str| -> Option<Vec<u16>> {
         inside
@@ -107,9 +108,11 @@ fn ids(name: &str, count: usize) -> Option<Vec<u16>> {
             .map(|it| u16::from_str_radix(it, 16).ok().filter(|_| it.len() == 4))
             .collect()
     };
+    let bare = name.split(' ').take(2).filter_map(|it| numbers(it.trim_end_matches(':')));
     name.split('[')
         .skip(1)
         .filter_map(|it| numbers(it.split_once(']')?.0))
+        .chain(bare)
         .find(|it| it.len() == count)
 }
 
@@ -235,6 +238,8 @@ fn extended(space: &mut Space, text: Text<'_>) {
             space.put(AER + offset, register.flags(&[(name, bit)]));
         }
     }
+    // Older versions call AdvNonFatalErr this.
+    space.put(AER + 0x10, errors.map_or(0, |it| it[1].flags(&[("NonFatalErr", 13)])));
     let functions = text.capability("Single Root I/O");
     space.put(SR_IOV, if functions.is_some() { 0x10 } else { VENDORS_OWN } | 1 << 16);
     if let Some(functions) = functions {

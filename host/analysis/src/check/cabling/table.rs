@@ -13,6 +13,7 @@ use crate::check::{Area, Code, Facts, Judge};
 
 const NAMESAKES: &str = "several nodes or ports fit the name";
 const NO_LABELS: &str = "madcap knows no front-panel labels for that switch; give port numbers";
+const NO_PORT: &str = "a switch's port is neither a number nor a label such as 3/1";
 const NO_RATE: &str = "the rate is not one such as 4xNDR, NDR or 400G";
 
 /// Where the fabric has an end.
@@ -28,16 +29,22 @@ enum Lookup {
 struct Directory<'a> {
     snapshot: &'a Snapshot,
     by_name: FxHashMap<String, Vec<&'a Node>>,
+    /// The number of a host's first adapter. The vendor's workbooks count from 1.
+    first_adapter: u8,
 }
 
 impl<'a> Directory<'a> {
-    fn of(snapshot: &'a Snapshot) -> Self {
+    fn of(snapshot: &'a Snapshot, table: &PlanTable) -> Self {
         let mut by_name: FxHashMap<String, Vec<&Node>> = FxHashMap::default();
         for node in snapshot.nodes() {
             let names: FxHashSet<String> = node.names().flat_map(spellings).collect();
             names.into_iter().for_each(|name| by_name.entry(name).or_default().push(node));
         }
-        Self { snapshot, by_name }
+        let is_host =
+            |name: &str| by_name.get(&name.to_lowercase()).is_some_and(|it| !it[0].is_switch());
+        let mut ends = table.cables.iter().flat_map(|it| &it.ends);
+        let first_adapter = u8::from(!ends.any(|end| end.port == "0" && is_host(&end.name)));
+        Self { snapshot, by_name, first_adapter }
     }
 
     fn find(&self, end: &PlannedEnd) -> Lookup {
@@ -51,7 +58,7 @@ impl<'a> Directory<'a> {
         match by_guid.as_ref().map(std::slice::from_ref).or_else(named) {
             None => Lookup::Nowhere,
             Some(nodes) if nodes[0].is_switch() => on_switch(nodes, &port, &end.name),
-            Some(nodes) => on_host(nodes, &port, end),
+            Some(nodes) => on_host(nodes, &port, end, self.first_adapter),
         }
     }
 }
@@ -87,11 +94,12 @@ fn on_switch(chips: &[&Node], port: &str, name: &str) -> Lookup {
     match port.parse().map(|port: PortName| chip.port_called(&port)) {
         Ok(Some(port)) => Lookup::At(chip.id(port)),
         Ok(None) if chip.port_label(PortNumber(1)).is_none() => Lookup::Unclear(NO_LABELS),
-        _ => Lookup::Lacks(format!("{name} port {port}")),
+        Ok(None) => Lookup::Lacks(format!("{name} port {port}")),
+        Err(_) => Lookup::Unclear(NO_PORT),
     }
 }
 
-fn on_host(adapters: &[&Node], port: &str, end: &PlannedEnd) -> Lookup {
+fn on_host(adapters: &[&Node], port: &str, end: &PlannedEnd, first_adapter: u8) -> Lookup {
     // NDT files give the adapter's whole description as its port.
     let device = port
         .split_once(' ')
@@ -100,12 +108,14 @@ fn on_host(adapters: &[&Node], port: &str, end: &PlannedEnd) -> Lookup {
     let with_port = device
         .rsplit_once(['/', ':', ' '])
         .and_then(|(device, port)| Some((device, bare(port).parse().ok()?)));
-    let (device, number) = match (bare(device).parse::<u8>(), adapters) {
-        (Ok(number), [only]) if number <= only.port_count => {
-            return Lookup::At(only.id(PortNumber(number)));
+    // Linux counts its interfaces from `ib0`.
+    let first = if device.starts_with("ib") { 0 } else { first_adapter };
+    let index = bare(device).parse::<u8>().map(|number| number.saturating_sub(first));
+    let (device, number) = match (index, adapters) {
+        (Ok(index), [only]) if index < only.port_count => {
+            return Lookup::At(only.id(PortNumber(index + 1)));
         }
-        // The vendor's workbooks count a host's adapters from 1.
-        (Ok(number), _) => (format!("mlx5_{}", number.saturating_sub(1)), None),
+        (Ok(index), _) => (format!("mlx5_{index}"), None),
         (_, [only]) if device.is_empty() => return Lookup::At(only.id(first_port(only))),
         _ if device.is_empty() => return Lookup::Unclear(NAMESAKES),
         _ => with_port.map_or((device.into(), None), |(device, port)| {
@@ -130,7 +140,7 @@ fn first_port(adapter: &Node) -> PortNumber {
 
 impl Judge<'_> {
     pub(super) fn expect_table(&mut self, table: &PlanTable) -> Expected<'static> {
-        let (directory, mut expected) = (Directory::of(self.snapshot), Expected::default());
+        let (directory, mut expected) = (Directory::of(self.snapshot, table), Expected::default());
         let mut unclear: FxHashMap<(&str, &str), Vec<&Row>> = FxHashMap::default();
         unclear.insert(("row", "it lacks a device or a port"), table.incomplete.iter().collect());
         let (mut absent, mut listed) = (FxHashMap::default(), FxHashMap::default());

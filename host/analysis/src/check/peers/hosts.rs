@@ -6,14 +6,19 @@ use madcap_core::wire::Guid;
 use madcap_model::text::safe;
 use madcap_model::{Host, NamedPlace};
 
-use super::Explained;
 use super::groups::{Group, Member};
+use super::{ALIKE, Explained};
 use crate::check::{Area, Code, Ends, Facts, Judge, Severity};
 
 impl Judge<'_> {
     pub(super) fn expected_adapters(&mut self, hosts: &[Host<'_>], explained: &Explained) {
-        let is_whole =
-            !self.snapshot.ports().any(|it| it.1.peer.is_err_and(|gap| gap.is_failure()));
+        if self.selection.is_fabric() {
+            let mut absent = self.policy.absent(self.snapshot.nodes());
+            absent.retain(|name| !explained.has_host(name));
+            self.not_on_fabric(&absent);
+        }
+        let is_whole = !self.may_be_hidden(None);
+        let mut causes: BTreeMap<_, Vec<Member<'_>>> = BTreeMap::new();
         for host in hosts.iter().filter(|host| !explained.has_host(host.name)) {
             let Some(expected) = self.policy.expected(&host.adapters, |it| it.adapters) else {
                 continue;
@@ -21,16 +26,8 @@ impl Judge<'_> {
             let member = Member::of(host);
             if member.adapters.len() >= expected || member.adapters.is_empty() {
             } else if is_whole {
-                let facts = Facts::FewerAdapters {
-                    hosts: vec![safe(host.name.as_bytes())],
-                    adapters: member.adapters.len(),
-                    expected,
-                    peers: None,
-                    missing: Vec::new(),
-                    leaves: Vec::new(),
-                };
-                self.raise(Code::HostAdaptersDiffer, vec![self.name_host(&member)], facts)
-                    .severity = Severity::Error;
+                let leaves = BTreeSet::from_iter(member.adapters.iter().map(|it| it.leaf));
+                causes.entry((member.adapters.len(), expected, leaves)).or_default().push(member);
             } else {
                 self.cannot_judge_some(
                     Area::Layout,
@@ -38,6 +35,21 @@ impl Judge<'_> {
                     "host",
                     "the adapters that it lacks may be behind a port that did not answer",
                 );
+            }
+        }
+        for ((adapters, expected, _), members) in causes {
+            // With this many on just the same leaves, the cause is the leaf that none of them has.
+            for alike in members.chunks(if members.len() >= ALIKE { members.len() } else { 1 }) {
+                let facts = Facts::FewerAdapters {
+                    hosts: alike.iter().map(|it| safe(it.name.as_bytes())).collect(),
+                    adapters,
+                    expected,
+                    peers: None,
+                    missing: Vec::new(),
+                    leaves: Vec::new(),
+                };
+                let places = alike.iter().map(|it| self.name_host(it)).collect();
+                self.raise(Code::HostAdaptersDiffer, places, facts).severity = Severity::Error;
             }
         }
     }
@@ -49,7 +61,7 @@ impl Judge<'_> {
     }
 
     /// Whether an adapter could be behind a silent port of `leaf`, or if that is not known, of any switch.
-    fn may_be_hidden(&self, leaf: Option<Guid>) -> bool {
+    pub(in crate::check) fn may_be_hidden(&self, leaf: Option<Guid>) -> bool {
         let nodes = leaf
             .map_or(self.snapshot.nodes(), |leaf| std::slice::from_ref(self.snapshot.node(leaf)));
         nodes

@@ -18,6 +18,9 @@ use rustc_hash::FxHashSet;
 
 use super::{Code, Facts, Judge};
 
+/// With this many hosts or switches short in just the same way, the cause is above them.
+const ALIKE: usize = 4;
+
 /// The most common value, and how often it comes. Of two that are as common, the larger.
 fn usual<T: Ord>(values: impl IntoIterator<Item = T>) -> Option<(T, usize)> {
     let mut counts = BTreeMap::new();

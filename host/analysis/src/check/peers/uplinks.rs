@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use madcap_core::wire::{Guid, PortNumber};
 use madcap_model::{Kind, Node, Selection};
 
-use super::{Explained, name_pattern, usual};
+use super::{ALIKE, Explained, name_pattern, usual};
 use crate::check::{Area, Code, Facts, Judge, Severity};
 
-/// With this many switches short in just the same way, the cause is above them.
-const ALIKE: usize = 4;
-
 const UNEVEN: &str = "A switch's uplinks are spread less evenly than its peers'";
+
+const UNEVEN_NEXT_STEP: &str =
+    "Look for an uplink that goes to the wrong switch. `madcap links SWITCH` shows each port.";
 
 struct Uplinked<'a> {
     node: &'a Node,
@@ -189,7 +189,7 @@ impl<'a> Judge<'a> {
                     alike.iter().map(|it| vec![self.labels.name_node(it.0.node.guid)]).collect();
                 let notice = self.raise(Code::UplinksMissing, places, facts);
                 if uplinks == expected {
-                    notice.title = UNEVEN;
+                    (notice.title, notice.next_step) = (UNEVEN, UNEVEN_NEXT_STEP);
                 }
             }
         }

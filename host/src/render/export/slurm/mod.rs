@@ -152,6 +152,10 @@ pub fn slurm(out: &mut dyn Write, scene: &Scene<'_>, options: &SlurmOptions) -> 
     if let Some(size) =
         hosts_of.iter().map(BTreeSet::len).filter(|&size| size > 0 && options.as_blocks).min()
     {
+        writeln!(
+            out,
+            "# Each block needs this many hosts that slurm.conf knows. --hosts can leave out the others."
+        )?;
         writeln!(out, "BlockSizes={size}")?;
     }
     let unnamed = snapshot
