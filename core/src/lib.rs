@@ -2,6 +2,7 @@
 //!
 //! - [`wire`] decodes and encodes management datagrams (MADs).
 //! - [`pci`] does the same for PCI configuration space.
+//! - [`module`] decodes the memory of a cable's module.
 //! - [`policy`] turns what a device advertises into a plan, or a reason to skip.
 //! - [`catalogue`] lists every attribute, with its layout, its keys and its gate.
 //! - [`requester`] keeps track of requests in flight.
@@ -44,6 +45,7 @@ pub mod wire;
 
 pub mod agent;
 pub mod catalogue;
+pub mod module;
 pub mod pci;
 pub mod policy;
 pub mod requester;

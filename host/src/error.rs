@@ -69,6 +69,7 @@ impl Error {
                 | Self::BeforeWrite(_)
                 | Self::PossibleNamesake { .. }
                 | Self::AfterWrite(_)
+                | Self::NotFound(NotFound::Serial { is_complete: false, .. })
         )
     }
 }
@@ -88,6 +89,16 @@ pub enum NotFound {
     ForwardingTable(Target),
     #[error("no adapter of this host has a port {0}; `madcap adapter` lists the ports")]
     LocalPort(PortNumber),
+    #[error(
+        "the file tells nothing of cables; save a snapshot with `madcap scan --cables`, or run ibdiagnet with --get_cable_info"
+    )]
+    CablesInFile,
+    #[error(
+        "the file tells nothing of firmware; save a snapshot with `madcap scan --cables`, or use ibdiagnet's .db_csv"
+    )]
+    InventoryInFile,
+    #[error("no cable has {serial:?} in its serial number{}", unread_links(*unread))]
+    Serial { serial: String, unread: usize, is_complete: bool },
     #[error("there is no port to test")]
     PortToTest,
     #[error("{0} has no PCI device")]
@@ -96,6 +107,16 @@ pub enum NotFound {
     PciFunction(Address),
     #[error("no PCI function was found")]
     AnyPciFunction,
+}
+
+fn unread_links(links: usize) -> String {
+    match links {
+        0 => String::new(),
+        _ => format!(
+            ", but the serial numbers of {} are not known; `madcap cables` says why",
+            madcap_model::text::count(links, "link")
+        ),
+    }
 }
 
 /// The command line asks for something that cannot be done. A `&str` names an option or command.
@@ -170,6 +191,8 @@ pub enum Usage {
         "this format shows no findings, so the options of `madcap check` do not apply; leave them out, or export html or prometheus"
     )]
     FormatHasNoFindings,
+    #[error("--cables is for the formats csv, html and prometheus; this one shows no cable's data")]
+    FormatHasNoCables,
     #[error("`pci` takes an address or -C, and no -P")]
     PciSelection,
     #[error("probe needs the adapter to send from; name it with -C, as in -C mlx5_0")]

@@ -8,6 +8,7 @@ mod hostile;
 
 mod ibsim;
 mod measure;
+mod mstflint;
 mod pci;
 mod run;
 mod scratch;
@@ -19,6 +20,7 @@ pub use guest::{Guest, guest_command};
 pub use hostile::{HOSTILE, hostile_fabric};
 pub use ibsim::Ibsim;
 pub use measure::Runs;
+pub use mstflint::{labelled, mstflint};
 pub use pci::{config_space, dump};
 pub use run::{
     Run, Sent, adapter_firmware, binary, firmware, items, madcap, run, small_firmware, team_device,

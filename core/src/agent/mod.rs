@@ -55,6 +55,7 @@ mod custom;
 mod directed;
 mod fault;
 mod lease;
+pub mod mellanox;
 pub mod omni_path;
 mod performance;
 mod port_info;

@@ -7,8 +7,8 @@ use super::Scope::{LidPort, Node, Port};
 use super::Technology::{InfiniBand, OmniPath};
 use super::{Entry, Format, Gate, Scope, Technology};
 use crate::policy::performance::Plan;
-use crate::policy::{Capabilities, Decision, link, tables};
-use crate::wire::{self, Attribute, AttributeId, Class, CounterGroup, omni_path};
+use crate::policy::{self, Capabilities, Decision, link, tables};
+use crate::wire::{self, Attribute, AttributeId, Class, CounterGroup, mellanox, omni_path};
 
 /// One management class on one fabric.
 pub struct ClassEntries {
@@ -59,6 +59,7 @@ pub static CLASSES: &[ClassEntries] = classes! {
         block::<wire::MulticastBlock>(Node, MulticastTable),
         fields::<wire::Notice>(LidPort, Capability(Capabilities::notice)),
         fields::<wire::ClassPortInfo>(LidPort, Never),
+        list::<mellanox::SmpCapabilities>(Node, Never),
     ]
     InfiniBand PERFORMANCE, key 24..32, data 64 => [
         fields::<wire::ClassPortInfo>(LidPort, PerformanceAgent),
@@ -95,6 +96,10 @@ pub static CLASSES: &[ClassEntries] = classes! {
         fields::<wire::Timestamp>(LidPort, CongestionAgent),
         fields::<wire::Notice>(LidPort, Never),
     ]
+    InfiniBand MELLANOX, key 24..32, data 32 => [
+        fields::<mellanox::GeneralInfo>(Node, Device(policy::mellanox::agent)),
+        shaped::<mellanox::AccessHeader>(Format::Register, Node, Never),
+    ]
     InfiniBand ADMINISTRATION, key 36..44, data 56 => [
         fields::<wire::ClassPortInfo>(Node, Administrator),
         fields::<wire::PathRecord>(Node, Administrator),
@@ -111,6 +116,7 @@ pub static CLASSES: &[ClassEntries] = classes! {
         fields::<omni_path::SmInfo>(LidPort, Manager),
         block::<wire::LinearBlock>(Node, UnicastTable),
         block::<wire::MulticastBlock>(Node, MulticastTable),
+        list::<omni_path::CableInfo>(Port, Never),
         secret(AttributeId::NOTICE, "Notice", Never),
         // It wraps several other attributes.
         secret(AttributeId(0x80), "Aggregate", Never),

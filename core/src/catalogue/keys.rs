@@ -5,6 +5,7 @@ use core::ops::Range;
 use zerocopy::FromBytes;
 
 use super::{Format, Technology, data_offset, entries, of_header};
+use crate::wire::mellanox::{self, AccessHeader, RegisterId};
 use crate::wire::{
     AttributeId, Field, FieldKind, Header, Layout, LinkStateTrap, LocalChangeTrap, Notice,
     PortErrorTrap, SystemGuidTrap, TrapNumber,
@@ -12,7 +13,8 @@ use crate::wire::{
 
 /// The bytes of `mad` that hold a key, or may. Each range lies within `mad`, and none is empty.
 ///
-/// In a class that the catalogue does not know, that is all that follows the common header.
+/// In a class that the catalogue does not know, that is all that follows the common header. So it is
+/// for an attribute or a register that it does not know in a vendor's class.
 pub fn key_ranges(mad: &[u8]) -> impl Iterator<Item = Range<usize>> + use<> {
     let (whole, fields, start) = places(mad);
     let keys = fields.iter().filter(|field| field.kind() == FieldKind::Key).map(move |field| {
@@ -33,6 +35,17 @@ fn places(mad: &[u8]) -> ([Range<usize>; 2], &'static [Field], usize) {
     };
     let (rest, fields) = match of_header(&header).map(|entry| (entry.technology, entry.format)) {
         Some((_, Format::Secret)) => (data..mad.len(), &[][..]),
+        Some((_, Format::Register)) => {
+            let (fields, start) = register_fields(mad).unwrap_or_default();
+            let is_known = !fields.is_empty() || is_end_of_advice(&header, mad);
+            return (
+                [class.key.clone(), if is_known { 0..0 } else { data..mad.len() }],
+                fields,
+                start,
+            );
+        }
+        // Other vendors use this class too, and it has an attribute for its own key.
+        None if header.class().is_vendor() => (data..mad.len(), &[][..]),
         _ if keyless_trap(mad).is_some() => (0..0, &[][..]),
         // The top byte of an Omni-Path modifier counts the ports, each with a key of its own.
         Some((Technology::OmniPath, Format::Fields(fields)))
@@ -45,6 +58,23 @@ fn places(mad: &[u8]) -> ([Range<usize>; 2], &'static [Field], usize) {
         _ => (0..0, &[][..]),
     };
     ([class.key.clone(), rest], fields, data)
+}
+
+/// If `mad` has the first block of a register that this crate knows, the fields of that register, and
+/// where in `mad` they start.
+pub fn register_fields(mad: &[u8]) -> Option<(&'static [Field], usize)> {
+    let (header, _) = Header::ref_from_prefix(mad).ok()?;
+    of_header(header).filter(|entry| matches!(entry.format, Format::Register))?;
+    let (access, bytes) = AccessHeader::read_from_prefix(mad.get(data_offset(header)?..)?).ok()?;
+    let id = RegisterId(header.modifier().try_into().ok().filter(|_| access.block() == 0)?);
+    let (fields, start) = mellanox::fields_of(id, bytes)?;
+    Some((fields, start.saturating_add(AccessHeader::BLOCK_START)))
+}
+
+/// A later block does not say which page it is of, and no page of PDDR holds a key.
+fn is_end_of_advice(header: &Header, mad: &[u8]) -> bool {
+    let access = mad.get(32..).and_then(|data| AccessHeader::read_from_prefix(data).ok());
+    header.modifier() == RegisterId::PDDR.0.into() && access.is_some_and(|it| it.0.block() == 1)
 }
 
 /// Sets the bytes of [`key_ranges`] to zero.

@@ -20,7 +20,7 @@ mod keys;
 pub(crate) mod names;
 mod technology;
 
-pub use keys::{blank_keys, key_ranges, keyless_trap};
+pub use keys::{blank_keys, key_ranges, keyless_trap, register_fields};
 pub use technology::Technology;
 
 use crate::policy::performance::Plan;
@@ -66,6 +66,8 @@ pub enum Format {
     List,
     /// This crate has no layout for it, and knows that it holds keys.
     Secret,
+    /// A block of the register that the modifier names. [`register_fields`] has its layout.
+    Register,
 }
 
 /// What an attribute belongs to, and so how often to ask for it.

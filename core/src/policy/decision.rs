@@ -105,4 +105,10 @@ reasons! {
     ExtendedLid = "extended_lid", "madcap sends to no LID above 49151";
     ErrorSummaryUnchanged = "error_summary_unchanged", "the error summary has not changed";
     NoMulticastEntries = "no_multicast_entries", "the table is empty (MulticastFDBTop is below 0xf0000000)";
+    OtherVendor = "other_vendor", "only Mellanox and NVIDIA devices are known to have it";
+    AggregationNode = "aggregation_node", "an aggregation node is a part of its switch";
+    NoRegisters = "no_registers", "the device does not advertise registers that a Get can read";
+    NoCage = "no_cage", "the port has no cage for a module";
+    NoModule = "no_module", "no module is plugged in";
+    NotAnAdapter = "not_an_adapter", "only adapters have it";
 }

@@ -10,6 +10,7 @@ mod rate;
 pub mod atomics;
 pub mod congestion;
 pub mod link;
+pub mod mellanox;
 pub mod multicast;
 pub mod omni_path;
 pub mod patience;

@@ -159,3 +159,11 @@ fn within(
     let lids = *table.start().max(wanted.start())..=*table.end().min(wanted.end());
     Decision::run_if(!lids.is_empty(), Skip::OutsideTable).and_then(|()| Decision::Run(lids))
 }
+
+/// Whether the port has a module whose memory can be read.
+pub fn cable_info(port: &PortInfo) -> Decision {
+    const STANDARD_PORT: u8 = 4;
+    const NO_MEDIA: u8 = 2;
+    Decision::run_if(port.port_type() == STANDARD_PORT, Skip::NoCage)
+        .and_then(|()| Decision::run_if(port.offline_disabled_reason() != NO_MEDIA, Skip::NoModule))
+}

@@ -131,3 +131,12 @@ pub fn judge(own: &End, other: Option<&End>) -> Verdict {
     let may_be_idle = own.running.width >= expected.width || own.saves_power || other.saves_power;
     Verdict::Degraded { expected, may_be_idle }
 }
+
+/// Judges the link of an adapter that tells of it over the fabric. It may know its slot's best speed,
+/// but never the slot's width. So a link on too few lanes counts as degraded, even in a narrow slot.
+pub fn judge_reported(own: &End, slot_speed: Option<LinkSpeed>) -> Verdict {
+    let is_narrow = own.running.width < own.capable.width;
+    let speed = slot_speed.or(is_narrow.then_some(own.running.speed));
+    let slot = speed.map(|speed| End::new(own.running, Link { speed, ..own.capable }));
+    judge(own, slot.as_ref())
+}

@@ -10,6 +10,7 @@ code! {
         SUBNET = 0x01, "Subn";
         ADMINISTRATION = 0x03, "SubnAdm";
         PERFORMANCE = 0x04, "Perf";
+        MELLANOX = 0x0A, "Vendor0A";
         CONGESTION = 0x21, "CongestionControl";
         SUBNET_DIRECTED = 0x81, "SubnDirected";
     }
@@ -136,6 +137,8 @@ impl Status {
     pub const UNSUPPORTED_METHOD: Self = Self(0x08);
     /// The attribute is not supported, at least with this method.
     pub const UNSUPPORTED_ATTRIBUTE: Self = Self(0x0C);
+    /// The device does not have the [register](super::mellanox) that the modifier names.
+    pub const UNKNOWN_REGISTER: Self = Self(0x14);
     /// The modifier or a field has a value that is not allowed.
     pub const BAD_VALUE: Self = Self(0x1C);
 

@@ -26,6 +26,7 @@ pub mod for_macros;
 mod header;
 mod id;
 mod mad;
+pub mod mellanox;
 mod node;
 mod notice;
 pub mod omni_path;

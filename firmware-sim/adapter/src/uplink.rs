@@ -3,9 +3,10 @@
 use core::fmt;
 
 use embedded_hal::i2c::I2c;
-use madcap_core::pci::{self, AtomicSizes, Express, Function};
+use madcap_core::pci::{self, AtomicSizes, Express, Function, LinkSpeed};
 use madcap_core::policy::atomics::{self, Path};
 use madcap_core::policy::pcie::{self, End, Verdict};
+use madcap_core::wire::mellanox::PcieInfo;
 
 /// Where the configuration space is on the bus. A read sends two bytes of offset, the high one first,
 /// and gets the four bytes from there.
@@ -52,7 +53,8 @@ impl<E: fmt::Debug> fmt::Display for UplinkError<E> {
 impl<E: fmt::Debug> core::error::Error for UplinkError<E> {}
 
 impl Uplink {
-    pub(crate) fn read<B: I2c>(bus: &mut B) -> Result<Self, UplinkError<B::Error>> {
+    /// Reads the registers over `bus`, as [`Adapter::read_uplink`](crate::Adapter::read_uplink) does.
+    pub fn read<B: I2c>(bus: &mut B) -> Result<Self, UplinkError<B::Error>> {
         let register = |offset: u16| {
             let mut bytes = [0; 4];
             bus.write_read(CONFIG_SPACE_ADDRESS, &offset.to_be_bytes(), &mut bytes)?;
@@ -81,6 +83,13 @@ impl Uplink {
     /// below its best is [`Unknown`](Verdict::Unknown). A board that is told of the slot can pass it.
     pub fn verdict(&self, slot: Option<&End>) -> Verdict {
         pcie::judge(&self.end, slot)
+    }
+
+    /// The register that tells the fabric of the link, for a chip's
+    /// [`VendorAgent::pcie`](madcap_core::agent::mellanox::VendorAgent::pcie). `slot_speed` is the
+    /// best that the other end announced while the link trained, if the chip keeps that.
+    pub fn report(&self, slot_speed: Option<LinkSpeed>) -> PcieInfo {
+        PcieInfo::new(&self.end, slot_speed)
     }
 
     /// What would become of its AtomicOps over `bridges`, as in [`atomics::path_to_root`]. `None` if it

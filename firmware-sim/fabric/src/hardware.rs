@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use madcap_core::agent::CongestionSupport;
-use madcap_core::policy::Rate;
+use madcap_core::policy::{Rate, Speed};
+use madcap_core::wire::mellanox::DownReason;
 use madcap_core::wire::{
     AdapterCongestionLog, AdapterCongestionSetting, Block, ClassPortInfo, CongestionKeyInfo,
     ControlTableBlock, Counter, Guid, Lid, MulticastBlock, NodeDescription, NodeInfo,
@@ -13,10 +14,18 @@ use madcap_core::wire::{
 use madcap_topology::End;
 use rustc_hash::FxHashMap;
 
+use crate::scenario::equipment::Board;
+use crate::vendor::CableEnd;
+
 #[derive(Clone, Default)]
 pub struct Hardware {
     /// Set before each request, so that counters can grow with time.
     pub now: Duration,
+    /// When it was last switched off and on, if ever.
+    pub reset_at: Option<Duration>,
+    /// Its place in the topology, from which its serial numbers are made.
+    pub index: usize,
+    pub board: Option<Box<Board>>,
     pub node: NodeInfo,
     pub description: NodeDescription,
     pub switch_info: SwitchInfo,
@@ -47,6 +56,12 @@ pub struct Port {
     pub is_pulled: bool,
     /// The rate that the link trains at whatever its ends could do.
     pub forced_rate: Option<Rate>,
+    /// The best speed that both ends support, which their cable is made for.
+    pub cable_speed: Option<Speed>,
+    /// Whether its cable is, unless the scenario names a kind.
+    pub is_optical: bool,
+    pub cable: Option<Box<CableEnd>>,
+    pub last_down: Option<DownReason>,
     /// The counters that are not stuck at zero.
     pub counters: Vec<GrowingCounter>,
 }

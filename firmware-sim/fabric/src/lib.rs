@@ -32,6 +32,7 @@ mod registers;
 mod scenario;
 mod server;
 mod trip;
+mod vendor;
 
 pub use attach::AttachError;
 pub use console::CommandError;

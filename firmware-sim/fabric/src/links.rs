@@ -6,6 +6,7 @@ use std::time::Duration;
 use madcap_core::agent::Change;
 use madcap_core::policy::Capabilities;
 use madcap_core::policy::link::{self, Ability};
+use madcap_core::wire::mellanox::DownReason;
 use madcap_core::wire::{Counter, PhysicalState, PortNumber, PortState};
 use madcap_topology::End;
 
@@ -28,7 +29,11 @@ impl Fabric {
     /// Pulls the cable of `end`, or plugs it in again.
     pub(crate) fn set_pulled(&mut self, now: Duration, end: End, is_pulled: bool) {
         self.ends(end).for_each(|end| self.port_mut(end).is_pulled = is_pulled);
-        if is_pulled { self.take_down(now, end) } else { self.train(end) }
+        if is_pulled {
+            self.take_down(now, end, [DownReason::UNPLUGGED; 2])
+        } else {
+            self.train(end)
+        }
     }
 
     /// Pulls and plugs the cables whose time the scenario says has come.
@@ -51,7 +56,7 @@ impl Fabric {
                 if port == PortNumber::MANAGEMENT {
                     self.port_mut(end).info.set_state(PortState::INIT);
                 } else {
-                    self.take_down(now, end);
+                    self.take_down(now, end, [DownReason::FABRIC_COMMAND, DownReason::PEER_FORCED]);
                     self.port_mut(end).info.set_physical_state(next);
                     self.train(end);
                 }
@@ -65,9 +70,9 @@ impl Fabric {
         let numbers = 1..=self.devices[node].hardware().node.port_count();
         let ends = numbers.map(|port| End { node, port: PortNumber(port) });
         let mut fresh = power_on::hardware(&self.scenario, node);
-        fresh.now = now;
+        (fresh.now, fresh.reset_at) = (now, Some(now));
         for end in ends.clone() {
-            self.take_down(now, end);
+            self.take_down(now, end, [DownReason::NONE, DownReason::PEER_RESET]);
             let port = fresh.port_mut(end.port);
             port.is_pulled = self.port(end).is_pulled;
             port.info.set_state(PortState::DOWN);
@@ -82,12 +87,14 @@ impl Fabric {
         }
     }
 
-    fn take_down(&mut self, now: Duration, end: End) {
-        for end in self.ends(end) {
+    /// `reasons` are those that this end and the other will give.
+    fn take_down(&mut self, now: Duration, end: End, reasons: [DownReason; 2]) {
+        for (end, reason) in self.ends(end).zip(reasons) {
             let port = self.port_mut(end);
             if link::is_up(&port.info).is_run() {
                 port.info.set_state(PortState::DOWN);
                 port.info.set_physical_state(port.info.link_down_default_state());
+                port.last_down = Some(reason);
                 let count = port.counter(Counter::LinkDowned, now).saturating_add(1);
                 port.set_counter(Counter::LinkDowned, count, now);
                 self.report(end, Change::Link);

@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use embedded_hal::digital::{self, OutputPin};
 use embedded_hal::i2c::{self, I2c, Operation};
 use madcap_core::pci::{Express, Express2, LinkSpeed};
+use madcap_core::policy::pcie::Link;
 use madcap_core::wire::ExtendedSpeeds;
 
 use crate::hardware::Hardware;
@@ -47,11 +48,12 @@ impl I2c for Eeprom {
     }
 }
 
-/// An adapter's PCI configuration space. Its link runs at its best, on 16 lanes.
+/// An adapter's PCI configuration space. It has 16 lanes.
 #[derive(Clone, Copy)]
 pub struct ConfigSpace {
     device_id: u16,
     speed: LinkSpeed,
+    running: Link,
 }
 
 impl ConfigSpace {
@@ -64,7 +66,13 @@ impl ConfigSpace {
             () if has(ExtendedSpeeds::HDR) => LinkSpeed::GT_16,
             () => LinkSpeed::GT_8,
         };
-        Self { device_id: hardware.node.device_id(), speed }
+        let generation =
+            hardware.given(|it| &it.pcie_generation).or(hardware.given(|it| &it.slot_generation));
+        let running = Link {
+            speed: generation.map_or(speed, |it| speed.min(LinkSpeed(it.0.0))),
+            width: hardware.given(|it| &it.pcie_lanes).copied().unwrap_or(16),
+        };
+        Self { device_id: hardware.node.device_id(), speed, running }
     }
 
     pub fn bytes(self) -> [u8; 4096] {
@@ -77,8 +85,8 @@ impl ConfigSpace {
         express.flags.set_version(2);
         express.link_capabilities.set_max_speed(self.speed);
         express.link_capabilities.set_max_width(16);
-        express.link_status.set_speed(self.speed);
-        express.link_status.set_width(16);
+        express.link_status.set_speed(self.running.speed);
+        express.link_status.set_width(self.running.width);
         let mut space = [0; 4096];
         space[..2].copy_from_slice(&MELLANOX.to_le_bytes());
         space[2..4].copy_from_slice(&self.device_id.to_le_bytes());

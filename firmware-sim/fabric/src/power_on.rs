@@ -11,8 +11,9 @@ use madcap_topology::{End, Node};
 
 use crate::ability::{DEFAULT_RATE, ability};
 use crate::hardware::{CONTROL_TABLE_BLOCKS, Hardware, Port};
-use crate::profile::{advertise, apply_profile, apply_rule};
+use crate::profile::{advertise, apply_module, apply_profile, apply_rule};
 use crate::scenario::Capability;
+use crate::scenario::equipment::ModuleRule;
 use crate::{Scenario, omni_path};
 
 const MELLANOX: u32 = 0x2C9;
@@ -22,6 +23,7 @@ const CONNECTX_3: u16 = 0x1003;
 pub fn hardware(scenario: &Scenario, index: usize) -> Hardware {
     let node = &scenario.topology.nodes()[index];
     let mut hardware = Hardware {
+        index,
         node: node_info(node),
         description: NodeDescription::new(&node.description),
         congestion_support: Some(congestion_support()),
@@ -51,6 +53,10 @@ pub fn hardware(scenario: &Scenario, index: usize) -> Hardware {
         model.apply(&mut hardware);
     }
     for port in numbers {
+        let peer = hardware.port(port).peer;
+        for rule in peer.into_iter().flat_map(|end| scenario.rules_of(end)) {
+            apply_module(rule.cable.as_ref(), hardware.port_mut(port));
+        }
         for rule in scenario.rules_of(End { node: index, port }) {
             apply_rule(rule, &mut hardware, port);
         }
@@ -164,13 +170,18 @@ fn train(scenario: &Scenario, end: End, own: Ability, port: &mut Port) {
     let peer = port.peer;
     let rules = || [Some(end), peer].into_iter().flatten().flat_map(|end| scenario.rules_of(end));
     port.is_pulled = rules().any(|rule| rule.state.is_some_and(|state| state.0 == PortState::DOWN));
+    let mut modules = rules().flat_map(|rule| rule.cable.iter().chain(&rule.module));
+    port.is_optical = modules.any(ModuleRule::has_readings);
     let rate = match port.peer {
         None if node.is_switch() && end.port == PortNumber::MANAGEMENT => own.enabled.best(),
         None => None,
         Some(peer) => {
             let forced = rules().filter_map(|rule| rule.rate).last().map(|rate| rate.0);
             let listed = node.port(end.port).and_then(|port| port.rate);
-            let shared = own.enabled.shared_with(ability(scenario, peer, DEFAULT_RATE).enabled);
+            let other = ability(scenario, peer, DEFAULT_RATE);
+            let shared = own.enabled.shared_with(other.enabled);
+            port.cable_speed = own.supported.shared_with(other.supported).speeds().next_back();
+            port.is_optical |= node.is_switch() && scenario.topology.nodes()[peer.node].is_switch();
             let is_ruled = rules().any(|rule| rule.supported.or(rule.enabled).is_some());
             port.forced_rate = forced
                 .or(listed.filter(|rate| rate.data_mbps().is_none()))

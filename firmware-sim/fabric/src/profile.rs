@@ -6,7 +6,8 @@ use madcap_core::wire::{
 };
 
 use crate::Scenario;
-use crate::hardware::Hardware;
+use crate::hardware::{Hardware, Port};
+use crate::scenario::equipment::ModuleRule;
 use crate::scenario::{Capability, PortRule, Profile};
 
 /// Writes the values that a scenario fixes, whatever a subnet manager would have made of them.
@@ -49,6 +50,9 @@ pub fn apply_rule(rule: &PortRule, hardware: &mut Hardware, number: PortNumber) 
         hardware.log_congestion(number, Lid(flow.source), Lid(flow.destination));
     }
     let port = hardware.port_mut(number);
+    apply_module(rule.cable.as_ref(), port);
+    apply_module(rule.module.as_ref(), port);
+    set(rule.signal.as_ref(), |signal| port.cable.get_or_insert_default().signal.update(signal));
     set(rule.congestion, |marking| {
         port.congestion.set_is_valid(true);
         port.congestion.set_threshold(marking.threshold);
@@ -68,7 +72,14 @@ pub fn apply_rule(rule: &PortRule, hardware: &mut Hardware, number: PortNumber) 
     });
 }
 
+pub fn apply_module(rule: Option<&ModuleRule>, port: &mut Port) {
+    set(rule, |rule| {
+        port.cable.get_or_insert_default().module.get_or_insert_default().update(rule)
+    });
+}
+
 pub fn apply_profile(profile: &Profile, hardware: &mut Hardware) {
+    set(profile.board.as_ref(), |board| hardware.board.get_or_insert_default().update(board));
     set(profile.description.as_ref(), |text| {
         hardware.description = NodeDescription::new(text.as_bytes())
     });

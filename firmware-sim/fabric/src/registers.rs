@@ -1,6 +1,6 @@
 //! Simulated hardware as the subnet and performance agents see it.
 
-use madcap_core::agent::{PerformanceAgent, SubnetAgent};
+use madcap_core::agent::{CustomAnswer, CustomRequest, PerformanceAgent, SubnetAgent};
 use madcap_core::wire::{
     Block, ClassPortInfo, Counter, CounterGroup, ExtendedSpeeds, FecMode, GuidBlock, LinearBlock,
     NodeDescription, NodeInfo, PKey, PKeyBlock, PhysicalState, PortInfo, PortInfoExtended,
@@ -94,6 +94,10 @@ impl SubnetAgent for Hardware {
 
     fn set_vendor_port_info(&mut self, port: PortNumber, info: &VendorPortInfo) {
         self.port_mut(port).vendor_info = *info;
+    }
+
+    fn answer_custom(&mut self, request: &mut CustomRequest<'_>) -> CustomAnswer {
+        self.answer_as_vendor(request)
     }
 
     fn block(&self, block: Block) -> Option<[u8; 64]> {

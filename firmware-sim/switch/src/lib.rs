@@ -26,9 +26,11 @@ macro_rules! log {
 
 mod chip;
 mod eeprom;
+mod module;
 mod record;
 mod switch;
 
 pub use chip::{Chip, Guids};
 pub use eeprom::Boot;
+pub use module::read_module;
 pub use switch::Switch;

@@ -186,6 +186,7 @@ pub(super) fn omni_path_get(
     let (count, room) = (usize::from(mad.count()), omni_path::Mad::MAX_SIZE - mad.as_ref().len());
     let size = match AttributeRef::new(Class::SUBNET, attribute).entry(Technology::OmniPath) {
         Some(Entry { format: Format::Block, .. }) => count * BLOCK_SIZE,
+        _ if attribute == omni_path::CableInfo::ID => size_of::<omni_path::CableInfo>(),
         Some(Entry { size: Some(size), scope: Scope::Port, .. }) => {
             count * size.next_multiple_of(8)
         }

@@ -1,4 +1,4 @@
-//! Which M_Key to send to which port.
+//! Which key to send to which port.
 //!
 //! Keys are never tried in turn: a wrong one counts as a violation, raises a trap, and hands that
 //! key to whatever is listening.
@@ -14,6 +14,9 @@ use rustc_hash::FxHashMap;
 #[derive(Default)]
 pub struct Keys {
     pub cc: Key,
+    /// The VS_Key of ports that have no entry in the next.
+    vendor: Key,
+    vendor_by_port: FxHashMap<Guid, Key>,
     /// For ports that have no entry, or whose GUID is not known yet.
     subnet: Option<Key>,
     /// The file's key, if it has just one. It goes only to ports whose GUID is not known yet.
@@ -28,17 +31,7 @@ impl Keys {
     pub fn new(subnet: Option<Key>, file: Option<&Path>) -> Result<Self, FileError> {
         let mut keys = Self { subnet, ..Self::default() };
         let Some(file) = file else { return Ok(keys) };
-        for (line, guid, rest) in entries(file)? {
-            let key = rest.split('#').next().and_then(|key| number::parse(key.trim()));
-            let (guid, key) = number::parse_guid(&guid).zip(key).ok_or_else(|| {
-                FileError::on_line(
-                    file,
-                    line,
-                    "expected a port GUID and a key, each as 0x and 16 digits",
-                )
-            })?;
-            keys.by_port.insert(guid, Key(key));
-        }
+        keys.by_port = keys_by_port(file)?;
         let neighbours = file.with_file_name("neighbors");
         if neighbours.is_file() {
             for (line, near, far) in entries(&neighbours)? {
@@ -55,6 +48,17 @@ impl Keys {
         let mut listed = keys.by_port.values().copied().filter(|&key| key != Key::NONE);
         keys.only_listed = listed.next().filter(|&first| listed.all(|key| key == first));
         Ok(keys)
+    }
+
+    /// `file` is the subnet manager's `guid2vskey`.
+    pub fn set_vendor(&mut self, key: Option<Key>, file: Option<&Path>) -> Result<(), FileError> {
+        self.vendor = key.unwrap_or_default();
+        self.vendor_by_port = file.map(keys_by_port).transpose()?.unwrap_or_default();
+        Ok(())
+    }
+
+    pub fn vendor(&self, port: Option<Guid>) -> Key {
+        port.and_then(|guid| self.vendor_by_port.get(&guid)).copied().unwrap_or(self.vendor)
     }
 
     /// Whether keys differ, and nothing says which one belongs behind which cable.
@@ -83,6 +87,17 @@ impl Keys {
     pub fn behind(&self, guid: Option<Guid>, port: PortNumber) -> Key {
         self.of(guid.and_then(|guid| self.neighbours.get(&(guid, port)).copied()))
     }
+}
+
+fn keys_by_port(file: &Path) -> Result<FxHashMap<Guid, Key>, FileError> {
+    let entry = |(line, guid, rest): (usize, String, String)| {
+        let key = rest.split('#').next().and_then(|key| number::parse(key.trim()));
+        let cause = "expected a port GUID and a key, each as 0x and 16 digits";
+        number::parse_guid(&guid)
+            .zip(key.map(Key))
+            .ok_or_else(|| FileError::on_line(file, line, cause))
+    };
+    entries(file)?.into_iter().map(entry).collect()
 }
 
 fn cable_end(text: &str) -> Option<(Guid, PortNumber)> {

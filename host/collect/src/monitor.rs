@@ -74,6 +74,7 @@ impl<'a> Monitor<'a> {
             });
             if let Some((survey, _)) = &known {
                 session.run(survey.read_counters(Selection::FABRIC, CounterDetail::Ports))?;
+                session.run(survey.sweep_cables(self.sweep))?;
             }
             let has_changed = known
                 .take_if(|(survey, _)| {

@@ -14,14 +14,8 @@ const FAULTS_TO_READ_AGAIN: usize = 8;
 /// Sweeps a fabric that has been walked. If its routes look wrong and it has changed meanwhile,
 /// all is read again.
 pub fn sweep_settled(survey: &Survey<'_>, sweep: Sweep) -> Result<()> {
-    let criteria = Criteria {
-        since: None,
-        selection: madcap_model::Selection::FABRIC,
-        policy: &Policy::default(),
-        earlier: None,
-        plan: None,
-        host: None,
-    };
+    let policy = Policy::default();
+    let criteria = Criteria::of(&policy, madcap_model::Selection::FABRIC);
     sweep_and_judge(survey, sweep, |snapshot| check::check(snapshot, criteria)).map(drop)
 }
 

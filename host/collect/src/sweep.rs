@@ -5,7 +5,7 @@ use madcap_core::policy::multicast::Extent;
 use madcap_core::policy::performance::{Scope, node_agent};
 use madcap_model::{AnyLid, Gaps, Node, PortId, Selection, Snapshot, Topic};
 
-use super::{CongestionDetail, CounterDetail, Survey, Tables};
+use super::{CongestionDetail, CounterDetail, Equipment, Survey, Tables};
 
 #[derive(Clone, Copy, Default)]
 pub struct Sweep {
@@ -14,6 +14,8 @@ pub struct Sweep {
     pub tables: Option<Extent>,
     pub congestion: bool,
     pub block_size: Option<BlockSize>,
+    /// Each device's cables and inventory.
+    pub cables: bool,
 }
 
 impl Sweep {
@@ -43,11 +45,25 @@ impl Sweep {
         if self.congestion || snapshot.has_congestion() {
             gaps.add_congestion(snapshot, selection);
         }
+        if snapshot.has_cables() {
+            gaps.add_cables(snapshot, selection);
+        }
+        if self.cables || snapshot.has_inventory() {
+            gaps.add_inventory(snapshot, selection);
+        }
         gaps
     }
 }
 
 impl Survey<'_> {
+    /// The part of a sweep that `--cables` adds.
+    pub async fn sweep_cables(&self, sweep: Sweep) {
+        if sweep.cables {
+            let wanted = Equipment { boards: true, cables: true, histograms: false };
+            self.read_equipment(Selection::FABRIC, sweep.scope, wanted).await;
+        }
+    }
+
     pub async fn sweep(&self, sweep: Sweep) {
         let all = Selection::FABRIC;
         self.read_performance_agents(all, sweep.scope).await;
@@ -59,6 +75,10 @@ impl Survey<'_> {
             )
             .await;
         }
+        if sweep.cables {
+            self.read_adaptive_routing(all).await;
+        }
+        self.sweep_cables(sweep).await;
         if sweep.congestion {
             let is_asked = |node: &Node| {
                 node.info.is_ok_and(|info| node_agent(info.node_type(), sweep.scope).is_run())

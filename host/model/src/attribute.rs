@@ -99,7 +99,7 @@ mod tests {
         for (class, id, text) in [
             (0x01, 0xFF00, "0xff00"),
             (0x03, 0x0011, "0x0011 of class 0x03"),
-            (0x0A, 0x0017, "0x0017 of class 0x0a"),
+            (0x0B, 0x0017, "0x0017 of class 0x0b"),
         ] {
             let attribute = AttributeRef::new(Class(class), AttributeId(id));
             assert_eq!((attribute.to_string(), read_back(attribute)), (text.into(), attribute));

@@ -74,6 +74,8 @@ pub enum Cause {
     NoLower,
     /// The run was interrupted, or its port or its capture failed.
     Stopped,
+    /// The device answered, and says that the module in its port does not.
+    ModuleSilent,
     /// One that only a later release knows.
     Unknown,
 }
@@ -161,6 +163,7 @@ impl fmt::Display for Cause {
                 f.write_str("a counter is no lower than before: it may not have been cleared, or it may be rising fast")
             }
             Self::Stopped => f.write_str("the run was stopped before it got this far"),
+            Self::ModuleSilent => f.write_str("the module does not answer its device; reseat it"),
             Self::Unknown => f.write_str("only a later release of madcap knows the cause"),
         }
     }

@@ -7,6 +7,7 @@
 #![allow(missing_docs)]
 
 mod attribute;
+mod cable;
 mod congestion;
 mod counters;
 mod document;
@@ -14,11 +15,13 @@ mod failure;
 mod gaps;
 mod gates;
 mod hosts;
+mod inventory;
 mod labels;
 mod lid;
 mod link;
 mod listed;
 mod matching;
+mod module;
 mod names;
 pub mod number;
 mod outcome;
@@ -40,6 +43,7 @@ mod tiers;
 mod unknown;
 
 pub use attribute::AttributeRef;
+pub use cable::{Advice, BerStage, Bin, BitErrors, Cable, CableEnd, LastDown};
 pub use congestion::{Congestion, ControlTable, Edited, Log, PortSetting, Rewritten};
 pub use counters::{CounterChange, Counters, Lane, OmniPathSample, Samples};
 pub use document::{Document, Envelope, NodeRef, SCHEMA};
@@ -47,6 +51,7 @@ pub use failure::{Cause, Failure};
 pub use gaps::{Gaps, Group, Topic};
 pub use gates::{Gate, gates};
 pub use hosts::Host;
+pub use inventory::{Board, Fan, Inventory, Pcie};
 pub use labels::{Labels, NamedPlace};
 pub use lid::AnyLid;
 pub use link::{Limit, Link, LostLanes};
@@ -54,6 +59,7 @@ pub use listed::Listed;
 pub use madcap_core::catalogue::Technology;
 pub use madcap_names::{PortName, host_name};
 pub use matching::{Absence, Matching};
+pub use module::{Gauge, Lanes, Measured, Medium, Module, ModuleLabel, Quantity, dbm, field_text};
 pub use names::NameMap;
 pub use outcome::{Cleared, Outcome, OutcomeForm};
 pub use plan::{CablePlan, ExpectedRate, PlanTable, PlannedCable, PlannedEnd, Row};

@@ -44,6 +44,8 @@ impl fmt::Display for LostLanes {
 pub enum Limit {
     Cable,
     CardOrCable,
+    /// The cable is known to be made for more.
+    Card,
 }
 
 impl fmt::Display for Limit {
@@ -51,6 +53,7 @@ impl fmt::Display for Limit {
         f.write_str(match self {
             Self::Cable => "the cable",
             Self::CardOrCable => "the card or cable",
+            Self::Card => "the card",
         })
     }
 }
@@ -136,17 +139,29 @@ impl Link<'_> {
     }
 
     /// What most likely holds back a degraded link, if it runs in a normal mode at about half the
-    /// rate. No register tells of a cable's limit, and a 100 Gb/s card claims all of HDR.
+    /// rate. PortInfo does not tell of a cable's limit, and a 100 Gb/s card claims all of HDR.
     pub fn likely_limit(&self) -> Option<Limit> {
         let (Ok(Verdict::Degraded { expected }), Ok(rate)) = (self.verdict(), self.rate()) else {
             return None;
         };
         let has_card = self.ends.iter().any(|end| !end.0.is_switch());
-        (is_half_rate_mode(rate, expected) && self.downgrade().is_none()).then_some(if has_card {
-            Limit::CardOrCable
-        } else {
-            Limit::Cable
-        })
+        match self.rating() {
+            _ if self.limiting_rating().is_some() => Some(Limit::Cable),
+            _ if !is_half_rate_mode(rate, expected) || self.downgrade().is_some() => None,
+            // A splitter has the full speed, on half the lanes.
+            Some(rating) if rating >= expected.speed && rate.width == expected.width => {
+                has_card.then_some(Limit::Card)
+            }
+            _ => Some(if has_card { Limit::CardOrCable } else { Limit::Cable }),
+        }
+    }
+
+    /// The cable's rating, if a degraded link runs as fast as that allows.
+    pub fn limiting_rating(&self) -> Option<Speed> {
+        let (Ok(Verdict::Degraded { expected }), Ok(rate)) = (self.verdict(), self.rate()) else {
+            return None;
+        };
+        self.rating().filter(|&rating| rating <= rate.speed && rate.width == expected.width)
     }
 
     /// The share of its rate that a degraded link has lost, in thousandths.

@@ -108,7 +108,8 @@ impl AttributeRef {
             counters: CounterSet::ALL,
             data: Err(Gap::NOT_REQUESTED),
         };
-        let Some(entry) = self.entry(node.technology()) else {
+        let entry = self.entry(node.technology());
+        let Some(entry) = entry.filter(|entry| !matches!(entry.gate, Gate::Never)) else {
             return vec![Answer { modifier, ..blank }];
         };
         let ports: Vec<Option<PortNumber>> = match entry.scope {

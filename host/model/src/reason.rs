@@ -23,6 +23,9 @@ pub enum Reason {
     Implausible,
     OtherWidth,
     DryRun,
+    AdaptersLeftOut,
+    Blank,
+    UnknownModule,
     /// The file gives a reason or a value that only a later release knows.
     Unknown,
     // The rest are about this host.
@@ -58,6 +61,13 @@ const OWN_REASONS: &[(Reason, &str, &str)] = &[
         "the device gives an implausible value, just short of 2^64",
     ),
     (Reason::OtherWidth, "other_width", "the two samples come from counters of different widths"),
+    (Reason::AdaptersLeftOut, "adapters_left_out", "--no-adapters leaves it out"),
+    (Reason::Blank, "blank", "the device leaves the field blank"),
+    (
+        Reason::UnknownModule,
+        "unknown_module",
+        "the module's memory follows neither SFF-8636 nor CMIS",
+    ),
     (Reason::DryRun, "dry_run", "this is a dry run"),
     (
         Reason::Unknown,

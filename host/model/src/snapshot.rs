@@ -16,9 +16,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::reading::OptionalReading;
 use super::{
-    AgentAttribute, AnyLid, Cause, Chosen, Congestion, Counters, Failure, Gap, Listed,
-    ManagerAttribute, MulticastTable, PassedOver, PerFabric, PortAttribute, Reading, Source,
-    SwitchAttribute, Technology, Topic, UnicastTable, decided, stored, unknown,
+    AgentAttribute, AnyLid, CableEnd, Cause, Chosen, Congestion, Counters, Failure, Gap, Inventory,
+    Listed, ManagerAttribute, MulticastTable, PassedOver, PerFabric, PortAttribute, Reading,
+    Source, SwitchAttribute, Technology, Topic, UnicastTable, decided, stored, unknown,
 };
 
 #[derive(Clone)]
@@ -123,6 +123,11 @@ pub struct Node {
     /// In degrees Celsius.
     #[serde(default, skip_serializing_if = "OptionalReading::is_not_requested")]
     pub temperature: OptionalReading<i16>,
+    #[serde(default, skip_serializing_if = "OptionalReading::is_not_requested")]
+    pub inventory: OptionalReading<Inventory>,
+    /// Whether a switch says that it can route adaptively.
+    #[serde(default, skip_serializing_if = "OptionalReading::is_not_requested")]
+    pub adaptive_routing: OptionalReading<bool>,
     pub route: Option<DirectedRoute>,
     /// Omni-Path's has the same fields, so this layout serves both. `BaseVersion` tells them apart.
     #[serde(with = "stored::node_info")]
@@ -168,6 +173,8 @@ pub struct Port {
     pub performance_agent: OptionalReading<AgentAttribute>,
     #[serde(default, skip_serializing_if = "OptionalReading::is_not_requested")]
     pub congestion: OptionalReading<Congestion>,
+    #[serde(default, skip_serializing_if = "OptionalReading::is_not_requested")]
+    pub cable: OptionalReading<CableEnd>,
     #[serde(with = "stored::tagged")]
     pub counters: Reading<Box<Counters>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -295,6 +302,8 @@ impl Node {
             firmware: OptionalReading::default(),
             psid: OptionalReading::default(),
             temperature: OptionalReading::default(),
+            inventory: OptionalReading::default(),
+            adaptive_routing: OptionalReading::default(),
             route: None,
             info: Err(gap),
             switch: (kind == Kind::Switch).then(|| Box::new(switch)),
@@ -425,6 +434,7 @@ impl Port {
             subnet_manager: OptionalReading::default(),
             performance_agent: OptionalReading::default(),
             congestion: OptionalReading::default(),
+            cable: OptionalReading::default(),
             counters: Err(gap),
             listed: None,
         }

@@ -53,6 +53,18 @@ pub fn bytes(amount: f64) -> String {
     }
 }
 
+/// A length of time in its largest unit that gives two or more, such as `36 h`.
+pub fn period(seconds: f64) -> String {
+    let units = [(86_400.0, "d"), (3600.0, "h"), (60.0, "min")];
+    let (size, unit) = units.into_iter().find(|it| seconds >= 2.0 * it.0).unwrap_or((1.0, "s"));
+    format!("{:.0} {unit}", (seconds / size).floor())
+}
+
+/// A bit error rate, such as `3e-12`.
+pub fn error_rate(rate: f64) -> String {
+    if rate == 0.0 { "0".into() } else { format!("{rate:e}") }
+}
+
 /// Sorted ports as `1-4, 7`.
 pub fn ranges(ports: &[PortNumber]) -> String {
     let runs = ports.chunk_by(|a, b| a.0.checked_add(1) == Some(b.0)).map(|run| match run {

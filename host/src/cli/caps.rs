@@ -31,6 +31,7 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
                         CongestionDetail::Support,
                     )
                     .await;
+                survey.read_vendor_gates(selection, args.agents.scope()).await;
             }
         })?)
     })?;

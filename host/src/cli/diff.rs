@@ -30,6 +30,7 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     let sweep = Sweep {
         scope: args.agents.scope(),
         tables: old.has_routes().then_some(Extent::UpToTop),
+        cables: old.has_cables() || old.has_inventory(),
         ..Sweep::default()
     };
     let new = match &args.new {

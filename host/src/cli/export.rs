@@ -79,6 +79,9 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     if args.check.shapes_findings() && !matches!(args.format, Format::Html | Format::Prometheus) {
         return Err(Usage::FormatHasNoFindings.into());
     }
+    if args.check.cables && matches!(args.format, Format::Dot | Format::Slurm) {
+        return Err(Usage::FormatHasNoCables.into());
+    }
     let slurm = args.slurm.options();
     if (args.slurm.filters() || slurm.merges_rails || slurm.as_blocks)
         && !matches!(args.format, Format::Slurm)
@@ -91,7 +94,11 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
         Format::Html | Format::Prometheus => judge(global, &args.check, target)
             .map(|it| (it.snapshot, Selection::FABRIC, it.gaps, Some(it.report)))?,
         Format::Csv => {
-            let sweep = Sweep { scope: args.check.agents.scope(), ..Sweep::default() };
+            let sweep = Sweep {
+                scope: args.check.agents.scope(),
+                cables: args.check.cables,
+                ..Sweep::default()
+            };
             let Gathered { snapshot, selection, .. } =
                 gather(global, Task::for_sweep(sweep).picking(target), |survey, _| {
                     Ok(survey.session().run(survey.sweep(sweep))?)

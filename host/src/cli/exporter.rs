@@ -29,6 +29,9 @@ pub struct Args {
     /// Read and judge the forwarding tables too, at each discovery
     #[arg(long)]
     routes: bool,
+    /// Read light, bit errors, temperatures, fans and PCIe links too, in each sweep
+    #[arg(long)]
+    cables: bool,
     #[command(flatten)]
     criteria: CriteriaArgs,
     #[command(flatten)]
@@ -44,6 +47,7 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     let sweep = Sweep {
         scope: args.agents.scope(),
         tables: args.routes.then_some(Extent::UpToTop),
+        cables: args.cables,
         ..Sweep::default()
     };
     let this_host = || source::host::verdicts(global);

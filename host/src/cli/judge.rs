@@ -16,12 +16,25 @@ use crate::error::{Result, Usage};
 use crate::message::tell;
 use crate::source::{self, Gathered, Global, Task, gather, time};
 
-/// What a fabric is held to.
 #[derive(Args)]
-pub struct CriteriaArgs {
+pub struct PolicyArgs {
     /// Take thresholds, required capabilities and accepted findings from this TOML file
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
+}
+
+impl PolicyArgs {
+    pub fn load(&self, global: &Global) -> Result<Policy> {
+        let path = self.policy.as_ref().or(global.site.check.policy.as_ref());
+        Ok(path.map(|path| load_policy(path)).transpose()?.unwrap_or_default())
+    }
+}
+
+/// What a fabric is held to.
+#[derive(Args)]
+pub struct CriteriaArgs {
+    #[command(flatten)]
+    policy: PolicyArgs,
     /// Compare the cables with this plan: a CSV, xlsx or NDT file, a snapshot or a topology file
     #[arg(long, value_name = "FILE")]
     expect: Option<PathBuf>,
@@ -49,13 +62,18 @@ pub struct CheckOptions {
     /// Read and compare the congestion control settings too
     #[arg(long)]
     cc: bool,
+    /// Read and judge bit errors, light, temperatures, fans, PCIe links and firmware too
+    #[arg(long)]
+    pub cables: bool,
     #[command(flatten)]
     pub agents: AgentArgs,
 }
 
 impl CheckOptions {
     pub fn shapes_findings(&self) -> bool {
-        [&self.criteria.policy, &self.criteria.expect, &self.since].iter().any(|it| it.is_some())
+        [&self.criteria.policy.policy, &self.criteria.expect, &self.since]
+            .iter()
+            .any(|it| it.is_some())
             || self.interval.is_some()
             || self.all_multicast
             || self.cc
@@ -66,8 +84,7 @@ impl CriteriaArgs {
     /// The policy, and the plan of the cables.
     pub fn load(&self, global: &Global) -> Result<(Policy, Option<CablePlan>)> {
         let site = &global.site.check;
-        let policy = self.policy.as_ref().or(site.policy.as_ref());
-        let policy = policy.map(|path| load_policy(path)).transpose()?.unwrap_or_default();
+        let policy = self.policy.load(global)?;
         let columns =
             self.columns.as_ref().or(site.columns.as_ref().filter(|_| self.expect.is_none()));
         let Some(path) = self.expect.as_ref().or(site.expect.as_ref()) else {
@@ -118,7 +135,13 @@ pub fn judge(global: &Global, args: &CheckOptions, target: Option<&Target>) -> R
     let (policy, plan) = args.criteria.load(global)?;
     let since = args.since.as_deref().map(|path| source::saved(global, path)).transpose()?;
     let tables = (!args.no_routes).then(|| extent(args.all_multicast));
-    let sweep = Sweep { scope: args.agents.scope(), tables, congestion: args.cc, block_size: None };
+    let sweep = Sweep {
+        scope: args.agents.scope(),
+        tables,
+        congestion: args.cc,
+        block_size: None,
+        cables: args.cables,
+    };
     let host = source::host::verdicts(global);
     let judge = |snapshot: &Snapshot, selection, first: Option<Samples>| {
         let earlier = first.or_else(|| Some(samples_for(snapshot, since.as_ref()?)));

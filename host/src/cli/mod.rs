@@ -4,6 +4,7 @@
 //! `judge` and `exit`, and none of them uses another.
 
 mod adapter;
+mod cables;
 mod caps;
 mod cc;
 mod check;
@@ -16,6 +17,7 @@ mod exit;
 mod export;
 mod exporter;
 mod install_links;
+mod inventory;
 mod judge;
 mod links;
 mod manual;
@@ -68,6 +70,10 @@ enum Command {
     Scan(scan::Args),
     /// List links, with their rate beside what both ends can do
     Links(links::Args),
+    /// List cables, worst first, with their serial numbers, light and bit errors
+    Cables(cables::Args),
+    /// List models, firmware, serial numbers, temperatures, fans and PCIe links
+    Inventory(inventory::Args),
     /// Show port counters, or their rates, or clear them
     Counters(counters::Args),
     /// Show forwarding tables
@@ -153,6 +159,8 @@ fn run(command: &Command, global: Global) -> Result<Exit, Error> {
     match command {
         Command::Scan(args) => scan::run(&global, args),
         Command::Links(args) => links::run(&global, args),
+        Command::Cables(args) => cables::run(&global, args),
+        Command::Inventory(args) => inventory::run(&global, args),
         Command::Counters(args) => counters::run(&global, args),
         Command::Routes(args) => routes::run(&global, args),
         Command::Cc(args) => cc::run(&global, args),

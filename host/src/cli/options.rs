@@ -31,7 +31,7 @@ impl TargetArgs {
 
 #[derive(Args)]
 pub struct AgentArgs {
-    /// Send nothing to the adapters' performance and congestion agents
+    /// Send nothing to the adapters' performance, congestion and vendor agents
     #[arg(long)]
     no_adapters: bool,
 }

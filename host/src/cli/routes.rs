@@ -8,6 +8,7 @@ use madcap_model::{AnyLid, Gaps, Target, Topic, number};
 use super::exit::{Exit, show};
 use super::options::extent;
 use crate::error::{NotFound, Result, Usage};
+use crate::message::tell;
 use crate::render::Routes;
 use crate::source::{Gathered, Global, Task, gather};
 
@@ -43,7 +44,12 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     let wants = Wants { switch_info: true, ports, ..Wants::NAME };
     let task = Task { target: args.target.as_ref(), ..Task::of(wants) };
     let Gathered { mut snapshot, selection, .. } = gather(global, task, |survey, selection| {
-        Ok(survey.session().run(survey.read_routes(selection, &tables))?)
+        Ok(survey.session().run(async {
+            survey.read_routes(selection, &tables).await;
+            if tables.unicast {
+                survey.read_adaptive_routing(selection).await;
+            }
+        })?)
     })?;
     if let Some(target) =
         args.target.as_ref().filter(|_| !selection.nodes(&snapshot).any(|node| node.is_switch()))
@@ -55,6 +61,10 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
         return Err(Usage::MulticastLids(first_multicast).into());
     }
     snapshot.keep_unknown_routes_within(&lids);
+    if let Some(note) = snapshot.adaptive_routing_note(selection).filter(|_| !args.multicast) {
+        tell(&note);
+        snapshot.notes.push(note);
+    }
     let topic = if args.multicast { Topic::MulticastTable } else { Topic::UnicastTable };
     let gaps = Gaps::of(&snapshot, selection, &[topic]);
     show(

@@ -30,6 +30,9 @@ pub struct Args {
     /// How many ports a block of those settings holds: 32 or 48 [default: 48]
     #[arg(long, value_name = "PORTS", value_parser = block_size, requires = "cc")]
     cc_block: Option<BlockSize>,
+    /// Read each cable's modules and bit errors too, and each device's firmware, sensors and PCIe link
+    #[arg(long)]
+    cables: bool,
     #[command(flatten)]
     agents: AgentArgs,
 }
@@ -41,6 +44,7 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
         tables: args.routes.then(|| extent(args.all_multicast)),
         congestion: args.cc,
         block_size: args.cc_block,
+        cables: args.cables,
     };
     let Gathered { snapshot, selection, .. } =
         gather(global, Task::for_sweep(sweep), |survey, _| Ok(sweep_settled(survey, sweep)?))?;

@@ -7,10 +7,10 @@ use madcap_analysis::check::{
     Uplinks,
 };
 use madcap_model::text::{count, grouped, safe, some_of};
-use madcap_model::{AnyLid, NamedPlace, Row};
+use madcap_model::{AnyLid, ModuleLabel, NamedPlace, Row, Selection};
 use serde::Serialize;
 
-use super::gaps::section;
+use super::gaps::{section, write_key_hint};
 use super::out::{Column, Out, Tone, cell};
 use super::{Labels, Scene, View, overview};
 
@@ -86,6 +86,9 @@ pub fn summary(
             "Routes",
             format!("{} of {} adapter pairs reachable{others}", grouped(reachable), grouped(pairs)),
         ));
+        lines.extend(
+            scene.snapshot.adaptive_routing_note(Selection::FABRIC).map(|it| ("Adaptive", it)),
+        );
         lines.extend(uplinks.map(|Uplinks { least, most, .. }| {
             let spread = match least == most {
                 true => "even: none carries more than its share of the routes".into(),
@@ -164,6 +167,29 @@ fn one_kind(out: &mut Out, findings: &[Finding]) -> io::Result<()> {
     )
 }
 
+pub fn write_findings(out: &mut Out, report: &Report) -> io::Result<()> {
+    [&report.findings, &report.notices]
+        .into_iter()
+        .flat_map(|all| {
+            all.chunk_by(|a, b| (a.code, a.severity, a.title) == (b.code, b.severity, b.title))
+        })
+        .try_for_each(|alike| one_kind(out, alike))
+}
+
+/// Lists those of `unjudged` that something stood in the way of.
+pub fn write_unjudged<'a>(
+    out: &mut Out,
+    unjudged: impl Iterator<Item = &'a Unjudged>,
+) -> io::Result<()> {
+    let rows = unjudged.filter(|it| it.needs.is_none()).map(|it| {
+        vec![
+            cell(format!("  {}", unjudged_subject(it))),
+            Tone::Skipped.cell(safe(it.why.as_bytes())),
+        ]
+    });
+    section(out, "Not judged", rows.collect())
+}
+
 impl View for Report {
     const LISTS_SKIPS: bool = false;
 
@@ -172,12 +198,7 @@ impl View for Report {
             .into_iter()
             .map(|(title, text)| vec![Tone::Heading.cell(title), cell(text)]);
         out.table(&[Column::Short(""), Column::Text("")], rows)?;
-        [&self.findings, &self.notices]
-            .into_iter()
-            .flat_map(|all| {
-                all.chunk_by(|a, b| (a.code, a.severity, a.title) == (b.code, b.severity, b.title))
-            })
-            .try_for_each(|alike| one_kind(out, alike))?;
+        write_findings(out, self)?;
         let accepted =
             self.accepted.chunk_by(|a, b| (a.0.code, &a.1) == (b.0.code, &b.1)).map(|alike| {
                 let places = some_of(
@@ -195,43 +216,67 @@ impl View for Report {
                 ]
             });
         section(out, "Accepted", accepted.collect())?;
-        let unjudged = self.unjudged.iter().filter(|it| it.needs.is_none()).map(|it| {
-            vec![
-                cell(format!("  {}", unjudged_subject(it))),
-                Tone::Skipped.cell(safe(it.why.as_bytes())),
-            ]
-        });
-        section(out, "Not judged", unjudged.collect())?;
+        write_unjudged(out, self.unjudged.iter())?;
         not_asked(self)
             .map_or(Ok(()), |line| writeln!(out).and_then(|()| out.line(Tone::Skipped, line)))
     }
 
-    fn json<'a>(&'a self, _scene: &'a Scene<'a>) -> impl Serialize {
+    fn json<'a>(&'a self, scene: &'a Scene<'a>) -> impl Serialize {
         #[derive(Serialize)]
         struct Form<'a> {
-            findings: Vec<FindingForm<'a>>,
-            notices: Vec<FindingForm<'a>>,
-            accepted: Vec<FindingForm<'a>>,
+            #[serde(flatten)]
+            verdicts: Verdicts<'a>,
             #[serde(skip_serializing_if = "Option::is_none")]
             plan: Option<PlanTally>,
-            not_judged: Vec<UnjudgedForm<'a>>,
             #[serde(skip_serializing_if = "Option::is_none")]
             routing: Option<RoutingForm<'a>>,
-        }
-        #[derive(Serialize)]
-        struct UnjudgedForm<'a> {
-            area: &'static str,
-            count: Option<usize>,
-            of: Option<&'static str>,
-            text: &'a str,
-            needs: Option<&'static str>,
         }
         #[derive(Serialize)]
         struct RoutingForm<'a> {
             #[serde(flatten)]
             counts: &'a Routing,
             credit_loops_assume: &'static str,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            adaptive_routing: Option<String>,
         }
+        Form {
+            verdicts: self.into(),
+            plan: self.plan,
+            routing: self.routing.as_ref().map(|counts| RoutingForm {
+                counts,
+                credit_loops_assume: ASSUMPTION,
+                adaptive_routing: scene.snapshot.adaptive_routing_note(Selection::FABRIC),
+            }),
+        }
+    }
+
+    fn closing(&self, out: &mut Out, scene: &Scene<'_>) -> io::Result<()> {
+        write_key_hint(out, scene.gaps)?;
+        writeln!(out)?;
+        out.line(Tone::Heading, verdict(self, scene.gaps.is_complete()))
+    }
+}
+
+/// What a report says, as keys of the JSON.
+#[derive(Serialize)]
+pub struct Verdicts<'a> {
+    findings: Vec<FindingForm<'a>>,
+    notices: Vec<FindingForm<'a>>,
+    accepted: Vec<FindingForm<'a>>,
+    not_judged: Vec<UnjudgedForm<'a>>,
+}
+
+#[derive(Serialize)]
+struct UnjudgedForm<'a> {
+    area: &'static str,
+    count: Option<usize>,
+    of: Option<&'static str>,
+    text: &'a str,
+    needs: Option<&'static str>,
+}
+
+impl<'a> From<&'a Report> for Verdicts<'a> {
+    fn from(report: &'a Report) -> Self {
         let unjudged = |it: &'a Unjudged| UnjudgedForm {
             area: it.area.name(),
             count: it.extent.map(|it| it.0),
@@ -239,26 +284,16 @@ impl View for Report {
             text: &it.why,
             needs: it.needs,
         };
-        Form {
-            findings: self.findings.iter().map(FindingForm::from).collect(),
-            notices: self.notices.iter().map(FindingForm::from).collect(),
-            plan: self.plan,
-            accepted: self
+        Self {
+            findings: report.findings.iter().map(FindingForm::from).collect(),
+            notices: report.notices.iter().map(FindingForm::from).collect(),
+            accepted: report
                 .accepted
                 .iter()
                 .map(|(finding, reason)| FindingForm { reason: Some(reason), ..finding.into() })
                 .collect(),
-            not_judged: self.unjudged.iter().map(unjudged).collect(),
-            routing: self
-                .routing
-                .as_ref()
-                .map(|counts| RoutingForm { counts, credit_loops_assume: ASSUMPTION }),
+            not_judged: report.unjudged.iter().map(unjudged).collect(),
         }
-    }
-
-    fn closing(&self, out: &mut Out, scene: &Scene<'_>) -> io::Result<()> {
-        writeln!(out)?;
-        out.line(Tone::Heading, verdict(self, scene.gaps.is_complete()))
     }
 }
 
@@ -286,6 +321,8 @@ struct FactsForm<'a> {
     alike: Option<&'a Alike>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     rows: &'a [Row],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    cable: &'a [ModuleLabel],
 }
 
 impl<'a> From<&'a Finding> for FindingForm<'a> {
@@ -300,7 +337,12 @@ impl<'a> From<&'a Finding> for FindingForm<'a> {
             ends,
             also_at,
             evidence: finding.evidence(),
-            facts: FactsForm { facts, alike: alike.as_ref(), rows: &finding.rows },
+            facts: FactsForm {
+                facts,
+                alike: alike.as_ref(),
+                rows: &finding.rows,
+                cable: &finding.cable,
+            },
             next_step: finding.advice.as_deref().unwrap_or(finding.next_step),
             lids,
             hops,

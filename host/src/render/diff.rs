@@ -18,6 +18,8 @@ fn noun(subject: Subject) -> &'static str {
         Subject::Description => "description",
         Subject::Lid => "LID",
         Subject::Cable => "cable",
+        Subject::Module => "module",
+        Subject::Firmware => "firmware",
         Subject::Rate => "rate",
         Subject::State => "state",
         Subject::Capability => "capabilities",

@@ -2,8 +2,11 @@
 
 use std::io::{self, Write};
 
+use madcap_analysis::check::Unjudged;
+use madcap_core::wire::mellanox::GeneralInfo;
+use madcap_core::wire::{Attribute, Class};
 use madcap_model::text::some_of;
-use madcap_model::{Gaps, Group, Topic};
+use madcap_model::{AttributeRef, Gaps, Group, Topic};
 
 use super::Labels;
 use super::out::{Column, Out, Tone, cell};
@@ -39,6 +42,22 @@ pub fn failures(gaps: &Gaps, labels: &Labels<'_>) -> impl Iterator<Item = (Strin
         let places = some_of(by_node.collect::<Vec<_>>().into_iter(), NAMED);
         (subject(&group), format!("{}: {places}", group.why))
     })
+}
+
+/// A device drops a request with the wrong VS_Key without a word.
+pub fn write_key_hint(out: &mut Out, gaps: &Gaps) -> io::Result<()> {
+    let first_request = AttributeRef::new(Class::MELLANOX, GeneralInfo::ID);
+    if gaps.failed().any(|it| it.why.attribute == first_request && it.why.is_silence()) {
+        writeln!(out)?;
+        out.line(Tone::Warning, "Devices that answer all but GeneralInfo may want their VS_Key: give it with MADCAP_VS_KEY or --vs-key-file.")?;
+    }
+    Ok(())
+}
+
+/// Whether the lists of skips and failures leave out why this was not judged.
+pub fn is_unexplained(unjudged: &Unjudged, gaps: &Gaps) -> bool {
+    let reasons = gaps.skipped().map(|it| it.why.to_string());
+    reasons.chain(gaps.failed().map(|it| it.why.to_string())).all(|why| why != unjudged.why)
 }
 
 pub fn section(out: &mut Out, title: &str, rows: Vec<Vec<comfy_table::Cell>>) -> io::Result<()> {

@@ -1,9 +1,10 @@
 //! The attribute of any MAD as named values, with nothing known about the device.
 
 use madcap_core::catalogue::{self, Entry, Format, Technology};
+use madcap_core::wire::mellanox::{AccessHeader, PageSelect, RegisterId};
 use madcap_core::wire::{
     AdapterCongestionLog, AdapterCongestionSetting, AttributeId, Block, Class, ClassPortInfo,
-    CongestionHeader, ControlTableBlock, CounterSet, Header, Layout, Lid, LogType, Method,
+    CongestionHeader, ControlTableBlock, CounterSet, Field, Header, Layout, Lid, LogType, Method,
     PortCongestionBlock, SmpHeader, Status, SwitchCongestionLog,
 };
 
@@ -37,6 +38,11 @@ pub fn of_mad(header: &Header, mad: &[u8], show_keys: bool) -> Option<Fields> {
                 show_keys,
             ));
         }
+        (Method::GET | Method::GET_RESPONSE, Status::OK)
+            if matches!(entry.format, Format::Register) =>
+        {
+            fields.extend(register(header, mad, show_keys)?)
+        }
         // A refusal only echoes the request, and a Get only selects.
         (Method::GET_RESPONSE, status) if status != Status::OK => {}
         (Method::GET, _) if class != Class::ADMINISTRATION => {
@@ -45,6 +51,28 @@ pub fn of_mad(header: &Header, mad: &[u8], show_keys: bool) -> Option<Fields> {
         }
         _ => fields.extend(attribute(entry, header, mad, show_keys)?),
     }
+    Some(fields)
+}
+
+/// A request has only indexes, and leaves all else at zero.
+fn register(header: &Header, mad: &[u8], show_keys: bool) -> Option<Fields> {
+    let (own, start) = catalogue::register_fields(mad)?;
+    let (id, whole) = (RegisterId(header.modifier() as u16), mad.get(AccessHeader::BLOCK_START..)?);
+    let has_port = [RegisterId::PLIB, RegisterId::PMLP, RegisterId::PPHCR].contains(&id);
+    let select = match start > AccessHeader::BLOCK_START {
+        true => PageSelect::FIELDS,
+        false => &PageSelect::FIELDS[..if has_port { 3 } else { 0 }],
+    };
+    let mut fields = vec![("Register".into(), Ok(fields::Value::both(id.0, id)))];
+    fields.extend(of_layout(select, whole, show_keys));
+    let is_shown = |field: &&Field| {
+        header.method().is_response() || field.number(&mad[start..]).is_some_and(|it| it != 0)
+    };
+    fields.extend(of_layout(
+        &Vec::from_iter(own.iter().filter(is_shown).copied()),
+        &mad[start..],
+        show_keys,
+    ));
     Some(fields)
 }
 

@@ -1,6 +1,7 @@
 //! Snapshots as tables and as JSON.
 
 pub mod brief;
+mod cables;
 mod caps;
 mod check;
 mod clearing;
@@ -13,6 +14,7 @@ mod diff;
 pub mod export;
 mod fields;
 mod gaps;
+mod inventory;
 mod lanes;
 mod links;
 pub mod local;
@@ -26,6 +28,7 @@ mod write;
 
 use std::io;
 
+pub use cables::Cables;
 pub use caps::Caps;
 pub use clearing::Clearing;
 pub use conform::ConformReport;
@@ -33,6 +36,7 @@ pub use congestion::{CongestionChanges, CongestionReport};
 pub use counters::CounterReport;
 pub use decode::Decoded;
 pub use details::DetailedCounters;
+pub use inventory::InventoryReport;
 pub use links::Links;
 use madcap_model::{Envelope, Gaps, Labels, Node, Port, Selection, Snapshot};
 pub use out::{Out, sync_stdout};

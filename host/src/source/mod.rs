@@ -225,6 +225,7 @@ pub fn open(
     let m_key = key(&global.m_key, "M_Key")?.or(had_keys.then_some(Key::NONE));
     let mut keys = Keys::new(m_key, global.m_key_file.as_deref())?;
     keys.cc = key(&global.cc_key, "CC_Key")?.unwrap_or_default();
+    keys.set_vendor(key(&global.vs_key, "VS_Key")?, global.vs_key_file.as_deref())?;
     if keys.lack_neighbours() {
         tell(
             "the ports have different M_Keys, and madcap needs OpenSM's `neighbors` file to choose the right one; put it in the same folder as the key file, or protected nodes may not answer",
@@ -268,7 +269,7 @@ pub fn record_nothing(global: &Global) -> Result<()> {
 
 fn create_capture(global: &Global) -> Result<Option<Writer>> {
     let Some(path) = &global.record else { return Ok(None) };
-    let inputs = [&global.sim, &global.node_name_map, &global.m_key_file];
+    let inputs = [&global.sim, &global.node_name_map, &global.m_key_file, &global.vs_key_file];
     if let Ok(output) = path.canonicalize()
         && inputs
             .into_iter()

@@ -85,6 +85,20 @@ pub struct Global {
         help_heading = "Requests"
     )]
     pub cc_key: Option<String>,
+    /// The key of the vendor's agents, which tell of cables and firmware. Here too, prefer the variable
+    #[arg(
+        long,
+        value_name = "KEY",
+        env = "MADCAP_VS_KEY",
+        hide_env_values = true,
+        allow_hyphen_values = true,
+        global = true,
+        help_heading = "Requests"
+    )]
+    pub vs_key: Option<String>,
+    /// The subnet manager's file of those keys, usually /var/cache/opensm/guid2vskey
+    #[arg(long, value_name = "FILE", global = true, help_heading = "Requests")]
+    pub vs_key_file: Option<PathBuf>,
 }
 
 impl Global {
@@ -105,6 +119,8 @@ impl Global {
             }
             global.m_key_file =
                 global.m_key_file.or(site.m_key_file.filter(|_| self.m_key.is_none()));
+            global.vs_key_file =
+                global.vs_key_file.or(site.vs_key_file.filter(|_| self.vs_key.is_none()));
             (global.timeout, global.retries) =
                 (self.timeout.or(site.timeout), self.retries.or(site.retries));
         }

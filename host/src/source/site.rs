@@ -23,6 +23,8 @@ pub struct Site {
     pub node_name_map: Option<PathBuf>,
     #[serde(alias = "m-key-file")]
     pub m_key_file: Option<PathBuf>,
+    #[serde(alias = "vs-key-file")]
+    pub vs_key_file: Option<PathBuf>,
     #[serde(deserialize_with = "timeout")]
     pub timeout: Option<Duration>,
     pub retries: Option<u8>,
@@ -98,6 +100,7 @@ impl Site {
         let files = [
             &mut site.node_name_map,
             &mut site.m_key_file,
+            &mut site.vs_key_file,
             &mut site.check.policy,
             &mut site.check.expect,
         ];

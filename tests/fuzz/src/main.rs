@@ -10,17 +10,20 @@ use std::time::Duration;
 use std::{env, fs, process};
 
 use madcap::render::local::{self, Functions, LocalView, Origin};
-use madcap::render::{self, Decoded, Links, Overview, Scene, export};
-use madcap_analysis::check::{Criteria, Policy, check};
+use madcap::render::{self, Cables, Decoded, InventoryReport, Links, Overview, Scene, export};
+use madcap_analysis::check::{Criteria, Policy, check, check_boards, check_cables};
 use madcap_collect::Keys;
 use madcap_collect::transport::{Replay, header_of};
+use madcap_core::module::Memory;
 use madcap_core::requester::Address;
 use madcap_core::wire::Lid;
+use madcap_core::wire::mellanox::ModuleInfo;
+use madcap_core::zerocopy::FromBytes;
 use madcap_fabric::{Fabric, Scenario};
 use madcap_formats::capture::Capture;
 use madcap_formats::{load, load_name_map, load_plan};
 use madcap_local::pci::Tree;
-use madcap_model::{CablePlan, Gaps, Selection, Snapshot, Topic};
+use madcap_model::{CablePlan, Gaps, Module, Selection, Snapshot, Topic};
 
 static TARGET: LazyLock<String> = LazyLock::new(|| env::var("MADCAP_FUZZ").expect("a target"));
 
@@ -32,7 +35,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     };
     match &**TARGET {
         "plans" => plan(&file("csv")),
-        "topology" | "snapshot" | "db_csv" | "lists" | "archives" => {
+        "topology" | "snapshot" | "db_csv" | "lists" | "archives" | "cables" => {
             drop(load(&[file("txt")]).map(|it| use_fully(&it)))
         }
         "tables" | "opensm_tables" => {
@@ -42,6 +45,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         "pci" | "lspci_text" => pci(&file("txt")),
         "settings" => settings(&file("toml"), data),
         "agents" => agents(data),
+        "modules" => module(data),
         other => panic!("{other} is no target"),
     }
 });
@@ -55,7 +59,17 @@ fn use_fully(snapshot: &Snapshot) {
         Criteria { earlier: Some(&earlier), since: Some(snapshot), ..criteria(&policy, &plan) };
     let report = check(snapshot, criteria);
     assert!(madcap_analysis::diff::compare(snapshot, snapshot).differences.is_empty());
+    let of_cables = check_cables(snapshot, &policy, Selection::FABRIC);
+    let cables =
+        Cables::new(snapshot, true, snapshot.cables(Selection::FABRIC).collect(), of_cables, false);
+    let inventory = InventoryReport {
+        report: check_boards(snapshot, &policy, Selection::FABRIC),
+        lists_each: true,
+    };
     let shown = [
+        render::show(&cables, &scene, false),
+        render::show(&inventory, &scene, false),
+        export::csv(&mut sink(), &scene),
         render::show(&Overview, &scene, true),
         render::show(&Overview, &scene, false),
         render::show(&Links, &scene, true),
@@ -74,14 +88,7 @@ fn use_fully(snapshot: &Snapshot) {
 }
 
 fn criteria<'a>(policy: &'a Policy, plan: &'a CablePlan) -> Criteria<'a> {
-    Criteria {
-        policy,
-        earlier: None,
-        since: None,
-        selection: Selection::FABRIC,
-        plan: Some(plan),
-        host: None,
-    }
+    Criteria { plan: Some(plan), ..Criteria::of(policy, Selection::FABRIC) }
 }
 
 fn plan(path: &Path) {
@@ -101,6 +108,23 @@ fn capture(path: &Path) {
     if let Ok(capture) = Capture::load(path) {
         Decoded::new(&capture, false).show(true).expect("output");
         drop(Replay::new(path, capture));
+    }
+}
+
+/// The input is a module's memory, and also the firmware's page about one.
+fn module(data: &[u8]) {
+    let mut memory = Memory::default();
+    while let Some(span) = memory.wanted() {
+        memory.store(data.get(span.address().into()..).unwrap_or_default());
+    }
+    let page = ModuleInfo::read_from_prefix(data).ok().and_then(|it| it.0.module());
+    for module in memory.decode().into_iter().chain(page) {
+        let again = ModuleInfo::new(Some(&module)).module().expect("the same module");
+        assert_eq!(
+            (again.serial, again.temperature, again.voltage),
+            (module.serial, module.temperature, module.voltage)
+        );
+        drop(Module::new(&module, &[[0, 0], [7, 15]]).label().to_string());
     }
 }
 

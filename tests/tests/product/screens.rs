@@ -9,7 +9,7 @@ use expect_test::expect_file;
 use madcap_tests::{Exporter, Run, Scratch, binary, madcap};
 use serde_json::Value;
 
-/// Each file's name, and its command lines. `SWITCH` and `HOST` stand for nodes of the demo.
+/// Each file's name, and its command lines. `SWITCH`, `SPINE` and `HOST` stand for nodes of the demo.
 const COMMANDS: &[(&str, &[&str])] = &[
     ("scan", &["scan --routes"]),
     ("links", &["links", "links SWITCH 3"]),
@@ -25,6 +25,8 @@ const COMMANDS: &[(&str, &[&str])] = &[
             "counters HOST --clear",
         ],
     ),
+    ("cables", &["cables SWITCH", "cables SPINE 1", "cables --serial C002"]),
+    ("inventory", &["inventory", "inventory SWITCH", "inventory HOST"]),
     ("routes", &["routes SWITCH", "routes --multicast"]),
     ("cc", &["cc SWITCH 3", "cc HOST --log", "cc set SWITCH --threshold 8"]),
     ("conform", &["conform SWITCH --writes", "conform HOST --rules"]),
@@ -57,7 +59,10 @@ const COMMANDS: &[(&str, &[&str])] = &[
             "query 0xff00 SWITCH --modifier 1",
         ],
     ),
-    ("check", &["check", "check --interval 1 --all-multicast --expect other.json"]),
+    (
+        "check",
+        &["check", "check --cables", "check --interval 1 --all-multicast --expect other.json"],
+    ),
     ("diff", &["diff same.json", "diff other.json"]),
     ("export", &["export dot", "export csv", "export slurm", "export html -o report.html"]),
     ("adapter", &["adapter"]),
@@ -79,9 +84,12 @@ const DEMOS: [Demo; 2] = [
 ];
 
 impl Demo {
+    fn with_names(&self, line: &str) -> String {
+        line.replace("SWITCH", self.switch).replace("SPINE", self.outage).replace("HOST", self.host)
+    }
+
     fn run(&self, scratch: &Scratch, line: &str) -> Run {
-        let line = line.replace("SWITCH", self.switch).replace("HOST", self.host);
-        scratch.madcap(&format!("--sim {} {line}", self.name))
+        scratch.madcap(&format!("--sim {} {}", self.name, self.with_names(line)))
     }
 
     /// Compares the text, and then the JSON, of `lines`.
@@ -89,7 +97,7 @@ impl Demo {
         for (extension, flag) in [("txt", ""), ("json.txt", " --json")] {
             let screens = lines.iter().map(|line| {
                 let line = format!("{line}{flag}");
-                screen(&line.replace("SWITCH", self.switch).replace("HOST", self.host), &run(&line))
+                screen(&self.with_names(&line), &run(&line))
             });
             self.expect(&format!("{file}.{extension}"), &screens.collect::<Vec<_>>().join("\n"));
         }

@@ -1,6 +1,7 @@
 //! What an Omni-Path device lends to its agents.
 
 use crate::agent::{Arrival, Fault};
+use crate::module::Span;
 use crate::wire::omni_path::{
     ClassPortInfo, Lid, LinkQuality, Mad, NodeInfo, PortInfo, SmInfo, SwitchInfo,
 };
@@ -63,6 +64,12 @@ pub trait Device {
     /// How good a port's link is.
     fn link_quality(&self, _port: PortNumber) -> LinkQuality {
         LinkQuality::DOWN
+    }
+
+    /// Fills `bytes` from the memory of a port's module. It is asked only if the port's `PortType` and
+    /// `OfflineDisabledReason` say that there is one.
+    fn read_module(&self, _port: PortNumber, _span: Span, _bytes: &mut [u8]) -> Option<()> {
+        None
     }
 
     /// Answers a request that the agents would refuse as unsupported, or whose class they do not

@@ -4,8 +4,9 @@ use zerocopy::IntoBytes;
 
 use super::Device;
 use crate::agent::{supported, valid};
-use crate::wire::omni_path::{Blocks, Lid, Mad};
-use crate::wire::{AttributeId, Layout, Method, NodeInfo, PortNumber, Status};
+use crate::policy::omni_path::cable_info;
+use crate::wire::omni_path::{Blocks, CableInfo, Lid, Mad};
+use crate::wire::{Attribute, AttributeId, Layout, Method, NodeInfo, PortNumber, Status};
 
 pub(super) fn get(
     device: &(impl Device + ?Sized),
@@ -37,6 +38,14 @@ pub(super) fn get(
         }
         AttributeId::SM_INFO => {
             add(supported(device.sm_info(node.governing_port(arrival)))?.as_bytes())
+        }
+        CableInfo::ID => {
+            let (port, span) = supported(CableInfo::requested(header.modifier()))?;
+            let (port, mut data) = (if node.is_switch() { port } else { arrival }, [0; 64]);
+            let has_module = node.has_port(port) && cable_info(&device.port_info(port)).is_run();
+            let bytes = supported(data.get_mut(..span.length().into()).filter(|_| has_module))?;
+            supported(device.read_module(port, span, bytes))?;
+            add(&data)
         }
         id => {
             let blocks = supported(Blocks::requested(id, header.modifier()))?;

@@ -4,6 +4,7 @@
 //! A [`Mad`] has no fixed size, so each length and count that comes from the wire is checked.
 
 mod by_counter;
+mod cable;
 mod codes;
 mod counters;
 mod mad;
@@ -12,6 +13,7 @@ mod port;
 mod records;
 mod tables;
 
+pub use cable::CableInfo;
 pub use codes::{Lid, LinkQuality, Mtu, PhysicalState, Speeds, Widths};
 pub use counters::{
     ClassPortInfo, ClearPortStatus, CounterSelect, DataCounters, ErrorCounters, LaneDataCounters,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use madcap_core::agent::omni_path::Device;
 use madcap_core::agent::{PerformanceAgent, SubnetAgent};
+use madcap_core::module::Span;
 use madcap_core::policy::omni_path::encode;
 use madcap_core::policy::{Decision, Rates, Width, link};
 use madcap_core::wire::omni_path::{
@@ -111,6 +112,10 @@ impl Device for Registers<'_> {
         self.fabric.devices[self.node].hardware_mut().clear_counter(port, counter);
     }
 
+    fn read_module(&self, port: PortNumber, span: Span, bytes: &mut [u8]) -> Option<()> {
+        self.hardware().read_module_of(port, span, bytes).ok()
+    }
+
     fn link_quality(&self, port: PortNumber) -> LinkQuality {
         let given = self
             .fabric
@@ -146,6 +151,13 @@ impl Fabric {
             None if end.port != PortNumber::MANAGEMENT => PhysicalState::OFFLINE,
             _ => PhysicalState(own.physical_state().0),
         });
+        if end.port != PortNumber::MANAGEMENT {
+            const STANDARD_PORT: u8 = 4;
+            const NO_MEDIA: u8 = 2;
+            let has_module = self.devices[end.node].hardware().has_module(end.port);
+            info.set_port_type(STANDARD_PORT);
+            info.set_offline_disabled_reason(if has_module { 0 } else { NO_MEDIA });
+        }
         info.set_vl_cap(8);
         info.set_operational_vl((1 << own.operational_vls().0 >> 1).min(8));
         info.set_mtu_cap(Mtu::BYTES_10240);

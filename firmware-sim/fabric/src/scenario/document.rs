@@ -12,6 +12,7 @@ use madcap_names::PortName;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::equipment::{Board, ModuleRule, Signal};
 use super::value::{BigNumber, Capability, Named};
 
 /// A GUID, a name or a host list. In the last two, `*` stands for any text.
@@ -92,6 +93,7 @@ pub struct Profile {
     pub congestion_agent: Option<bool>,
     pub cc_block: Option<Named<BlockSize>>,
     pub cc_key: Option<BigNumber>,
+    pub board: Option<Board>,
     pub congestion: Option<CongestionSetting>,
 }
 
@@ -120,6 +122,10 @@ pub struct PortRule {
     pub congested_flows: Vec<Flow>,
     pub downgraded_to: Option<Named<Width>>,
     pub link_quality: Option<Named<LinkQuality>>,
+    /// For both ends, while `module` is for this one.
+    pub cable: Option<ModuleRule>,
+    pub module: Option<ModuleRule>,
+    pub signal: Option<Signal>,
 }
 
 /// When a switch or one of its ports marks packets as congested.

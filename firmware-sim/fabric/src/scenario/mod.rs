@@ -1,6 +1,7 @@
 //! What to simulate: a topology, and how its nodes differ from plain healthy ones.
 
 mod document;
+pub(crate) mod equipment;
 pub(crate) mod names;
 mod replica;
 mod resolve;

@@ -70,6 +70,9 @@ impl Replica {
                 congested_flows: Vec::new(),
                 downgraded_to: None,
                 link_quality: None,
+                cable: None,
+                module: None,
+                signal: None,
             };
             scenario.port_rules.add(rule, [end]);
         }

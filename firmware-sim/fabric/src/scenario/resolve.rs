@@ -16,6 +16,7 @@ use toml::Spanned;
 use super::document::{
     CongestionSetting, Document, FaultRule, Pattern, PortRule, Profile, Route, Technology, Version,
 };
+use super::equipment::Board;
 use super::value::Named;
 use super::{Reader, Scenario, ScenarioError, first_port, load_topology, names};
 use crate::fault::{Effect, Fault, Filter, ReplyFault};
@@ -107,6 +108,13 @@ impl Source<'_> {
                     self.error(rule.span(), "a LID lies from 0 to 49151, and an LMC from 0 to 7")
                 );
             }
+            let signal = rule.get_ref().signal.iter();
+            let mut rates = signal.flat_map(|it| [it.raw_ber, it.effective_ber, it.symbol_ber]);
+            if rates.any(|rate| rate.is_some_and(|rate| !(0.0..=0.5).contains(&rate))) {
+                return Err(
+                    self.error(rule.span(), "a bit error rate lies from 0 to 0.5, as in 1e-12")
+                );
+            }
             if let Some(cause) = misfit(rule.get_ref(), document.fabric) {
                 return Err(self.error(rule.span(), cause));
             }
@@ -191,6 +199,11 @@ impl Source<'_> {
             }
             Profile { congestion: Some(CongestionSetting { threshold: 16.., .. }), .. } => {
                 THRESHOLD_RANGE
+            }
+            Profile { board: Some(Board { pcie_lanes: Some(lanes), .. }), .. }
+                if ![1, 2, 4, 8, 16].contains(lanes) =>
+            {
+                "pcie_lanes is 1, 2, 4, 8 or 16"
             }
             Profile { vendor_id: Some(0x100_0000..), .. } => "vendor_id has 24 bits",
             Profile { description: Some(text), .. } if text.len() > 64 => {

@@ -119,14 +119,15 @@ from_name! {
     PortState, "one of Down, Init, Armed and Active", |name| {
         PortState::from_name(name).filter(|&state| state != PortState::NO_CHANGE)
     };
-    Class, "one of \"subnet\", \"performance\" and \"congestion\"", |name| match &*name.to_ascii_lowercase() {
+    Class, "one of \"subnet\", \"performance\", \"congestion\" and \"vendor\"", |name| match &*name.to_ascii_lowercase() {
         "subnet" => Some(Class::SUBNET),
         "performance" => Some(Class::PERFORMANCE),
         "congestion" => Some(Class::CONGESTION),
+        "vendor" => Some(Class::MELLANOX),
         _ => None,
     };
     (Class, AttributeId), "an attribute, such as PortInfo or PortCounters", |name| {
-        [Class::PERFORMANCE, Class::SUBNET, Class::CONGESTION]
+        [Class::PERFORMANCE, Class::SUBNET, Class::CONGESTION, Class::MELLANOX]
             .into_iter()
             .find_map(|class| Some((class, AttributeId::from_name(class, name)?)))
             .or_else(|| Some((Class::PERFORMANCE, omni_path::performance_attribute(name)?)))

@@ -59,6 +59,9 @@ areas! {
     Cabling = "cabling", "cabling";
     Layout = "layout", "adapters and uplinks";
     Gone = "gone", "what has gone";
+    BitErrors = "bit_errors", "bit errors";
+    Modules = "modules", "cable modules";
+    Boards = "boards", "fans and PCIe links";
 }
 
 macro_rules! codes {
@@ -94,6 +97,13 @@ macro_rules! codes {
 }
 
 impl Code {
+    /// Whether a finding of this kind sends someone to the cable at its place.
+    pub fn is_about_cables(self) -> bool {
+        use Area::*;
+        [Rates, States, Quality, Counters, Growth, Cabling, BitErrors, Modules]
+            .contains(&self.area())
+    }
+
     /// Each severity that its findings can have. A notice is none, unless a policy makes it one.
     pub fn severities(self) -> impl Iterator<Item = Severity> {
         use Code::*;
@@ -118,6 +128,16 @@ codes! {
         "Reset the port, and check the subnet manager's QoS settings.";
     LinkQualityPoor = "link_quality_poor", Warning, Quality, "A link's signal is poor",
         "Clean and reseat the cable. If the quality stays low, replace it.";
+    BitErrorsHigh = "bit_errors_high", Error, BitErrors, "A port receives too many bit errors",
+        "Clean and reseat the cable at both ends. If errors keep coming, replace it. `madcap cables NODE PORT` shows its light.";
+    LightOutsideLimits = "light_outside_limits", Warning, Modules, "A module's light is outside its own limits",
+        "For too little light received, clean the connectors and look for a sharp bend. Otherwise, or if it stays, replace the module or the cable.";
+    ModuleOutsideLimits = "module_outside_limits", Warning, Modules, "A module's temperature or voltage is outside its own limits",
+        "Check the fans and the air flow around its cage. If its neighbours are well, replace it.";
+    FanFailed = "fan_failed", Error, Boards, "A switch has a failed fan",
+        "Replace the fan's drawer. Until then, watch the temperature with `madcap inventory SWITCH`.";
+    DeviceTooHot = "device_too_hot", Error, Boards, "A chip is hotter than its own limit",
+        "Check its fans and the air flow at once, since it shuts down if it gets much hotter.";
     DuplicateGuid = "duplicate_guid", Error, Guids, "Two devices have the same GUID",
         "Give one of them a GUID of its own, with its vendor's firmware tool.";
     DuplicateLid = "duplicate_lid", Error, Lids, "Several ports have the same LID",
@@ -188,7 +208,9 @@ codes! {
         "Check the part numbers of the cable and the card, and the speeds that are enabled at both ends.";
     MtuDiffers = "mtu_differs", Notice, States, "A link has a smaller MTU than its peers",
         "Check the MTU that both ends support, and the subnet manager's settings.";
-    FirmwareDiffers = "firmware_differs", Notice, Layout, "Firmware differs from that of most devices of its model",
+    WeakLane = "weak_lane", Notice, Modules, "One lane has much less light than the others",
+        "Clean the connectors at the next chance. If the lane keeps fading, replace the module or the cable before the link fails.";
+    FirmwareDiffers = "firmware_differs", Notice, Layout, "Firmware differs among devices of one model and PSID",
         "Bring them to one version.";
     FactoryNames = "factory_names", Notice, Layout, "Adapters still have their factory names",
         "Start rdma-ndd on their hosts, which names them. --node-name-map can name those of appliances.";

@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
-use madcap_model::NamedPlace;
-use madcap_model::text::{count, few, grouped, safe, some_of};
+use madcap_model::text::{count, error_rate, few, grouped, period, safe, some_of};
+use madcap_model::{Measured, NamedPlace};
 use madcap_names::host_list;
 
 use super::facts::{
@@ -20,19 +20,28 @@ impl Finding {
         });
         let rows = (!self.rows.is_empty()).then(|| format!(" ({})", few(&self.rows)));
         let seen = self.what_was_seen() + &rows.unwrap_or_default();
-        match (&self.facts, alike) {
+        let cable = match &self.cable[..] {
+            [] => String::new(),
+            [cable] => format!(". The cable is {cable}"),
+            [near, far, ..] => format!(". The module here is {near}; the other is {far}"),
+        };
+        let seen = match (&self.facts, alike) {
             (Facts::Errors { .. }, Some(links)) => {
                 format!("{seen}; the same counters are wrong on {links}")
             }
             (_, Some(links)) => format!("{seen}; the same on {links}"),
             (_, None) => seen,
-        }
+        };
+        seen + &cable
     }
 
     fn what_was_seen(&self) -> String {
         let lids = few(&self.lids);
         match &self.facts {
-            Facts::SlowLink { rate, best_rate, likely_limit } => {
+            Facts::SlowLink { rate, best_rate, cable_rating: Some(rating), .. } => {
+                format!("runs at {rate}, since its cable is rated for {rating}; both ends allow {best_rate}")
+            }
+            Facts::SlowLink { rate, best_rate, likely_limit, .. } => {
                 let limit = likely_limit.map(|it| format!("; {it} is the likely limit"));
                 format!("runs at {rate}, but both ends allow {best_rate}{}", limit.unwrap_or_default())
             }
@@ -106,6 +115,27 @@ impl Finding {
                 format!("{path} {} Gb/s, but its port runs at {} Gb/s", path_mbps / 1000, port_mbps / 1000)
             }
 
+            Facts::PcieReported { running, best, may_be_idle } => {
+                let doubt = match running.lanes < best.lanes {
+                    true => "; the adapter cannot tell how many lanes its slot has",
+                    false if *may_be_idle => "; it may have slowed to save power",
+                    false => "",
+                };
+                format!("runs at {} x{}, not {} x{}{doubt}", running.speed, running.lanes, best.speed, best.lanes)
+            }
+            Facts::FansFailed { failed, fans } => {
+                let each = failed.iter().map(|fan| format!("fan {} of {fans} turns at {} rpm", fan.number, grouped(fan.rpm)));
+                few(&Vec::from_iter(each))
+            }
+            Facts::TooHot { celsius, limit } => format!("the chip is at {celsius} °C, and its limit is {limit} °C"),
+            Facts::BitErrors { stage, rate, limit, seconds } => {
+                format!("the {} bit error rate is {} over {}, and the limit is {}", stage.name(), error_rate(*rate), period(*seconds), error_rate(*limit))
+            }
+            Facts::OutsideLimits { readings } => Vec::from_iter(readings.chunk_by(|a, b| (a.quantity, a.broken_limit()) == (b.quantity, b.broken_limit())).map(outside_limit)).join("; "),
+            Facts::WeakLane { reading: Measured { quantity, lane, value, .. }, usual } => {
+                format!("the {} on lane {} is {}, and on the others about {}", quantity.name(), lane.unwrap_or(0), quantity.show(*value), quantity.show(*usual))
+            }
+
             Facts::CableMissing => "the plan has a cable between these ports, but there is none".into(),
             Facts::CableExtra => "the plan has no cable between these ports".into(),
             Facts::CablesSwapped { planned } => {
@@ -175,6 +205,22 @@ impl Finding {
             });
         Vec::from_iter(each).join(", but ")
     }
+}
+
+/// For readings of one quantity that are beyond the same limit.
+fn outside_limit(readings: &[Measured]) -> String {
+    let (quantity, limit) = (readings[0].quantity, readings[0].broken_limit().unwrap_or_default());
+    let each = readings.iter().map(|it| {
+        quantity.show(it.value)
+            + &it.lane.map(|lane| format!(" on lane {lane}")).unwrap_or_default()
+    });
+    let side = if readings[0].value < limit { "below" } else { "above" };
+    format!(
+        "the {} is {}, {side} the limit of {}",
+        quantity.name(),
+        few(&Vec::from_iter(each)),
+        quantity.show(limit)
+    )
 }
 
 fn expectation(value: impl Display, peers: Option<usize>) -> String {

@@ -2,10 +2,10 @@
 //!
 //! `evidence.rs` makes each finding's sentence from them.
 
-use madcap_core::policy::Rate;
+use madcap_core::policy::{Rate, pcie};
 use madcap_core::wire::omni_path::LinkQuality;
 use madcap_core::wire::{Counter, Guid};
-use madcap_model::{AnyLid, Limit, LostLanes, NamedPlace};
+use madcap_model::{AnyLid, BerStage, Fan, Limit, LostLanes, Measured, NamedPlace};
 use serde::Serialize;
 
 /// Where a finding has several places, these are the facts of the first, or of all together.
@@ -16,6 +16,9 @@ pub enum Facts {
         rate: Rate,
         best_rate: Rate,
         likely_limit: Option<Limit>,
+        /// The speed that its cable is made for, if that is what holds it back.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cable_rating: Option<String>,
     },
     LostLanes(LostLanes),
     PoorQuality {
@@ -115,6 +118,35 @@ pub enum Facts {
         slots: usize,
         path_mbps: u32,
         port_mbps: u32,
+    },
+
+    /// `best` has the adapter's own width, since it cannot tell that of its slot.
+    PcieReported {
+        running: PcieLink,
+        best: PcieLink,
+        may_be_idle: bool,
+    },
+    FansFailed {
+        failed: Vec<Fan>,
+        fans: usize,
+    },
+    TooHot {
+        celsius: i16,
+        limit: i16,
+    },
+    BitErrors {
+        stage: BerStage,
+        rate: f64,
+        limit: f64,
+        seconds: f64,
+    },
+    OutsideLimits {
+        readings: Vec<Measured>,
+    },
+    /// `usual` is the middle one of the other lanes.
+    WeakLane {
+        reading: Measured,
+        usual: f64,
     },
 
     CableMissing,
@@ -272,4 +304,10 @@ pub struct PcieLink {
     /// Such as `16 GT/s`.
     pub speed: String,
     pub lanes: u8,
+}
+
+impl From<pcie::Link> for PcieLink {
+    fn from(link: pcie::Link) -> Self {
+        Self { speed: link.speed.to_string(), lanes: link.width }
+    }
 }

@@ -1,5 +1,6 @@
 //! The PCIe paths of this host's adapters.
 
+use madcap_core::wire::Guid;
 use madcap_model::text::safe;
 use madcap_model::{NamedPlace, PcieConcern, PcieVerdict, ThisHost};
 
@@ -7,6 +8,14 @@ use super::facts::PcieLink;
 use super::{Area, Code, Facts, Judge};
 
 impl Judge<'_> {
+    fn forget_reported_pcie(&mut self, guid: Guid) {
+        self.findings.retain_mut(|finding| {
+            let is_reported = matches!(finding.facts, Facts::PcieReported { .. });
+            finding.places.retain(|place| !is_reported || place[0].guid != Some(guid));
+            !is_reported || !finding.places.is_empty()
+        });
+    }
+
     pub(super) fn host(&mut self, host: Option<&ThisHost>) {
         let verdicts = match host {
             Some(Ok(verdicts)) => verdicts,
@@ -16,8 +25,9 @@ impl Judge<'_> {
         for PcieVerdict { adapter, guid, concern } in verdicts {
             let (code, facts) = match *concern {
                 PcieConcern::Degraded { ref address, running, expected, may_be_idle } => {
-                    let [running, best] = [running, expected]
-                        .map(|link| PcieLink { speed: link.speed.to_string(), lanes: link.width });
+                    // This host knows its slot too, which the adapter's own report lacks.
+                    self.forget_reported_pcie(*guid);
+                    let [running, best] = [running, expected].map(PcieLink::from);
                     (
                         Code::PcieDegraded,
                         Facts::PcieDegraded {

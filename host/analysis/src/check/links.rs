@@ -113,6 +113,7 @@ impl Judge<'_> {
                     rate,
                     best_rate: expected,
                     likely_limit: link.likely_limit(),
+                    cable_rating: link.limiting_rating().map(|it| it.to_string()),
                 };
                 let facts = link.downgrade().map_or(slow, Facts::LostLanes);
                 return Some(LinkFault {

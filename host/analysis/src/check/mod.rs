@@ -1,5 +1,6 @@
 //! Verdicts on a snapshot. Nothing here asks the fabric, so they hold for saved files too.
 
+mod boards;
 mod cabling;
 mod capabilities;
 mod code;
@@ -12,6 +13,7 @@ mod gone;
 mod host;
 mod identity;
 mod links;
+mod modules;
 mod multicast;
 mod peers;
 mod policy;
@@ -27,8 +29,8 @@ pub use code::{Area, Code, Severity};
 pub use credit::ASSUMPTION;
 pub use facts::{Alike, Facts};
 use madcap_model::{
-    AnyLid, CablePlan, Gap, Labels, NamedPlace, PortId, Row, Samples, Selection, Snapshot,
-    ThisHost, Tiers,
+    AnyLid, CablePlan, Gap, Labels, ModuleLabel, NamedPlace, PortId, Row, Samples, Selection,
+    Snapshot, ThisHost, Tiers,
 };
 pub use policy::{Policy, PolicyError};
 pub use unicast::Routing;
@@ -53,6 +55,8 @@ pub struct Finding {
     pub places: Vec<Ends>,
     pub facts: Facts,
     pub alike: Option<Alike>,
+    /// The modules of its first place, if that is a link and they were read.
+    pub cable: Vec<ModuleLabel>,
     /// The links of a loop, in order.
     pub hops: Vec<Ends>,
     pub lids: Vec<AnyLid>,
@@ -95,6 +99,44 @@ pub struct Criteria<'a> {
 }
 
 pub fn check(snapshot: &Snapshot, criteria: Criteria<'_>) -> Report {
+    report(snapshot, criteria, |judge| {
+        let routing = judge.fabric(criteria);
+        judge.host(criteria.host);
+        routing
+    })
+}
+
+/// Judges only the links of the selection and their cables.
+pub fn check_cables(snapshot: &Snapshot, policy: &Policy, selection: Selection) -> Report {
+    report(snapshot, Criteria::of(policy, selection), |judge| {
+        judge.cover_own_links();
+        judge.links();
+        judge.modules();
+        None
+    })
+}
+
+/// Judges only what the devices of the selection tell of themselves.
+pub fn check_boards(snapshot: &Snapshot, policy: &Policy, selection: Selection) -> Report {
+    report(snapshot, Criteria::of(policy, selection), |judge| {
+        judge.boards();
+        judge.odd_firmware();
+        None
+    })
+}
+
+impl<'a> Criteria<'a> {
+    /// With nothing to compare with.
+    pub fn of(policy: &'a Policy, selection: Selection) -> Self {
+        Self { policy, earlier: None, since: None, selection, plan: None, host: None }
+    }
+}
+
+fn report(
+    snapshot: &Snapshot,
+    criteria: Criteria<'_>,
+    work: impl FnOnce(&mut Judge<'_>) -> Option<Routing>,
+) -> Report {
     let labels = Labels::new(snapshot);
     let mut judge = Judge {
         snapshot,
@@ -108,9 +150,9 @@ pub fn check(snapshot: &Snapshot, criteria: Criteria<'_>) -> Report {
         unjudged: BTreeMap::new(),
         not_asked: BTreeMap::new(),
     };
-    let routing = judge.fabric(criteria);
-    judge.host(criteria.host);
+    let routing = work(&mut judge);
     judge.narrow_to_target();
+    judge.name_cables();
 
     // Totals and saturated counters tell of the same, so the kind with the worst port goes first.
     let totals = [Code::ErrorsAboveThreshold, Code::CounterSaturated];
@@ -189,6 +231,9 @@ impl Judge<'_> {
                 CreditLoops,
                 Multicast,
                 Cabling,
+                BitErrors,
+                Modules,
+                Boards,
             ] {
                 self.cannot_judge(area, why);
             }
@@ -208,6 +253,8 @@ impl Judge<'_> {
             }
         }
         self.congestion();
+        self.modules();
+        self.boards();
         self.capabilities();
         self.cabling(criteria.plan);
         criteria.since.into_iter().for_each(|earlier| self.gone(earlier));
@@ -227,6 +274,7 @@ impl Judge<'_> {
             places,
             facts,
             alike: None,
+            cable: Vec::new(),
             hops: Vec::new(),
             lids: Vec::new(),
         })
@@ -274,4 +322,5 @@ impl Judge<'_> {
 }
 
 const UNCONFIGURED: &str = "no subnet manager has configured the fabric";
+const NEEDS_CABLES: &str = "--cables";
 const NEEDS_TABLES: &str = "forwarding tables";

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use madcap_core::wire::{Counter, Guid};
-use madcap_model::{ExpectedRate, Kind, NamedPlace, Node, Technology, number};
+use madcap_model::{BerStage, ExpectedRate, Kind, NamedPlace, Node, Technology, number};
 use madcap_names::{NamePattern, search};
 use serde::Deserialize;
 use toml::Spanned;
@@ -16,6 +16,7 @@ const VERSION: u32 = 1;
 pub struct Policy {
     totals: BTreeMap<Counter, u64>,
     growth: BTreeMap<Counter, u64>,
+    bit_errors: BerLimits,
     /// How many times the mean load of its switch's uplinks one of them may carry.
     pub(super) uplink_imbalance: f64,
     pub(super) required: Vec<Requirement>,
@@ -29,6 +30,14 @@ pub(super) struct Expectation {
     pub rate: Option<ExpectedRate>,
     pub adapters: Option<usize>,
     pub uplinks: Option<usize>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct BerLimits {
+    raw: Option<Spanned<f64>>,
+    effective: Option<Spanned<f64>>,
+    symbol: Option<Spanned<f64>>,
 }
 
 /// The most that is no finding.
@@ -99,6 +108,7 @@ impl Default for Policy {
         Self {
             totals: BTreeMap::new(),
             growth: BTreeMap::new(),
+            bit_errors: BerLimits::default(),
             uplink_imbalance: 1.5,
             required: Vec::new(),
             expected: Vec::new(),
@@ -122,6 +132,19 @@ impl Policy {
             total: self.totals.get(&counter).copied().unwrap_or(total),
             growth: self.growth.get(&counter).copied().unwrap_or(growth),
         }
+    }
+
+    /// The highest bit error rate that is no finding. Retries mend effective errors, so by default
+    /// those count only on a device that gives no symbol rate. What raw rate is normal depends on the cable.
+    pub fn ber_limit(&self, stage: BerStage, has_symbol_rate: bool) -> Option<f64> {
+        let (given, usual) = match stage {
+            BerStage::Symbol => (&self.bit_errors.symbol, Some(1e-14)),
+            BerStage::Effective => {
+                (&self.bit_errors.effective, (!has_symbol_rate).then_some(1e-12))
+            }
+            BerStage::Raw => (&self.bit_errors.raw, None),
+        };
+        given.as_ref().map(|it| *it.get_ref()).or(usual)
     }
 
     /// The names in `[[expect]]` entries that none of `nodes` has.
@@ -210,6 +233,7 @@ struct Document {
     uplink_imbalance: Option<Spanned<f64>>,
     thresholds: BTreeMap<Spanned<String>, u64>,
     growth: BTreeMap<Spanned<String>, u64>,
+    bit_errors: BerLimits,
     require: Vec<RequireEntry>,
     expect: Vec<ExpectEntry>,
     accept: Vec<AcceptEntry>,
@@ -271,7 +295,18 @@ impl Document {
                 })
                 .collect::<Result<_, PolicyError>>()
         };
+        let BerLimits { raw, effective, symbol } = &self.bit_errors;
+        let is_rate = |limit: &f64| *limit > 0.0 && *limit <= 1.0;
+        if let Some(limit) =
+            [raw, effective, symbol].into_iter().flatten().find(|it| !is_rate(it.get_ref()))
+        {
+            return Err(PolicyError::at(
+                limit,
+                "a bit error rate lies above 0 and at most at 1, as in 1e-14",
+            ));
+        }
         let mut policy = Policy {
+            bit_errors: self.bit_errors,
             totals: by_counter(self.thresholds)?,
             growth: by_counter(self.growth)?,
             ..Policy::default()
@@ -322,6 +357,7 @@ mod tests {
     fn a_mistake_is_pointed_at() {
         for (text, wrong, cause) in [
             ("version = 2\nlater = 1", "2", "version 2 policy"),
+            ("[bit_errors]\nsymbol = 14", "14", "as in 1e-14"),
             ("uplink_imbalance = 0.5", "0.5", "1 or more"),
             ("[growth]\nPortXmitData = 1", "PortXmitData", "not an error counter"),
             ("[[accept]]\ncode = 'slow'", "'slow'", "link_degraded"),

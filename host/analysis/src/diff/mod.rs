@@ -1,5 +1,6 @@
 //! What differs between two snapshots. What either one lacks is never a difference.
 
+mod equipment;
 mod nodes;
 mod tables;
 
@@ -17,6 +18,8 @@ pub enum Subject {
     Description,
     Lid,
     Cable,
+    Module,
+    Firmware,
     Rate,
     State,
     Capability,
@@ -65,8 +68,10 @@ pub fn compare(old: &Snapshot, new: &Snapshot) -> Comparison {
         if let Some(after) = forth.node(before.guid) {
             comparer.node(before, after);
             comparer.tables(before, after);
+            comparer.firmware(before, after);
         }
     }
+    comparer.modules(old, new, &back);
     for link in old.links() {
         let [near, far] = link.ids().map(|end| forth.port(end));
         let now = near.and_then(|at| new.link(new.node(at.guid), new.port(at)?));

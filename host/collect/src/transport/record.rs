@@ -22,6 +22,8 @@ pub struct Recorder {
     /// When the transport's clock was at zero, since 1970.
     origin: Duration,
     clock: Cell<Duration>,
+    /// What is overdue after a wait must be judged by the time in the file, however long writing that took.
+    has_just_waited: Cell<bool>,
     /// By transaction id. A reply is recorded as coming from where its request went.
     asked: FxHashMap<u32, Address>,
     arrived: Vec<u8>,
@@ -33,7 +35,15 @@ impl Recorder {
             SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(inner.now());
         writer.note(origin, &Note::Opened(opening))?;
         let clock = inner.now().into();
-        Ok(Self { inner, writer, origin, clock, asked: FxHashMap::default(), arrived: Vec::new() })
+        Ok(Self {
+            inner,
+            writer,
+            origin,
+            clock,
+            has_just_waited: false.into(),
+            asked: FxHashMap::default(),
+            arrived: Vec::new(),
+        })
     }
 
     fn time(&self) -> Duration {
@@ -66,7 +76,7 @@ impl Transport for Recorder {
 
     fn now(&self) -> Duration {
         let now = self.inner.now();
-        if now.saturating_sub(self.clock.get()) > GREATEST_LAG {
+        if !self.has_just_waited.take() && now.saturating_sub(self.clock.get()) > GREATEST_LAG {
             self.clock.set(now);
         }
         self.clock.get()
@@ -86,6 +96,7 @@ impl Transport for Recorder {
         });
         let received = received.inspect_err(|error| self.record_failure(error))?;
         self.clock.set(self.inner.now());
+        self.has_just_waited.set(received.is_none());
         let header = Header::read_from_prefix(&self.arrived).map(|(header, _)| header).ok();
         match (received, header) {
             (None, _) => self.writer.note(self.time(), &Note::Waited)?,

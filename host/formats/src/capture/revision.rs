@@ -22,15 +22,18 @@ pub enum Addition {
     Patience,
     /// The note of an error that ended the run.
     FailureNote,
+    /// What the vendor's attributes advertise, for `caps` and `routes`.
+    VendorGates,
 }
 
 impl Revision {
-    pub const CURRENT: Self = Self(1);
+    pub const CURRENT: Self = Self(2);
 
     pub fn has(self, addition: Addition) -> bool {
         use Addition::*;
         self >= match addition {
             NarrowErrors | LidCheck | ReadBack | SecondLook | Patience | FailureNote => Self(1),
+            VendorGates => Self(2),
         }
     }
 }

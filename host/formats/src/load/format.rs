@@ -6,7 +6,7 @@ use anstream::adapter::strip_bytes;
 use bstr::ByteSlice;
 use madcap_topology::numbered_lines;
 
-use super::{db_csv, fdbs, json, link_info, lst, net_dump, port_list, tables};
+use super::{cables, db_csv, fdbs, json, link_info, lst, net_dump, port_list, tables};
 
 /// Those that describe a fabric come first, from the most telling to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,6 +19,7 @@ pub enum Format {
     NetDump,
     LinkInfo,
     Tables,
+    Cables,
     Fdbs,
     Mcfdbs,
     Lspci,
@@ -27,6 +28,7 @@ pub enum Format {
 impl Format {
     pub fn of(text: &[u8]) -> Option<Self> {
         let mut lines = numbered_lines(text).map(|(line, _)| uncoloured(line));
+        let mut has_port_heading = false;
         lines.find_map(|line| match &words(&line, 4)[..] {
             _ if json::is_start(&line) => Some(Self::Json),
             [kind, count, id, ..]
@@ -38,6 +40,11 @@ impl Format {
             }
             words if port_list::is_record(words) => Some(Self::PortList),
             words if tables::is_heading(words) => Some(Self::Tables),
+            words if cables::is_heading(words) => {
+                has_port_heading = true;
+                None
+            }
+            words if has_port_heading && cables::is_field(words) => Some(Self::Cables),
             words if lst::is_record(words) => Some(Self::Lst),
             words if fdbs::is_unicast_heading(words) => Some(Self::Fdbs),
             words if fdbs::is_multicast_heading(words) => Some(Self::Mcfdbs),
@@ -118,6 +125,8 @@ mod tests {
             ("{ CA-SM Ports:01 SystemGUID:1", Some(Format::Lst)),
             ("# A comment\nSTART_NODES,,,", Some(Format::DbCsv)),
             ("Switch 0x0002c90300001234\nLID    : Out Port(s)", Some(Format::Mcfdbs)),
+            ("Port=1 Lid=0x1 GUID=0x2 Port Name=a/P1\n---\nVendor: FS", Some(Format::Cables)),
+            ("Port=1 Lid=0x1 GUID=0x2 Port Name=a/P1\n---\nlink_down_counter=0x0", None),
             ("Switch on the lights", None),
         ] {
             assert_eq!(Format::of(text.as_bytes()), format, "{text}");

@@ -1,5 +1,6 @@
 //! Reading saved files, and folders and tarballs of them, into one snapshot.
 
+mod cables;
 mod db_csv;
 mod failed_blocks;
 mod fdbs;
@@ -151,6 +152,9 @@ fn read_all(
     let (fabrics, tables) =
         files.split_at(files.partition_point(|it| it.format < Some(Format::Tables)));
     let passed_over = (!passed_over.is_empty()).then(|| some_of(passed_over.into_iter(), 40));
+    if let ([], [Input { format: Some(Format::Cables), path, text, .. }]) = (fabrics, tables) {
+        return cables::read(path, &uncoloured(text));
+    }
     let Some((best, others)) = fabrics.split_first() else {
         let cause = match passed_over.filter(|_| tables.is_empty()) {
             Some(names) => format!("no output of `ibnetdiscover` was found, nor any other file that describes a fabric; passed over {names}"),
@@ -185,6 +189,7 @@ fn read_all(
     }
     for Input { format, path, text, .. } in tables {
         match format {
+            Some(Format::Cables) => cables::add(&mut snapshot, path, &uncoloured(text))?,
             Some(Format::Fdbs) => fdbs::add_unicast(&mut snapshot, path, &uncoloured(text))?,
             Some(Format::Mcfdbs) => fdbs::add_multicast(&mut snapshot, path, &uncoloured(text))?,
             _ => tables::add(&mut snapshot, path, &uncoloured(text))?,

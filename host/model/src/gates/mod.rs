@@ -3,6 +3,7 @@
 //! The decisions come from the same policy functions that the collectors call.
 
 mod omni_path;
+mod vendor;
 
 use madcap_core::policy::multicast::{self, Extent, Top};
 use madcap_core::policy::performance::Plan;
@@ -66,6 +67,7 @@ pub fn gates(node: &Node, selection: Selection) -> Vec<Gate> {
     for port in selection.ports(node).filter(|port| port.number != PortNumber::MANAGEMENT) {
         add("fdr10_query", Some(port.number), fdr10_query(node, port));
     }
+    vendor::gates(node).into_iter().for_each(|(name, ruling)| add(name, None, ruling));
     gates
 }
 

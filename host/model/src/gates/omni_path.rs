@@ -1,7 +1,7 @@
 //! The gates of an Omni-Path node.
 
 use madcap_core::policy::multicast::Extent;
-use madcap_core::policy::omni_path::COMMON_LANES;
+use madcap_core::policy::omni_path::{self, COMMON_LANES};
 use madcap_core::policy::{Decision, Skip};
 use madcap_core::wire::PortNumber;
 use madcap_core::wire::omni_path::{DataCounters, ErrorCounters, PortRecord};
@@ -40,7 +40,15 @@ pub fn gates(
     }
     for port in selection.ports(node).filter(|port| port.number != PortNumber::MANAGEMENT) {
         add("width_downgrade", Some(port.number), width_downgrade(port));
+        add("cable_info", Some(port.number), cable_info(port));
     }
+}
+
+fn cable_info(port: &Port) -> Decided {
+    let info = port.attribute()?.omni_path()?;
+    let (kind, reason) = (info.port_type(), info.offline_disabled_reason());
+    let field = format!("PortInfo:PortType = {kind}, OfflineDisabledReason = {reason}");
+    Ok(ruled(omni_path::cable_info(info), "read its module", field))
 }
 
 fn table(node: &Node, extent: Option<Extent>) -> Decided {

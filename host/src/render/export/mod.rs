@@ -2,6 +2,7 @@
 
 mod csv;
 mod dot;
+mod equipment_metrics;
 mod html;
 mod prometheus;
 mod slurm;

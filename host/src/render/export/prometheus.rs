@@ -40,12 +40,12 @@ const TRAFFIC: [(Counter, &str, &str); 8] = [
 ];
 
 /// `text` must have been made safe, so that it has no line break.
-fn label(name: &str, text: impl ToString) -> String {
+pub(super) fn label(name: &str, text: impl ToString) -> String {
     format!("{name}=\"{}\"", text.to_string().replace('\\', "\\\\").replace('"', "\\\""))
 }
 
 /// The labels of an end. Its name is its own, so a series keeps its labels when a namesake appears.
-fn end_labels(prefix: &str, node: &Node, port: &Port) -> String {
+pub(super) fn end_labels(prefix: &str, node: &Node, port: &Port) -> String {
     let name = node.name().map(safe).unwrap_or_default();
     [
         label(&format!("{prefix}node"), name),
@@ -66,7 +66,7 @@ fn moving(sample: &Counters, counter: Counter) -> Option<u128> {
     Some(u128::from(value) * u128::from(unit))
 }
 
-fn family<L: Display, V: Display>(
+pub(super) fn family<L: Display, V: Display>(
     out: &mut dyn Write,
     name: &str,
     help: &str,
@@ -87,7 +87,7 @@ fn tally(keys: impl Iterator<Item = (String, usize)>) -> BTreeMap<String, usize>
 }
 
 /// The word for a value in JSON, under `key` if it is an object there.
-fn word(value: impl serde::Serialize, key: &str) -> String {
+pub(super) fn word(value: impl serde::Serialize, key: &str) -> String {
     let value = serde_json::to_value(value).unwrap_or_default();
     value.get(key).unwrap_or(&value).as_str().unwrap_or_default().to_owned()
 }
@@ -122,7 +122,8 @@ pub fn prometheus(out: &mut dyn Write, scene: &Scene<'_>, report: &Report) -> io
         [("", u8::from(gaps.is_complete()))],
     )?;
     findings(out, report)?;
-    ports(out, scene)
+    ports(out, scene)?;
+    super::equipment_metrics::write(out, snapshot)
 }
 
 fn findings(out: &mut dyn Write, report: &Report) -> io::Result<()> {

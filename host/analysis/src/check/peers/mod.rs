@@ -90,36 +90,6 @@ impl Judge<'_> {
         explained
     }
 
-    fn odd_firmware(&mut self) {
-        let mut by_model: BTreeMap<u16, Vec<(&String, Guid)>> = BTreeMap::new();
-        for node in self.labels.in_order(madcap_model::Selection::FABRIC) {
-            if let (Some(model), Ok(version)) = (node.device_id, node.firmware.get()) {
-                by_model.entry(model).or_default().push((version, node.guid));
-            }
-        }
-        for mut nodes in by_model.into_values() {
-            let Some((common, peers)) =
-                usual(nodes.iter().map(|it| it.0)).filter(|it| 2 * it.1 > nodes.len())
-            else {
-                continue;
-            };
-            nodes.sort_by_key(|it| it.0);
-            for odd in nodes.chunk_by(|a, b| a.0 == b.0).filter(|it| it[0].0 != common) {
-                let facts = Facts::FirmwareDiffers {
-                    firmware: odd[0].0.clone(),
-                    usual: common.clone(),
-                    peers,
-                    nodes: odd.len(),
-                };
-                self.raise(
-                    Code::FirmwareDiffers,
-                    odd.iter().map(|it| vec![self.labels.name_node(it.1)]).collect(),
-                    facts,
-                );
-            }
-        }
-    }
-
     fn factory_names(&mut self) {
         let unnamed = self.snapshot.nodes().iter().filter(|node| node.has_factory_name());
         // Their names cannot lead anyone to them, but their switch ports can.

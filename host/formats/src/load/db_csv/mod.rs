@@ -5,9 +5,10 @@ mod sections;
 
 use std::path::Path;
 
-use madcap_core::policy::Skip;
+use madcap_core::policy::{Skip, mellanox};
+use madcap_core::wire::mellanox::{SmpCapabilities, SmpMask};
 use madcap_core::wire::{Guid, Lid, NodeType, PortNumber, PortState};
-use madcap_model::{Gap, Kind, Node, PerFabric, Port, PortId, Snapshot};
+use madcap_model::{Gap, Inventory, Kind, Node, PerFabric, Port, PortId, Snapshot};
 use madcap_topology::FileError;
 pub use sections::section_start;
 use sections::{Row, Sections};
@@ -182,8 +183,20 @@ fn read_nodes(sections: &Sections<'_>, snapshot: &mut Snapshot) -> Result<(), Fi
             node.has_enhanced_port0 = row.number::<u8>("ENP0").map(|it| it != 0);
         }
     })?;
-    of_nodes("GENERAL_INFO_SMP", firmware)?;
-    of_nodes("NODES_INFO", firmware)?;
+    of_nodes("GENERAL_INFO_SMP", |row, node| {
+        firmware(row, node);
+        if let Some(mask) = row.number("CapabilityMask_0").filter(|_| node.is_switch()) {
+            let mut info = SmpCapabilities::default();
+            info.set_capabilities(SmpMask(mask));
+            node.adaptive_routing = Ok(mellanox::has_adaptive_routing(&info)).into();
+        }
+    })?;
+    of_nodes("NODES_INFO", |row, node| {
+        firmware(row, node);
+        if let Some(uptime) = row.number("HWInfo_UpTime").filter(|&it| it != 0) {
+            node.inventory = Ok(Inventory::new(Some(uptime), None, Gap::NOT_IN_FILE)).into();
+        }
+    })?;
     of_nodes("TEMP_SENSING", |row, node| {
         node.temperature = row
             .text("CurrentTemperature")
