@@ -30,6 +30,7 @@ fn the_guide_shows_the_code_that_is_compiled() {
         include_str!("../../../tests/team-device/src/lib.rs"),
         include_str!("../../../tests/team-device/src/uplink.rs"),
         include_str!("../../../tests/team-device/src/bin/no_panic.rs"),
+        include_str!("../../../tests/team-device/src/cables.rs"),
     ];
     assert_eq!(blocks[2..], card);
     let manifest = GUIDE.split("```toml\n").nth(1).and_then(|rest| rest.split("```").next());

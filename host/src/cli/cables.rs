@@ -53,6 +53,7 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
                 let wanted = Equipment { cables: true, histograms, boards: false };
                 survey.session().run(survey.read_equipment(selection, args.agents.scope(), wanted))
             };
+            survey.session().run(survey.read_link_quality(selection, args.agents.scope()))?;
             let count = survey.snapshot().cables(selection).count();
             read(selection, args.serial.is_none() && args.has_pages(count))?;
             if args.serial.is_some() {
@@ -67,7 +68,7 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
             }
             Ok(())
         })?;
-    let mut gaps = Gaps::of(&snapshot, selection, &[Topic::Fdr10]);
+    let mut gaps = Gaps::of(&snapshot, selection, &[Topic::Fdr10, Topic::LinkQuality]);
     gaps.add_far_ends(&snapshot, selection);
     gaps.add_cables(&snapshot, selection);
     let cables = args.cables(&snapshot, selection);

@@ -22,11 +22,12 @@ outside_tests! {
         let guest = Guest::boot(scratch, "scenario.toml");
         let ours = guest.sh("madcap cables core-1 2 --json").exits(0).json()["cables"][0]["a"]["module"]["read"].take();
         let mut shown = guest.sh(&format!("opasmaquery -o cableinfo -l {lid} -m 2 -v")).exits(0);
-        println!("{}", shown.stdout);
+
         for key in ["vendor", "part", "serial", "revision"] {
             shown = shown.shows(ours[key].as_str().unwrap());
         }
         assert_eq!((&ours["serial"], &ours["length_m"], &ours["kind"]), (&"SN77".into(), &15.0.into(), &"optical_cable".into()));
-        assert_eq!(ours["temperature_c"]["value"], 41.0);
+        assert_eq!((&ours["temperature_c"]["value"], &ours["voltage_v"]["value"]), (&41.0.into(), &3.3.into()));
+        shown.shows("QSFP: 41.00 C 3.30 V").shows("QSFP AOC, 15m");
     }
 }

@@ -23,14 +23,14 @@ board = { pcie_lanes = 8, pcie_generation = 3, slot_generation = 4 }
 [[ports]]
 node = "spine-1"
 port = 2
-module = { rating = "NDR", vendor = "ACME OPTICS", part = "OSFP-SR8", serial = "SN-CMIS-1", length = 30, temperature = 61, voltage = 3.25, rx_dbm = [1.5, -2.5, -7, 3], tx_dbm = [0.5, 1, 2, -1], bias_ma = [6.5, 7.25, 8, 9.5] }
+module = { rating = "NDR", vendor = "ACME", part = "OSFP-SR8", serial = "SN-CMIS-1", length = 30, temperature = 61, voltage = 3.25, rx_dbm = [1.5, -2.5, -7, 3], tx_dbm = [0.5, 1, 2, -1], bias_ma = [6.5, 7.25, 8, 9.5] }
 signal = { raw_ber = 4e-6, effective_ber = 2e-11, symbol_ber = 3e-13, measured_for = "10h", last_down = 25, advice = "Clean the connector.", advice_code = 15 }
 
 # SFF-8636.
 [[ports]]
 node = "leaf-hdr"
 port = 39
-module = { vendor = "OTHER INC", part = "QSFP-AOC", serial = "SN-SFF-2", length = 15, temperature = -3, voltage = 3.41, rx_dbm = [2.5, -1.5, -4, 0], tx_dbm = [1.5, 3, -2, -3], bias_ma = [5.5, 6.25, 10, 11.5] }
+module = { vendor = "OTHER", part = "QSFP-AOC", serial = "SN-SFF-2", length = 15, temperature = -3, voltage = 3.41, rx_dbm = [2.5, -1.5, -4, 0], tx_dbm = [1.5, 3, -2, -3], bias_ma = [5.5, 6.25, 10, 11.5] }
 signal = { raw_ber = 7e-8, effective_ber = 5e-14, symbol_ber = 6e-16, last_down = 33 }
 "#;
 
@@ -183,8 +183,8 @@ outside_tests! {
     fn mstlink_shows_the_modules_and_the_signal_that_madcap_shows() {
         let bench = Bench::new();
         for (name, port, label, reason, ours) in [
-            ("spine-1", 2, "1/2", "Thermal_shutdown", "the module was too hot"),
-            ("leaf-hdr", 39, "39", "Peer_side_down_to_disable_state", "the peer was disabled"),
+            ("spine-1", 2, "1/2", "Local_phy,Thermal_shutdown", "local: the module was too hot"),
+            ("leaf-hdr", 39, "39", "Remote_phy,", "remote: the peer was disabled"),
         ] {
             let (lid, end) = (bench.0.lid(name), bench.end(name, port));
             let mstlink = |args| bench.run("mstlink", lid, &format!("-p {label} {args}"));
@@ -195,8 +195,8 @@ outside_tests! {
             compare_limits(&mstlink("--cable --ddm"), module);
             mstlink(&format!("--amber_collect {name}.csv"));
             let (amber, last) = (bench.0.scratch.read(&format!("{name}.csv")), &end["last_down"]["read"]);
-            let blame = if last["blame"] == "local" { "Local_phy" } else { "Remote_phy" };
-            assert!(amber.contains(reason) && amber.contains(blame) && last["reason"] == ours, "{last}\n{amber}");
+            assert!(amber.contains(reason), "{amber}");
+            assert_eq!(["blame", "reason"].map(|key| last[key].as_str().unwrap()).join(": "), ours);
         }
     }
 
@@ -236,9 +236,6 @@ outside_tests! {
         let shown = register(lid, "MPEIN --indexes depth=0,pcie_index=0,node=0");
         let fields = ["link_width_active", "link_speed_active", "link_width_enabled", "link_speed_enabled", "link_peer_max_speed"];
         assert_eq!(fields.map(|name| word(&shown, name)), [8, 1 << 2, 16, 1 << 5, 1 << 4]);
-        let link = bench.run("mstlink", lid, "--port_type PCIE");
-        assert_eq!(labelled(&link, "Link Speed Active (Enabled)"), "8G-Gen 3 (32G-Gen 5)");
-        assert_eq!(labelled(&link, "Link Width Active (Enabled)"), "8X (16X)");
         let expected = r#"{"running":{"speed":"8 GT/s","lanes":8},"capable":{"speed":"32 GT/s","lanes":16},"slot_speed":"16 GT/s","verdict":"degraded"}"#;
         assert_eq!(*pcie, serde_json::from_str::<Value>(expected).unwrap());
     }

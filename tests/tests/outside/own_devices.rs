@@ -128,8 +128,13 @@ outside_tests! {
     }
 
     fn the_guides_recipe_links() {
-        let image = team_device("--release --features bare-metal --bin no_panic --target thumbv6m-none-eabi");
-        run(std::process::Command::new("nm").arg(image)).exits(0).shows("_start").never("panic");
+        let symbols = |program: &str| {
+            let image = team_device(&format!("--release --features bare-metal --bin {program} --target thumbv6m-none-eabi"));
+            print!("{}", run(std::process::Command::new("size").arg(&image)).exits(0).stdout);
+            run(std::process::Command::new("nm").arg(image)).exits(0).shows("_start").never("panicking").never("can_panic")
+        };
+        symbols("no_panic").never("mellanox");
+        symbols("no_panic_cables").shows("mellanox");
     }
 
     fn conform_finds_where_stock_ibsim_bends_the_rules() {

@@ -81,5 +81,5 @@ fn checks_that_were_not_asked_for_share_one_line() {
     run.shows("unicast routes, credit loops, multicast trees (forwarding tables)");
     let report = madcap("--sim fat-tree:36 check --json").json();
     assert!(items(&report["not_judged"]).iter().all(|it| it["needs"].is_string()));
-    assert_eq!(items(&report["not_judged"]).len(), 5);
+    assert_eq!(items(&report["not_judged"]).len(), 8);
 }

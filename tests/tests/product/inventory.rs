@@ -62,7 +62,7 @@ fn a_switch_that_can_route_adaptively_puts_its_tables_in_doubt() {
     adaptive.sim("routes leaf-1").exits(0).says(words);
     adaptive.sim("routes leaf-2").never("adaptively");
     adaptive.sim("check --cables").exits(0).shows(words);
-    adaptive.sim("caps leaf-1").shows("SubnetGeneralInfo:AdaptiveRouting = 1");
+    adaptive.sim("caps leaf-1").shows("SubnetGeneralInfo: AdaptiveRouting = 1");
     let silent = tree("[[faults]]\nnode = '*'\nattribute = 'SubnetGeneralInfo'\nsilent = true");
     assert_eq!(silent.sim("routes --trace").exits(0).sent_for("SubnetGeneralInfo").len(), 2);
 }
@@ -141,12 +141,14 @@ fn the_registers_of_real_switches_decode_as_their_dumps_say() {
         let fans = Fans::read_from_prefix(&register("MFCR", fans)).unwrap().0.tachometers().count();
         let [part, psid] = [&label.part()[..], &general.psid()]
             .map(|it| String::from_utf8_lossy(text(it)).into_owned());
-        seen.push(format!(
-            "{part} {psid} {} {} C {fans} fans",
-            general.firmware().unwrap(),
-            sensor.now() / 8
-        ));
+        assert!(dump.contains(&format!("EXPECTED_PN={part}\n")), "{part}");
+        assert!(psid.len() > 10 && psid.as_bytes()[2] == b'_', "{psid}");
+        let [major, minor, _] = general.firmware().unwrap().0;
+        assert!([27, 31].contains(&major) && (2012..=2016).contains(&minor));
+        assert!((50..70).contains(&(sensor.now() / 8)));
+        seen.push(fans);
     }
-    seen.sort();
-    assert_eq!(seen, [""]);
+    seen.sort_unstable();
+    // One switch is cooled by water. The others have two rotors in each of 6 and 7 drawers.
+    assert_eq!(seen, [0, 12, 14]);
 }

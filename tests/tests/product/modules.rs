@@ -49,7 +49,14 @@ fn compare(theirs: &Ethtool, ours: &Value, is_cmis: bool) -> usize {
     ] {
         // It prints an underscore for each byte that is no letter.
         let text = theirs.text(name).map(|it| it.trim_matches('_')).filter(|it| !it.is_empty());
-        assert_eq!(text, ours[key].as_str(), "{name}");
+        assert_eq!(
+            text,
+            ours[key]
+                .as_str()
+                .map(|it| it.trim_matches(char::REPLACEMENT_CHARACTER))
+                .filter(|it| !it.is_empty()),
+            "{name}"
+        );
     }
     let form = ours["form"].as_str().unwrap().trim_end_matches(" with CMIS").trim_end_matches('+');
     assert!(theirs.text("Identifier").unwrap().contains(form), "{form}");

@@ -47,7 +47,7 @@ fn the_demo_shows_each_gate_both_ways() {
     let mut both_ways = with("run");
     assert!(both_ways.remove("\"unicast_table\""));
     assert_eq!(both_ways, with("skip"));
-    assert_eq!(both_ways.len(), 18);
+    assert_eq!(both_ways.len(), 21);
 }
 
 #[test]

@@ -11,7 +11,7 @@ const SCHEMA_1: &str = include_str!("../../data/snapshot-schema-1.json");
 
 fn saved_demo() -> Scratch {
     let scratch = Scratch::default();
-    scratch.madcap("--sim demo scan --routes --cc -o saved.json").exits(0);
+    scratch.madcap("--sim demo scan --routes --cc --cables -o saved.json").exits(0);
     scratch
 }
 
@@ -19,8 +19,8 @@ fn saved_demo() -> Scratch {
 fn a_snapshot_shows_what_the_fabric_showed() {
     let scratch = saved_demo();
     for command in [
-        "scan --routes --cc",
-        "links",
+        "scan --routes --cc --cables",
+        "links leaf-edr",
         "routes",
         "routes --multicast",
         "caps",
@@ -60,7 +60,7 @@ fn the_first_schema_opens_whole() {
 fn what_only_a_later_release_knows_is_passed_over_and_counted() {
     let scratch = saved_demo();
     let good = scratch.read("saved.json");
-    let failure = r#""peer":{"failed":{"attribute":"GeneralInfo","cause":"sunspots","flare":9}}"#;
+    let failure = r#""peer":{"failed":{"attribute":"LaterInfo","cause":"sunspots","flare":9}}"#;
     let changes = [
         (r#""values":{"#, r#""values":{"PortFutureErrors":7,"#, 3, "counter", "PortFutureErrors"),
         (r#""saturated":[]"#, r#""saturated":["PortLaterPkts"]"#, 2, "counter", "PortLaterPkts"),
@@ -69,7 +69,7 @@ fn what_only_a_later_release_knows_is_passed_over_and_counted() {
         (r#""kind":"router""#, r#""kind":"gateway""#, 1, "node_kind", "gateway"),
         (r#""kind":"switch""#, r#""kind":"director""#, 1, "node_kind", "director"),
         (r#"{"read":"4x HDR"}"#, r#"{"read":"4x GDR"}"#, 1, "rate", "4x GDR"),
-        (r#""peer":{"skipped":"link_down"}"#, failure, 1, "attribute", "GeneralInfo"),
+        (r#""peer":{"skipped":"link_down"}"#, failure, 1, "attribute", "LaterInfo"),
         (r#""peer":{"skipped":"link_down"}"#, failure, 1, "failure_cause", "sunspots"),
     ];
     let before = scratch.madcap("--from saved.json scan --json").exits(0).never("passed").json();

@@ -64,7 +64,7 @@ fn a_target_is_asked_only_what_the_command_needs() {
     assert_eq!(sent("query PortInfo 0,1 7"), ["NodeInfo", "NodeDescription", "PortInfo"]);
     assert_eq!(
         sent("routes 650 --lids 1-9"),
-        ["NodeInfo", "NodeDescription", "SwitchInfo", "LinearForwardingTable"]
+        ["NodeInfo", "NodeDescription", "SwitchInfo", "LinearForwardingTable", "SubnetGeneralInfo"]
     );
     assert_eq!(
         sent("counters 650 7"),
@@ -82,7 +82,7 @@ fn a_target_is_asked_only_what_the_command_needs() {
         sent("links 600").len() <= 25,
         "a LID is traced through the tables, and not searched for"
     );
-    assert!(sent("caps 0x0200000200010001").len() <= 46, "a search ends at the GUID");
+    assert!(sent("caps 0x0200000200010001").len() <= 48, "a search ends at the GUID");
 }
 
 #[test]

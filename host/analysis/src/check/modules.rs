@@ -2,7 +2,7 @@
 
 use madcap_core::policy::Skip;
 use madcap_core::policy::link::Verdict;
-use madcap_model::{BerStage, Cable, Link, Measured, Module, Port, PortId, Quantity, dbm};
+use madcap_model::{BerStage, Cable, Gap, Link, Measured, Module, Port, PortId, Quantity, dbm};
 
 use super::{Area, Code, Facts, Judge, NEEDS_CABLES};
 
@@ -39,6 +39,7 @@ impl Judge<'_> {
             self.not_asked(Area::BitErrors, "they were not read", NEEDS_CABLES);
             return self.not_asked(Area::Modules, "they were not read", NEEDS_CABLES);
         }
+        let has_links = snapshot.links().next().is_some();
         for cable in snapshot.cables(madcap_model::Selection::FABRIC) {
             let link = cable.link();
             for (node, port) in
@@ -47,7 +48,15 @@ impl Judge<'_> {
                 let at = node.id(port.number);
                 link.iter().for_each(|link| self.bit_errors(at, port, link));
                 match port.module() {
-                    Ok(module) => self.module(at, module, link.as_ref()),
+                    Ok(module) => {
+                        // Without a link, darkness is no fault. A file may not say whether there is one.
+                        let unlinked = if !has_links && port.peer == Err(Gap::NOT_IN_FILE) {
+                            u8::MAX
+                        } else {
+                            0
+                        };
+                        self.module(at, module, link.as_ref().map_or(unlinked, lanes_in_use));
+                    }
                     Err(gap) if link.is_none() && !gap.is_failure() => {}
                     Err(gap) if gap == Skip::NoCage.into() => {}
                     Err(gap) => self.cannot_judge_unread(Area::Modules, "port", gap),
@@ -85,9 +94,8 @@ impl Judge<'_> {
         }
     }
 
-    /// Without a link, darkness is no fault.
-    fn module(&mut self, at: PortId, module: &Module, link: Option<&Link<'_>>) {
-        let lanes = link.map_or(0, lanes_in_use);
+    /// Only the first `lanes` are judged.
+    fn module(&mut self, at: PortId, module: &Module, lanes: u8) {
         let of = |quantity| {
             Vec::from_iter(module.measured(quantity).filter(|it| it.lane <= Some(lanes)))
         };

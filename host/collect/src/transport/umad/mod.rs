@@ -20,7 +20,8 @@ use super::{LocalPort, Received, Transport, header_of};
 use crate::error::{Error, Result};
 
 const SUBNET_CLASSES: &[Class] = &[Class::SUBNET, Class::SUBNET_DIRECTED];
-const GENERAL_CLASSES: &[Class] = &[Class::PERFORMANCE, Class::CONGESTION, Class::ADMINISTRATION];
+const GENERAL_CLASSES: &[Class] =
+    &[Class::PERFORMANCE, Class::CONGESTION, Class::ADMINISTRATION, Class::MELLANOX];
 
 pub struct Umad {
     /// One file, or one for SMPs and one for the rest.
