@@ -97,8 +97,8 @@ pub enum NotFound {
         "the file tells nothing of firmware; save a snapshot with `madcap scan --cables`, or use ibdiagnet's .db_csv"
     )]
     InventoryInFile,
-    #[error("no cable has {serial:?} in its serial number{}", unread_links(*unread))]
-    Serial { serial: String, unread: usize, is_complete: bool },
+    #[error("no cable has {} in its serial number{}", Vec::from_iter(serials.iter().map(|it| format!("{it:?}"))).join(" or "), unread_links(*unread))]
+    Serial { serials: Vec<String>, unread: usize, is_complete: bool },
     #[error("there is no port to test")]
     PortToTest,
     #[error("{0} has no PCI device")]

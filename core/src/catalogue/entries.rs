@@ -1,4 +1,7 @@
 //! The table itself. A new attribute takes one row here.
+//!
+//! 0xFF17 and Omni-Path's CableInfo have none. Their modifiers choose their layouts, so `query` and
+//! `decode` show them as bytes.
 
 use core::ops::Range;
 
@@ -59,7 +62,6 @@ pub static CLASSES: &[ClassEntries] = classes! {
         block::<wire::MulticastBlock>(Node, MulticastTable),
         fields::<wire::Notice>(LidPort, Capability(Capabilities::notice)),
         fields::<wire::ClassPortInfo>(LidPort, Never),
-        list::<mellanox::SmpCapabilities>(Node, Never),
     ]
     InfiniBand PERFORMANCE, key 24..32, data 64 => [
         fields::<wire::ClassPortInfo>(LidPort, PerformanceAgent),
@@ -116,7 +118,6 @@ pub static CLASSES: &[ClassEntries] = classes! {
         fields::<omni_path::SmInfo>(LidPort, Manager),
         block::<wire::LinearBlock>(Node, UnicastTable),
         block::<wire::MulticastBlock>(Node, MulticastTable),
-        list::<omni_path::CableInfo>(Port, Never),
         secret(AttributeId::NOTICE, "Notice", Never),
         // It wraps several other attributes.
         secret(AttributeId(0x80), "Aggregate", Never),

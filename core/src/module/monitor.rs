@@ -36,6 +36,23 @@ impl Monitor {
         Self::new(values, limits, |word| i16::from_be_bytes(word).into())
     }
 
+    /// Light, from signed whole dBm.
+    pub(crate) fn read_dbm(values: &[u8], limits: &[u8]) -> Self {
+        /// From 0 to 9 dBm.
+        const DECADE: [i32; 10] =
+            [10_000, 12_589, 15_849, 19_953, 25_119, 31_623, 39_811, 50_119, 63_096, 79_433];
+        Self::new(values, limits, |word| {
+            let dbm = i16::from_be_bytes(word).clamp(-50, 40);
+            let step = DECADE.get(dbm.rem_euclid(10) as usize).copied().unwrap_or(0);
+            let factor = 10_i32.saturating_pow(dbm.div_euclid(10).unsigned_abs().into());
+            if dbm < 0 {
+                step.checked_div(factor).unwrap_or(0)
+            } else {
+                step.saturating_mul(factor)
+            }
+        })
+    }
+
     fn new(bytes: &[u8], limits: &[u8], value: impl Fn([u8; 2]) -> i32) -> Self {
         let (mut values, words) = ([0; 8], bytes.as_chunks().0);
         values.iter_mut().zip(words).for_each(|(place, &word)| *place = value(word));

@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use embedded_hal::digital::{self, OutputPin};
 use embedded_hal::i2c::{self, I2c, Operation};
 use madcap_core::pci::{Express, Express2, LinkSpeed};
+use madcap_core::policy::Speed;
 use madcap_core::policy::pcie::Link;
 use madcap_core::wire::ExtendedSpeeds;
 
@@ -62,6 +63,9 @@ impl ConfigSpace {
         let has =
             |speed| hardware.ports.iter().any(|it| it.info.speed_ext_supported().contains(speed));
         let speed = match () {
+            () if hardware.ports.iter().any(|it| it.cable_speed == Some(Speed::Xdr)) => {
+                LinkSpeed::GT_64
+            }
             () if has(ExtendedSpeeds::NDR) => LinkSpeed::GT_32,
             () if has(ExtendedSpeeds::HDR) => LinkSpeed::GT_16,
             () => LinkSpeed::GT_8,

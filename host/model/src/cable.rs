@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use madcap_core::policy::{Skip, Speed};
+use madcap_core::policy::link::Verdict;
+use madcap_core::policy::{Skip, Speed, Width};
 use madcap_core::wire::PortNumber;
 use madcap_core::wire::mellanox::{self, Ber, DownReason, LinkStatistics};
 use serde::{Deserialize, Serialize};
@@ -203,6 +204,21 @@ impl<'a> Cable<'a> {
 }
 
 impl Link<'_> {
+    /// How many of its ports' lanes are meant to carry light. A link may be narrow on purpose.
+    pub fn lanes_in_use(&self) -> u8 {
+        let width = match self.verdict() {
+            Ok(Verdict::Degraded { expected }) if self.likely_limit().is_none() => {
+                Some(expected.width)
+            }
+            _ => self.rate().ok().map(|rate| rate.width),
+        };
+        match width {
+            Some(Width::X1) => 1,
+            Some(Width::X2) => 2,
+            _ => u8::MAX,
+        }
+    }
+
     /// The highest speed that both modules are made for. A rating below the running speed is not believed.
     pub fn rating(&self) -> Option<Speed> {
         let ratings = self.ends.iter().filter_map(|end| end.1.module().ok()?.rated_speed());
@@ -273,7 +289,8 @@ impl Gaps {
                 // These two are asked for only now and then, so a file or a fabric need not have them.
                 let is_extra = [Topic::Advice, Topic::Histogram].contains(&topic)
                     && [Gap::NOT_IN_FILE, Skip::NotOnOmniPath.into()].contains(&gap);
-                if !natural.contains(&gap) && !is_extra {
+                let is_news = port.peer.is_ok() || gap.is_failure() || topic == Topic::Module;
+                if !natural.contains(&gap) && !is_extra && is_news {
                     self.add(node.guid, Some(port.number), topic, gap);
                 }
             }

@@ -145,19 +145,21 @@ impl Gaps {
                     node.adaptive_routing.get().err().filter(|&it| it != Gap::NOT_REQUESTED),
                 ),
             ];
-            let mut seen = vec![Skip::NotASwitch.into(), Skip::NotAnAdapter.into()];
-            for (topic, gap) in gaps.into_iter().filter_map(|it| Some((it.0, it.1?))) {
-                if !seen.contains(&gap) {
-                    // What hides the firmware or the label hides all that follows.
-                    let topic = match gap.is_refusal() {
-                        false if topic == Topic::Firmware => Topic::Inventory,
-                        false if gap == Skip::NoRegisters.into() => Topic::Registers,
-                        _ => topic,
-                    };
-                    self.add(node.guid, None, topic, gap);
-                }
-                seen.extend((!gap.is_refusal() || topic == Topic::Firmware).then_some(gap));
-            }
+            // One line is enough for a device that was not asked at all, or not for its registers.
+            let hidden = node.inventory.get().err().map(|gap| (Topic::Inventory, gap));
+            let without_registers =
+                node.inventory.get().is_ok_and(|it| it.has_registers == Some(false));
+            let hidden = hidden
+                .or(without_registers.then_some((Topic::Registers, Skip::NoRegisters.into())));
+            let is_news = |&(_, gap): &(Topic, Gap)| {
+                ![Skip::NotASwitch.into(), Skip::NotAnAdapter.into()].contains(&gap)
+                    && hidden.is_none_or(|it| it.1 != gap)
+            };
+            let gaps = gaps.into_iter().filter_map(|it| Some((it.0, it.1?))).filter(is_news);
+            hidden
+                .into_iter()
+                .chain(gaps)
+                .for_each(|(topic, gap)| self.add(node.guid, None, topic, gap));
         }
     }
 }

@@ -19,6 +19,9 @@ pub struct Listed {
     /// As the file has it, such as `1/17/2`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
+    /// The name of its forward error correction.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fec: Option<String>,
     /// With their membership bits.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub p_keys: Vec<u16>,
@@ -30,6 +33,7 @@ impl Listed {
         self.state_code = self.state_code.or(other.state_code);
         self.mtu = self.mtu.or(other.mtu);
         self.label = self.label.take().or_else(|| other.label.clone());
+        self.fec = self.fec.take().or_else(|| other.fec.clone());
         if self.p_keys.is_empty() {
             self.p_keys.clone_from(&other.p_keys);
         }

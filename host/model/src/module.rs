@@ -191,6 +191,15 @@ impl Module {
         }
     }
 
+    /// Keeps what holds for a link that is up on its first `lanes`. Such a link is not dark on all of them,
+    /// so a gauge that says so measures nothing.
+    pub fn narrow_to(&mut self, lanes: u8) {
+        for gauge in [&mut self.rx_power_mw, &mut self.tx_power_mw, &mut self.bias_ma] {
+            gauge.iter_mut().for_each(|it| it.value.truncate(lanes.into()));
+            gauge.take_if(|it| it.value.iter().flatten().all(|&value| value == 0.0));
+        }
+    }
+
     pub fn rated_speed(&self) -> Option<Speed> {
         self.rating.as_ref()?.parse().ok()
     }

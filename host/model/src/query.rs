@@ -108,8 +108,7 @@ impl AttributeRef {
             counters: CounterSet::ALL,
             data: Err(Gap::NOT_REQUESTED),
         };
-        let entry = self.entry(node.technology());
-        let Some(entry) = entry.filter(|entry| !matches!(entry.gate, Gate::Never)) else {
+        let Some(entry) = self.entry(node.technology()) else {
             return vec![Answer { modifier, ..blank }];
         };
         let ports: Vec<Option<PortNumber>> = match entry.scope {

@@ -49,7 +49,7 @@ pub fn write_key_hint(out: &mut Out, gaps: &Gaps) -> io::Result<()> {
     let first_request = AttributeRef::new(Class::MELLANOX, GeneralInfo::ID);
     if gaps.failed().any(|it| it.why.attribute == first_request && it.why.is_silence()) {
         writeln!(out)?;
-        out.line(Tone::Warning, "Devices that answer all but GeneralInfo may want their VS_Key: give it with MADCAP_VS_KEY or --vs-key-file.")?;
+        out.line(Tone::Warning, "A device is silent on GeneralInfo if its VS_Key is missing or wrong. Give the right one with MADCAP_VS_KEY or --vs-key-file.")?;
     }
     Ok(())
 }

@@ -40,7 +40,9 @@ fn uptime(node: &Node) -> Reading<u32> {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Model {
     kind: Kind,
-    chip: String,
+    chip: Option<&'static str>,
+    /// Its vendor's and its own, if the chip has no name.
+    ids: Option<(u32, u16)>,
     /// Its product name, part number, PSID and firmware, as far as they were read.
     labels: [Option<String>; 4],
 }
@@ -48,10 +50,6 @@ struct Model {
 impl Model {
     fn of(node: &Node) -> Self {
         let text = |text: Reading<&String>| text.map(|it| safe(it.as_bytes()));
-        let ids = node
-            .vendor_id
-            .zip(node.device_id)
-            .map(|(vendor, device)| format!("{vendor:#x}:{device:#06x}"));
         let labels = [
             of_board(node, |it| &it.product),
             of_board(node, |it| &it.part),
@@ -60,21 +58,27 @@ impl Model {
         ];
         Self {
             kind: node.kind,
-            chip: node.chip().map(Into::into).or(ids).unwrap_or_default(),
+            chip: node.chip(),
+            ids: node.vendor_id.zip(node.device_id).filter(|_| node.chip().is_none()),
             labels: labels.map(|it| it.ok().filter(|it| !it.is_empty())),
         }
     }
 
     fn title(&self, devices: usize) -> String {
-        let noun = format!("{} {}", self.chip, self.kind.name());
+        let noun = format!("{} {}", self.chip.unwrap_or_default(), self.kind.name());
         let prefixes = ["", "part ", "PSID ", "firmware "];
         let labels = self
             .labels
             .iter()
             .zip(prefixes)
             .filter_map(|(text, prefix)| Some(format!("{prefix}{}", text.as_ref()?)));
-        let labels =
-            labels.reduce(|all, next| format!("{all}, {next}")).map(|it| format!(": {it}"));
+        let ids =
+            self.ids.map(|(vendor, device)| format!("vendor {vendor:#x}, device {device:#06x}"));
+        let labels = ids
+            .into_iter()
+            .chain(labels)
+            .reduce(|all, next| format!("{all}, {next}"))
+            .map(|it| format!(": {it}"));
         count(devices, noun.trim()) + &labels.unwrap_or_default()
     }
 }
@@ -117,9 +121,26 @@ fn fans_cell(fans: &[Fan]) -> Cell {
     }
 }
 
-fn write_summary(out: &mut Out, nodes: &[&Node], labels: &Labels<'_>) -> io::Result<()> {
-    let name = |node: &&Node| {
-        node.adapter_name().map_or(labels.node(node.guid).into(), |it| safe(it.host.as_bytes()))
+fn adapters_by_host<'a>(nodes: impl Iterator<Item = &'a Node>) -> BTreeMap<&'a str, usize> {
+    let mut hosts = BTreeMap::new();
+    nodes.filter_map(Node::adapter_name).for_each(|it| *hosts.entry(it.host).or_default() += 1);
+    hosts
+}
+
+fn write_summary(
+    out: &mut Out,
+    nodes: &[&Node],
+    hosts: &BTreeMap<&str, usize>,
+    labels: &Labels<'_>,
+) -> io::Result<()> {
+    // A host's name stands for its adapters only if all are alike.
+    let in_group = adapters_by_host(nodes.iter().copied());
+    let name = |node: &&Node| match node
+        .adapter_name()
+        .filter(|it| in_group.get(it.host) == hosts.get(it.host))
+    {
+        Some(name) => safe(name.host.as_bytes()),
+        None => labels.node(node.guid).into(),
     };
     let names = host_list::abbreviate(&nodes.iter().map(name).collect());
     let names = match names.len() > 240 {
@@ -253,16 +274,23 @@ impl View for InventoryReport {
             groups.entry(Model::of(node)).or_default().push(node);
         }
         let devices = count(groups.values().map(Vec::len).sum(), "device");
-        let hint = if self.lists_each { "" } else { " --all lists each with its serial number." };
+        let has_serials =
+            groups.values().flatten().any(|node| of_board(node, |it| &it.serial).is_ok());
+        let hint = if self.lists_each || !has_serials {
+            ""
+        } else {
+            " --all lists each with its serial number."
+        };
         out.line(Tone::Heading, format!("{devices}, of {}.{hint}", count(groups.len(), "kind")))?;
         write_findings(out, &self.report)?;
+        let hosts = adapters_by_host(scene.snapshot.nodes().iter());
         for (model, nodes) in &groups {
             writeln!(out)?;
             out.line(Tone::Heading, model.title(nodes.len()))?;
             if self.lists_each {
                 write_each(out, nodes, labels)
             } else {
-                write_summary(out, nodes, labels)
+                write_summary(out, nodes, &hosts, labels)
             }?;
         }
         if let Some(note) = scene.snapshot.adaptive_routing_note(scene.selection) {

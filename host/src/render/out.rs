@@ -60,6 +60,13 @@ pub enum Column {
     Number(&'static str),
 }
 
+impl Column {
+    pub fn title(self) -> &'static str {
+        let (Self::Text(title) | Self::Short(title) | Self::Number(title)) = self;
+        title
+    }
+}
+
 pub struct Out {
     writer: BufWriter<StdoutLock<'static>>,
     has_colour: bool,
@@ -69,6 +76,11 @@ impl Out {
     pub(crate) fn new() -> Self {
         let has_colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
         Self { writer: BufWriter::with_capacity(1 << 16, io::stdout().lock()), has_colour }
+    }
+
+    /// That of the terminal, if there is one.
+    pub fn width(&self) -> Option<usize> {
+        Table::new().width().filter(|&width| width > 0).map(Into::into)
     }
 
     /// A line of its own, which wraps at words.
@@ -84,9 +96,7 @@ impl Out {
     ) -> io::Result<()> {
         let mut table = Table::new();
         table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
-        let titles = columns
-            .iter()
-            .map(|&(Column::Text(title) | Column::Short(title) | Column::Number(title))| title);
+        let titles = columns.iter().map(|column| column.title());
         if titles.clone().any(|title| !title.is_empty()) {
             table.set_header(titles.map(|title| Tone::Heading.cell(title)));
         }

@@ -55,6 +55,14 @@ fn lanes_that_a_link_leaves_out_on_purpose_may_be_dark() {
         )
     };
     pod(&rule("enabled")).sim("check --cables").never("light_outside_limits");
+    pod(&rule("enabled"))
+        .sim("cables leaf-su1-r1 33")
+        .shows("Light received 1.0 1.0 dBm")
+        .never("dark");
+    uplink("module = { rx_dbm = [-99] }")
+        .sim("check --cables")
+        .exits(0)
+        .shows("the module does not tell its light");
     pod(&rule("rate").replace("2x", "1x"))
         .sim("check --cables")
         .shows("dark on lane 3, dark on lane 4");
@@ -66,7 +74,7 @@ fn a_short_measurement_is_no_pass_and_a_policy_moves_the_limits() {
     scratch
         .sim("check --cables")
         .exits(0)
-        .shows("bit errors (1 port) the counters were cleared too short a time ago");
+        .shows("so far leaf-1 port 19 has a symbol rate of 1e-9 in 60 s");
     scratch.write("policy.toml", "[bit_errors]\nraw = 1e-6");
     let report = scratch.sim("check --cables --policy policy.toml --json").exits(1).json();
     let facts = &report["findings"][0]["facts"];
@@ -124,6 +132,12 @@ fn the_worst_comes_first_and_a_serial_number_finds_its_cable() {
         .shows("FEC blocks")
         .shows("host-30")
         .never("host-20");
+    scratch
+        .sim("cables --serial MT77*,MT78")
+        .exits(0)
+        .shows("1 link.")
+        .says("no cable has \"MT78\"");
+    scratch.sim("cables --errors").exits(0).shows("2 links.").never("host-10");
     scratch.sim("cables --serial MT78").exits(2).says("no cable has \"MT78\"");
 }
 
@@ -138,6 +152,17 @@ fn a_port_that_is_down_has_the_firmwares_advice() {
     uplink("outages = [['0s', '1h']]")
         .sim("cables")
         .shows("the cable was unplugged No cable is plugged in. (code 1024)");
+}
+
+#[test]
+#[cfg_attr(not(outside), ignore = "did not run: needs outside programs; see .ci/run")]
+fn a_narrow_terminal_loses_columns_and_says_which() {
+    let line = format!("stty cols 80; {} --sim demo cables", madcap_tests::binary().display());
+    let run = madcap_tests::run(
+        std::process::Command::new("script").args(["-qc", &line, "/dev/null"]).env("NO_COLOR", "1"),
+    );
+    assert!(run.stdout.lines().all(|it| it.trim_end().chars().count() <= 80), "{}", run.stdout);
+    run.shows("spine-1 port 1 (1/1) SIM00018C001 51 -9.4 4e-5 3e-13").shows("also shows: Vendor");
 }
 
 #[test]
@@ -349,6 +374,8 @@ fn ibdiagnets_file_of_cables_is_read_alone_and_in_its_folder() {
     };
     let found =
         modules(items(&folder["cables"]).iter().flat_map(|it| [&it["a"], &it["b"]]).collect());
+    assert_eq!(folder["cables"][0]["a"]["fec"], json!({ "read": "RS(544,514)" }));
+    assert_eq!(items(&alone["unlinked_ports"])[7]["port_label"], "4/2");
     assert_eq!(found, modules(items(&alone["unlinked_ports"]).iter().collect()));
     let [optic, copper] = &found[..] else { panic!("{found:?}") };
     assert_eq!(

@@ -19,7 +19,8 @@ fn each_fault_of_a_device_is_found_and_each_near_miss_is_not() {
         ("leaf-1", "temperature = 105", ""),
         ("host-1", "pcie_lanes = 8", "pcie_degraded"),
         ("host-1", "pcie_generation = 1", "pcie_degraded"),
-        ("host-1", "slot_generation = 2", ""),
+        ("host-1", "slot_generation = 2", "pcie_too_slow"),
+        ("host-1", "slot_generation = 3", ""),
         ("host-1", "firmware = '28.39.1002'", "firmware_differs"),
         ("host-1", "firmware = '28.39.1002', psid = 'OTHER'", ""),
         ("leaf-1", "vendor_agent = false", ""),
@@ -47,6 +48,8 @@ fn like_devices_are_grouped_and_like_slots_are_one_finding() {
         .shows("Where gpu[001-064]");
     run.shows("496 at 32 GT/s x16; 16 at 32 GT/s x4, not 32 GT/s x16")
         .shows("0 errors and 1 warning");
+    scratch.write("policy.toml", "[[accept]]\ncode = 'pcie_degraded'\nnode = 'gpu003'");
+    scratch.sim("inventory --policy policy.toml").shows("gpu004 mlx5_0: runs at").never("gpu003");
     let list = scratch.sim("inventory gpu003 --json").json();
     assert_eq!(items(&list["nodes"]).len(), 8);
     assert_eq!(
@@ -63,8 +66,10 @@ fn a_switch_that_can_route_adaptively_puts_its_tables_in_doubt() {
     adaptive.sim("routes leaf-2").never("adaptively");
     adaptive.sim("check --cables").exits(0).shows(words);
     adaptive.sim("caps leaf-1").shows("SubnetGeneralInfo: AdaptiveRouting = 1");
-    let silent = tree("[[faults]]\nnode = '*'\nattribute = 'SubnetGeneralInfo'\nsilent = true");
-    assert_eq!(silent.sim("routes --trace").exits(0).sent_for("SubnetGeneralInfo").len(), 2);
+    adaptive.sim("query 0xff17 leaf-1 --modifier 4").exits(0).shows("byte 0 00000004");
+    let silent =
+        tree("[[faults]]\nnode = '*'\nclass = 'subnet'\nattribute = 0xff17\nsilent = true");
+    assert_eq!(silent.sim("routes --trace").exits(0).sent_for("0xff17").len(), 2);
 }
 
 #[test]

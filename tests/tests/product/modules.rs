@@ -128,8 +128,9 @@ fn each_real_module_decodes_as_ethtool_printed_it() {
             .lines()
             .filter_map(|line| line.split_once(' '))
             .map(|(page, bytes)| format!("'{page}' = '{bytes}'"));
+        // Some were dark when they were dumped, as no module of a link that is up can be.
         let rule = format!(
-            "[[ports]]\nnode = 'leaf-1'\nport = 1\nmodule.memory = {{ {} }}\n",
+            "[[ports]]\nnode = 'leaf-1'\nport = 2\nstate = 'Down'\nmodule.memory = {{ {} }}\n",
             Vec::from_iter(pages).join(", ")
         );
         let theirs = Ethtool(fs::read_to_string(path.with_extension("ethtool.txt")).unwrap());
@@ -140,9 +141,9 @@ fn each_real_module_decodes_as_ethtool_printed_it() {
         ] {
             println!("{} {fault}", path.display());
             let ours =
-                tree(&format!("{rule}{fault}")).sim("cables leaf-1 1 --json").exits(0).json();
+                tree(&format!("{rule}{fault}")).sim("cables leaf-1 2 --json").exits(0).json();
             let is_cmis = path.file_name().unwrap().to_string_lossy().starts_with("cmis");
-            compared.push(compare(&theirs, &ours["cables"][0]["a"]["module"]["read"], is_cmis));
+            compared.push(compare(&theirs, &ours["unlinked_ports"][0]["module"]["read"], is_cmis));
         }
     }
     assert!(compared.len() == 14 && !compared.contains(&0), "{compared:?}");

@@ -73,7 +73,10 @@ fn a_db_csv_keeps_all_that_it_has_but_its_keys() {
     let found = [&spine["firmware"], &host["firmware"], &spine["psid"], &spine["temperature"]]
         .map(|it| &it["read"]);
     assert_eq!(json!(found), json!(["31.2012.1024", "28.40.1000", "MT_0000000577", 46]));
-    assert_eq!(host["ports"][0]["listed"], json!({"label": "B9D0F0/0/0/1", "p_keys": [0xFFFF]}));
+    assert_eq!(
+        host["ports"][0]["listed"],
+        json!({"label": "B9D0F0/0/0/1", "p_keys": [0xFFFF], "fec": "RS(544,514)"})
+    );
     assert!(
         items(&scan["links"])
             .iter()

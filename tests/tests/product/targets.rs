@@ -64,7 +64,7 @@ fn a_target_is_asked_only_what_the_command_needs() {
     assert_eq!(sent("query PortInfo 0,1 7"), ["NodeInfo", "NodeDescription", "PortInfo"]);
     assert_eq!(
         sent("routes 650 --lids 1-9"),
-        ["NodeInfo", "NodeDescription", "SwitchInfo", "LinearForwardingTable", "SubnetGeneralInfo"]
+        ["NodeInfo", "NodeDescription", "SwitchInfo", "LinearForwardingTable", "0xff17"]
     );
     assert_eq!(
         sent("counters 650 7"),

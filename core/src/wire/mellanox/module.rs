@@ -108,7 +108,7 @@ layout! {
 const POWER_UNIT: i32 = 10;
 
 impl ModuleInfo {
-    /// The module, from a reply that gives light in microwatts. `None` for an empty cage.
+    /// The module, from the reply to a [`Query`](super::Query). `None` for an empty cage.
     pub fn module(&self) -> Option<Module> {
         let (form, kind) = (self.form(), self.kind());
         if kind == Kind::UNPLUGGED {
@@ -116,12 +116,23 @@ impl ModuleInfo {
         }
         let [major, minor, high, low] = self.firmware().to_be_bytes();
         let version = Version([major.into(), minor.into(), u16::from_be_bytes([high, low]).into()]);
-        let has = |bit: u8| self.monitors() & bit != 0;
+        // Older firmware has no mask, and leaves at zero what the module does not measure.
+        let has = |bit: u8, values: &[u8], limits: [u8; 4]| match self.monitors() {
+            0 => values.iter().chain(&limits).any(|&byte| byte != 0),
+            mask => mask & bit != 0,
+        };
         let (technology, rating) = match form.is_cmis() {
             true => (self.technology(), self.rating()),
             false => (self.technology() >> 4, module::sff_8636_rating(self.rating() as u8)),
         };
         let read = |values: &[u8], limits: [u8; 4], unit| Monitor::read(values, &limits, unit);
+        // Such firmware also gives whole dBm, whatever was asked. No low limit lies above 32 mW, and all lie below 0 dBm.
+        let is_in_dbm =
+            [self.rx_limits(), self.tx_limits()].iter().any(|&[_, _, low, _]| low >= 0x80);
+        let light = |values: &[u8], limits: [u8; 4]| match is_in_dbm {
+            true => Monitor::read_dbm(values, &limits),
+            false => read(values, limits, POWER_UNIT),
+        };
         let bias_unit = module::bias_unit(self.bias_scale());
         let module = Module {
             form,
@@ -136,12 +147,16 @@ impl ModuleInfo {
             decimetres: module::decimetres(form, self.length()),
             wavelength: Some(self.wavelength()),
             rating,
-            temperature: has(1)
+            temperature: has(1, &self.temperature(), self.temperature_limits())
                 .then(|| Monitor::read_signed(&self.temperature(), &self.temperature_limits())),
-            voltage: has(2).then(|| read(&self.voltage(), self.voltage_limits(), 1)),
-            tx_power: has(4).then(|| read(&self.tx_power(), self.tx_limits(), POWER_UNIT)),
-            rx_power: has(8).then(|| read(&self.rx_power(), self.rx_limits(), POWER_UNIT)),
-            bias: has(16).then(|| read(&self.bias(), self.bias_limits(), bias_unit)),
+            voltage: has(2, &self.voltage(), self.voltage_limits())
+                .then(|| read(&self.voltage(), self.voltage_limits(), 1)),
+            tx_power: has(4, &self.tx_power(), self.tx_limits())
+                .then(|| light(&self.tx_power(), self.tx_limits())),
+            rx_power: has(8, &self.rx_power(), self.rx_limits())
+                .then(|| light(&self.rx_power(), self.rx_limits())),
+            bias: has(16, &self.bias(), self.bias_limits())
+                .then(|| read(&self.bias(), self.bias_limits(), bias_unit)),
         };
         Some(module.without_what_it_lacks())
     }
@@ -211,4 +226,25 @@ fn limits(monitor: Option<Monitor>, unit: i32) -> [u8; 4] {
     monitor
         .and_then(|it| it.limits)
         .map_or([0; 4], |Limits { low, high }| words(&[high, low], unit))
+}
+
+#[cfg(test)]
+#[allow(clippy::unwrap_used)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn older_firmware_gives_whole_dbm_and_no_mask() {
+        let mut page = ModuleInfo::default();
+        page.set_kind(Kind::TRANSCEIVER);
+        page.set_rx_power(words(&[-2, 0, 1, -40], 1));
+        page.set_rx_limits(words(&[4, -6], 1));
+        let module = page.module().unwrap();
+        assert_eq!(
+            module.rx_power.unwrap().values().first_chunk(),
+            Some(&[6309, 10_000, 12_589, 1])
+        );
+        assert_eq!(module.rx_power.unwrap().limits, Some(Limits { low: 2511, high: 25_119 }));
+        assert_eq!((module.tx_power, module.temperature), (None, None));
+    }
 }

@@ -2,33 +2,37 @@
 
 use std::collections::BTreeMap;
 
+use madcap_core::policy::link;
 use madcap_core::policy::pcie::Verdict;
 use madcap_core::wire::Guid;
-use madcap_model::{Kind, Node, Selection};
+use madcap_model::{Kind, Node, Port, Selection};
 
 use super::facts::PcieLink;
-use super::{Area, Code, Facts, Judge, NEEDS_CABLES};
+use super::{Area, Code, Ends, Facts, Judge, Severity};
 
 const PCIE_TITLE: &str = "An adapter's PCIe link runs below what it can do";
 const PCIE_NEXT_STEP: &str = "Run `madcap adapter` on the host, which sees the slot too. If the slot can do more, reseat the card and its riser.";
+const TOO_SLOW_NEXT_STEP: &str = "Run `madcap adapter` on the host. Unless the card sits in a second slot too, move it to a faster one.";
 
 impl Judge<'_> {
     pub(super) fn boards(&mut self) {
         if !self.snapshot.has_inventory() {
-            return self.not_asked(Area::Boards, "they were not read", NEEDS_CABLES);
+            return self.not_asked(Area::Boards, "they were not read", self.needs_cables());
         }
-        // Hosts that were built alike have the same slots, which is one cause.
-        let mut slow: Vec<(Facts, Vec<Guid>)> = Vec::new();
+        // Hosts that were built alike have the same slots, which is one cause. But a policy may accept only some.
+        let (policy, mut slow): (_, Vec<(_, Vec<Ends>)>) = (self.policy, Vec::new());
         for node in self.labels.in_order(self.selection) {
-            match node.kind {
-                Kind::Switch => self.fans(node),
-                Kind::Adapter => match self.pcie(node) {
-                    Some(facts) if let Some(alike) = slow.iter_mut().find(|it| it.0 == facts) => {
-                        alike.1.push(node.guid)
-                    }
-                    facts => slow.extend(facts.map(|facts| (facts, vec![node.guid]))),
-                },
-                Kind::Router | Kind::Aggregation => {}
+            if node.is_switch() {
+                self.fans(node);
+            } else if let Some((code, facts)) =
+                (node.kind == Kind::Adapter).then(|| self.pcie(node)).flatten()
+            {
+                let place = vec![self.labels.name_node(node.guid)];
+                let cause = (code, facts, policy.accepts(code, &place));
+                match slow.iter_mut().find(|it| it.0 == cause) {
+                    Some((_, places)) => places.push(place),
+                    None => slow.push((cause, vec![place])),
+                }
             }
             let limit = node.inventory.get().ok().and_then(|it| it.temperature_limit);
             if let (Ok(&celsius), Some(limit)) = (node.temperature.get(), limit)
@@ -38,10 +42,15 @@ impl Judge<'_> {
                 self.raise(Code::DeviceTooHot, places, Facts::TooHot { celsius, limit });
             }
         }
-        for (facts, nodes) in slow {
-            let places = nodes.iter().map(|&guid| vec![self.labels.name_node(guid)]).collect();
-            let finding = self.raise(Code::PcieDegraded, places, facts);
-            (finding.title, finding.next_step) = (PCIE_TITLE, PCIE_NEXT_STEP);
+        for ((code, facts, _), places) in slow {
+            let finding = self.raise(code, places, facts);
+            match code {
+                Code::PcieDegraded => {
+                    (finding.title, finding.next_step) = (PCIE_TITLE, PCIE_NEXT_STEP)
+                }
+                // A Socket Direct card has a second slot, which is not read.
+                _ => (finding.severity, finding.next_step) = (Severity::Notice, TOO_SLOW_NEXT_STEP),
+            }
         }
     }
 
@@ -63,7 +72,7 @@ impl Judge<'_> {
         }
     }
 
-    fn pcie(&mut self, node: &Node) -> Option<Facts> {
+    fn pcie(&mut self, node: &Node) -> Option<(Code, Facts)> {
         let pcie = node
             .pcie()
             .inspect_err(|&gap| self.cannot_judge_unread(Area::Boards, "adapter", gap))
@@ -71,7 +80,10 @@ impl Judge<'_> {
         match pcie.verdict {
             Verdict::Degraded { expected, may_be_idle } => {
                 let [running, best] = [pcie.end.running, expected].map(PcieLink::from);
-                return Some(Facts::PcieReported { running, best, may_be_idle });
+                return Some((
+                    Code::PcieDegraded,
+                    Facts::PcieReported { running, best, may_be_idle },
+                ));
             }
             Verdict::Unknown => {
                 let why = "it tells too little of its PCIe link; run `madcap adapter` on its host";
@@ -79,7 +91,16 @@ impl Judge<'_> {
             }
             _ => {}
         }
-        None
+        let rate = |port: &Port| {
+            link::active_rate(node.capabilities(port.number).ok()?, &port.infiniband().ok()?, None)
+                .into_result()
+                .ok()?
+                .data_mbps()
+        };
+        let (path_mbps, port_mbps) =
+            (pcie.end.running.usable_mbps()?, node.ports.iter().filter_map(rate).max()?);
+        (path_mbps < port_mbps)
+            .then_some((Code::PcieTooSlow, Facts::PcieTooSlow { slots: 1, path_mbps, port_mbps }))
     }
 
     /// A PSID names a board's configuration, and each has releases of its own.

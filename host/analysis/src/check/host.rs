@@ -5,12 +5,13 @@ use madcap_model::text::safe;
 use madcap_model::{NamedPlace, PcieConcern, PcieVerdict, ThisHost};
 
 use super::facts::PcieLink;
-use super::{Area, Code, Facts, Judge};
+use super::{Area, Code, Facts, Judge, Severity};
 
 impl Judge<'_> {
     fn forget_reported_pcie(&mut self, guid: Guid) {
         self.findings.retain_mut(|finding| {
-            let is_reported = matches!(finding.facts, Facts::PcieReported { .. });
+            let is_reported = matches!(finding.facts, Facts::PcieReported { .. })
+                || (finding.code, finding.severity) == (Code::PcieTooSlow, Severity::Notice);
             finding.places.retain(|place| !is_reported || place[0].guid != Some(guid));
             !is_reported || !finding.places.is_empty()
         });
@@ -39,6 +40,7 @@ impl Judge<'_> {
                     )
                 }
                 PcieConcern::TooSlow { slots, path_mbps, port_mbps } => {
+                    self.forget_reported_pcie(*guid);
                     (Code::PcieTooSlow, Facts::PcieTooSlow { slots, path_mbps, port_mbps })
                 }
                 PcieConcern::Unjudged(ref why) => {

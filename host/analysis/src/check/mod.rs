@@ -322,5 +322,5 @@ impl Judge<'_> {
 }
 
 const UNCONFIGURED: &str = "no subnet manager has configured the fabric";
-const NEEDS_CABLES: &str = "--cables";
+
 const NEEDS_TABLES: &str = "forwarding tables";

@@ -1,10 +1,13 @@
 //! What each end of a cable measures: bit errors, light, temperature and voltage.
 
 use madcap_core::policy::Skip;
-use madcap_core::policy::link::Verdict;
-use madcap_model::{BerStage, Cable, Gap, Link, Measured, Module, Port, PortId, Quantity, dbm};
+use madcap_model::text::{error_rate, period};
+use madcap_model::{
+    BerStage, Cable, Gap, Link, Measured, Medium, Module, Port, PortId, Quantity, Selection,
+    SourceKind, dbm,
+};
 
-use super::{Area, Code, Facts, Judge, NEEDS_CABLES};
+use super::{Area, Code, Facts, Judge};
 
 /// A lane with half the light of the others stands out. Healthy ones lie within about 2 dB.
 const WEAKER_BY_DB: f64 = 3.0;
@@ -13,15 +16,6 @@ const ERRORS_TO_JUDGE_BY: f64 = 3.0;
 
 const SLOW_CABLE: &str = "A link is slow because its cable is made for less";
 const SLOW_CABLE_NEXT_STEP: &str = "Replace the cable with one for the ports' speed. If this one is meant, accept this finding in a policy.";
-
-/// How many of a port's lanes are meant to carry light. A link may be narrow on purpose.
-fn lanes_in_use(link: &Link<'_>) -> u8 {
-    let width = match link.verdict() {
-        Ok(Verdict::Degraded { expected }) if link.likely_limit().is_none() => Some(expected.width),
-        _ => link.rate().ok().map(|rate| rate.width),
-    };
-    width.and_then(|it| it.to_string().trim_end_matches('x').parse().ok()).unwrap_or(u8::MAX)
-}
 
 /// The weakest lane, and the middle one of the others, if they are far apart.
 fn weak_lane(lanes: &[Measured]) -> Option<(Measured, f64)> {
@@ -33,14 +27,27 @@ fn weak_lane(lanes: &[Measured]) -> Option<(Measured, f64)> {
 }
 
 impl Judge<'_> {
+    /// No flag makes another tool's file tell more.
+    pub(super) fn needs_cables(&self) -> &'static str {
+        if self.snapshot.source.kind == SourceKind::TopologyFile {
+            "a live run with --cables"
+        } else {
+            "--cables"
+        }
+    }
+
     pub(super) fn modules(&mut self) {
         let snapshot = self.snapshot;
         if !snapshot.has_cables() {
-            self.not_asked(Area::BitErrors, "they were not read", NEEDS_CABLES);
-            return self.not_asked(Area::Modules, "they were not read", NEEDS_CABLES);
+            self.not_asked(Area::BitErrors, "they were not read", self.needs_cables());
+            return self.not_asked(Area::Modules, "they were not read", self.needs_cables());
         }
         let has_links = snapshot.links().next().is_some();
-        for cable in snapshot.cables(madcap_model::Selection::FABRIC) {
+        for cable in snapshot.cables(if self.selection.port.is_some() {
+            self.selection
+        } else {
+            Selection::FABRIC
+        }) {
             let link = cable.link();
             for (node, port) in
                 cable.ends().filter(|end| self.covers(end.0.id(end.1.number))).collect::<Vec<_>>()
@@ -55,7 +62,7 @@ impl Judge<'_> {
                         } else {
                             0
                         };
-                        self.module(at, module, link.as_ref().map_or(unlinked, lanes_in_use));
+                        self.module(at, module, link.as_ref().map_or(unlinked, Link::lanes_in_use));
                     }
                     Err(gap) if link.is_none() && !gap.is_failure() => {}
                     Err(gap) if gap == Skip::NoCage.into() => {}
@@ -82,7 +89,15 @@ impl Judge<'_> {
             let places = vec![self.labels.ends(at)];
             self.raise(Code::BitErrorsHigh, places, facts).weight = (rate / limit) as u64;
         } else if !too_short.is_empty() {
-            let why = "the counters were cleared too short a time ago; look again later";
+            let mut why = "measured over too short a time for its limit".to_owned();
+            if let Some((stage, rate, _)) = too_short.iter().find(|(_, rate, limit)| rate > limit) {
+                let (port, time) = (self.labels.port(at.guid, at.port), period(ber.seconds));
+                why += &format!(
+                    "; so far {port} has a {} rate of {} in {time}, so look again later",
+                    stage.name(),
+                    error_rate(*rate)
+                );
+            }
             self.cannot_judge_some(Area::BitErrors, 1, "port", why);
         } else if judged.is_empty() {
             self.cannot_judge_some(
@@ -100,7 +115,10 @@ impl Judge<'_> {
             Vec::from_iter(module.measured(quantity).filter(|it| it.lane <= Some(lanes)))
         };
         let all = Quantity::ALL.map(of).concat();
-        if all.iter().any(|it| it.limits.is_none()) {
+        let is_optical = matches!(module.kind, Medium::OpticalCable | Medium::Transceiver);
+        if is_optical && lanes > 0 && of(Quantity::RxPower).is_empty() {
+            self.cannot_judge_some(Area::Modules, 1, "port", "the module does not tell its light");
+        } else if all.iter().any(|it| it.limits.is_none()) {
             self.cannot_judge_some(
                 Area::Modules,
                 1,

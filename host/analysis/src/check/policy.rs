@@ -173,6 +173,13 @@ impl Policy {
         self.expected.iter().rev().find_map(|it| value(it).filter(|_| covers(it)))
     }
 
+    /// The reason for which a finding at just this place would be accepted.
+    pub(super) fn accepts(&self, code: Code, place: &[NamedPlace]) -> Option<&str> {
+        let covers =
+            |rule: &&Acceptance| rule.code == code && place.iter().any(|end| rule.covers(end));
+        self.accepted.iter().find(covers).map(|rule| &*rule.reason)
+    }
+
     /// The reason for which the finding is accepted, if each of its places is.
     pub(super) fn acceptance(&self, finding: &Finding) -> Option<&str> {
         let rules = || self.accepted.iter().filter(|rule| rule.code == finding.code);

@@ -27,6 +27,21 @@ impl Comparer<'_> {
         if old != new || old.as_ref().is_err_and(Gap::is_failure) {
             self.value(Subject::Firmware, || vec![labels.name_node(after.guid)], old, new);
         }
+        let serial = |node: &Node| node.of_inventory(|it| &it.board).ok()?.serial.clone();
+        let psid = |node: &Node| node.psid.get().ok().cloned();
+        for (name, old, new) in
+            [("PSID", psid(before), psid(after)), ("serial number", serial(before), serial(after))]
+        {
+            if let Some((old, new)) = old.zip(new).filter(|(old, new)| old != new) {
+                let text = safe(format!("its {name} was {old}, is {new}").as_bytes());
+                self.add(
+                    Subject::Node,
+                    ChangeKind::Changed,
+                    vec![labels.name_node(after.guid)],
+                    text,
+                );
+            }
+        }
     }
 
     pub(super) fn modules(&mut self, old: &Snapshot, new: &Snapshot, back: &Matching<'_>) {

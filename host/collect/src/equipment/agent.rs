@@ -89,7 +89,7 @@ impl<'s> VendorAgent<'s> {
             Some(info.local_ports()).filter(|&it| it != 0).unwrap_or(2 * u16::from(port_count));
         let has_halves = last >= 2 * u16::from(port_count - 1);
         let mut known: BTreeMap<LocalPort, u16> = BTreeMap::new();
-        let mut found = Vec::new();
+        let (mut found, mut refusal) = (Vec::new(), None);
         for &port in ports {
             let wanted = u16::from(port.0);
             let mut candidates = [if has_halves { 2 * wanted - 1 } else { wanted }]
@@ -101,17 +101,19 @@ impl<'s> VendorAgent<'s> {
                     break Ok(local);
                 }
                 let Some(local) = candidates.find(|it| !known.contains_key(it)) else {
-                    break Err(Skip::NoCage.into());
+                    break Err(refusal
+                        .filter(|_| known.values().all(|&it| it == 0))
+                        .unwrap_or(Skip::NoCage.into()));
                 };
                 match self.read(Query::<PortNumbering>::of_port(local)).await {
-                    Ok(numbering) => known.insert(local, numbering.port()),
-                    Err(gap)
-                        if gap.cause() == Some(Cause::Status { status: Status::BAD_VALUE.0 }) =>
-                    {
-                        known.insert(local, 0)
+                    Ok(numbering) => _ = known.insert(local, numbering.port()),
+                    // A switch may refuse a local port that it does not use.
+                    Err(gap) if gap.is_refusal() => {
+                        known.insert(local, 0);
+                        refusal = Some(gap);
                     }
                     Err(gap) => break Err(gap),
-                };
+                }
             });
         }
         found

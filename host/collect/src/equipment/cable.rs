@@ -21,7 +21,10 @@ impl VendorAgent<'_> {
         has_histogram: bool,
     ) -> CableEnd {
         let mut end = CableEnd::unread(Gap::NOT_REQUESTED);
-        end.module = self.module(port).await;
+        // A port without a link may have no cage either.
+        end.module = self.module(port).await.map_err(|gap| {
+            if is_up.is_err() && gap.is_refusal() { Reason::Refused.into() } else { gap }
+        });
         end.last_down = self.read_optional(Query::of_port(port)).await.map(LastDown::new);
         if let Err(gap) = is_up {
             (end.fec, end.ber, end.advice) = (Err(gap), Err(gap), self.advice(port).await);
@@ -50,7 +53,7 @@ impl VendorAgent<'_> {
         // The module's lanes may be another port's, so none is shown unless it is known to be this one's.
         let has_lanes = module.rx_power.or(module.tx_power).or(module.bias).is_some();
         let map = match map {
-            None if has_lanes => match self.read(Query::<LaneMap>::of_port(port)).await {
+            None if has_lanes => match self.read_optional(Query::<LaneMap>::of_port(port)).await {
                 Err(Gap::Skipped(_)) => None,
                 map => Some(map?),
             },

@@ -19,7 +19,7 @@ use madcap_core::policy::performance::{Scope, node_agent};
 use madcap_core::wire::mellanox::GeneralInfo;
 use madcap_core::wire::{Guid, PortNumber};
 use madcap_formats::capture::Addition;
-use madcap_model::{Cable, Gap, PortId, Reading, Reason, Selection, Technology, decided};
+use madcap_model::{Cable, CableEnd, Gap, PortId, Reading, Reason, Selection, Technology, decided};
 
 use crate::reach::Lids;
 use crate::{NODES_AT_ONCE, Survey};
@@ -98,7 +98,7 @@ impl<'s> Survey<'s> {
                 Ok(local) => Ok(agent.cable(local, is_up, wanted.histograms).await),
                 Err(gap) => Err(gap),
             };
-            self.note(at(port), |node| node.port_mut(port).cable = cable.into());
+            self.note_cable(at(port), cable);
         };
         let ports = stream::iter(ports.iter().zip(locals));
         ports.for_each_concurrent(READS_PER_DEVICE, each).await;
@@ -127,6 +127,15 @@ impl<'s> Survey<'s> {
             Ok((agent, info))
         };
         lids.ask_first(at, open).await
+    }
+
+    fn note_cable(&self, at: PortId, mut cable: Reading<CableEnd>) {
+        let mut snapshot = self.snapshot.borrow_mut();
+        let lanes = snapshot.cable_at(at).and_then(Cable::link).map(|link| link.lanes_in_use());
+        if let (Ok(CableEnd { module: Ok(module), .. }), Some(lanes)) = (&mut cable, lanes) {
+            module.narrow_to(lanes);
+        }
+        snapshot.port_mut(at).cable = cable.into();
     }
 
     /// Says why nothing more is known of a device than has been noted.

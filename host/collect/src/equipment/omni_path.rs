@@ -18,7 +18,7 @@ impl Survey<'_> {
         let each = async |port: PortNumber| {
             let at = PortId { guid, port };
             let end = CableEnd { module: self.cable_info(at).await, ..CableEnd::unread(lacking) };
-            self.note(at, |node| node.port_mut(port).cable = Ok(end).into());
+            self.note_cable(at, Ok(end));
         };
         stream::iter(ports.iter().copied()).for_each_concurrent(READS_PER_DEVICE, each).await;
     }

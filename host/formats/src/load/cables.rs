@@ -18,6 +18,8 @@ use super::format::unquoted;
 struct Block {
     port_guid: Guid,
     port: PortNumber,
+    /// Such as `1/4/2`.
+    label: Option<String>,
     /// By their names in small letters.
     fields: FxHashMap<String, String>,
 }
@@ -44,7 +46,11 @@ fn blocks(path: &Path, text: &[u8]) -> Result<Vec<Block>, FileError> {
             let (port, port_guid) = port
                 .zip(value(2).and_then(number::parse_guid))
                 .ok_or_else(|| FileError::on_line(path, number, cause))?;
-            blocks.push(Block { port_guid, port, fields: FxHashMap::default() });
+            let label = line.rsplit_once_str("/P").map(|it| it.1.to_str_lossy().trim().to_owned());
+            let label = label.filter(|it| {
+                it.contains('/') && it.split('/').all(|part| part.parse::<u8>().is_ok())
+            });
+            blocks.push(Block { port_guid, port, label, fields: FxHashMap::default() });
         } else if let (Some(block), Some((name, value))) =
             (blocks.last_mut(), unquoted(line).split_once_str(":"))
         {
@@ -190,7 +196,13 @@ pub fn add(snapshot: &mut Snapshot, path: &Path, text: &[u8]) -> Result<(), File
             Some(&at) => {
                 let end =
                     CableEnd { module: Ok(block.module()), ..CableEnd::unread(Gap::NOT_IN_FILE) };
-                snapshot.port_mut(at).cable = Ok(end).into();
+                let port = snapshot.port_mut(at);
+                let fec =
+                    port.listed.as_ref().and_then(|it| it.fec.clone()).ok_or(Gap::NOT_IN_FILE);
+                port.cable = Ok(CableEnd { fec, ..end }).into();
+                if let Some(label) = block.label {
+                    port.listed_mut().label.get_or_insert(label);
+                }
             }
             None => strangers += 1,
         }

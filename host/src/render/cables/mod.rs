@@ -8,7 +8,8 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use madcap_analysis::check::{Area, Finding, Report};
-use madcap_model::text::{count, grouped, safe};
+use madcap_core::wire::PortState;
+use madcap_model::text::{count, safe};
 use madcap_model::{BerStage, Cable, Labels, Port, PortId, Snapshot};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
@@ -81,6 +82,14 @@ impl<'a> Cables<'a> {
         Self { cables, has_pages, report }
     }
 
+    pub fn only_faulty(mut self) -> Self {
+        let all = self.report.findings.iter().chain(&self.report.notices);
+        let faulty: FxHashSet<PortId> = all.flat_map(places).collect();
+        let is_down = |cable: &Cable<'_>| cable.far.is_none() && is_in_use(cable.near.1);
+        self.cables.retain(|cable| is_down(cable) || cable.ids().any(|at| faulty.contains(&at)));
+        self
+    }
+
     /// The links, and the ports without one.
     fn split(&self) -> (&[Cable<'a>], &[Cable<'a>]) {
         self.cables.split_at(self.cables.partition_point(|it| it.far.is_some()))
@@ -90,29 +99,29 @@ impl<'a> Cables<'a> {
 impl View for Cables<'_> {
     fn text(&self, out: &mut Out, scene: &Scene<'_>, labels: &Labels<'_>) -> io::Result<()> {
         let (links, unlinked) = self.split();
-        let is_asked_about = |cable: &&Cable<'_>| {
-            is_in_use(cable.near.1)
-                || scene.selection.node().is_some_and(|_| self.cables.len() == 1 || !self.has_pages)
-        };
-        let listed = Vec::from_iter(unlinked.iter().filter(is_asked_about).copied());
-        let others = (!unlinked.is_empty()).then(|| {
-            let plugged = unlinked.iter().filter(|it| it.near.1.module().is_ok()).count();
-            format!(
-                "; {} without a known link, {} with a module",
-                count(unlinked.len(), "port"),
-                grouped(plugged)
-            )
-        });
+        let (down, empty): (Vec<Cable<'_>>, _) =
+            unlinked.iter().partition(|it| is_in_use(it.near.1));
+        let others = (!down.is_empty())
+            .then(|| format!(", and {} with a cable but no known link", count(down.len(), "port")));
         out.line(
             Tone::Heading,
             format!("{}{}.", count(links.len(), "link"), others.unwrap_or_default()),
         )?;
         write_findings(out, &self.report)?;
         if self.has_pages {
-            links.iter().chain(&listed).try_for_each(|&cable| page::write(out, cable, labels))?;
+            let only = empty.iter().filter(|_| self.cables.len() == 1);
+            down.iter()
+                .chain(links)
+                .chain(only)
+                .try_for_each(|&cable| page::write(out, cable, labels))?;
         } else {
+            table::write_unlinked(out, &down, labels)?;
             table::write_links(out, links, labels)?;
-            table::write_unlinked(out, &listed, labels)?;
+            table::write_empty(
+                out,
+                if scene.selection.is_fabric() { &[] } else { &empty },
+                labels,
+            )?;
         }
         write_unjudged(out, self.report.unjudged.iter().filter(|it| is_unexplained(it, scene.gaps)))
     }
@@ -125,6 +134,18 @@ impl View for Cables<'_> {
     fn closing(&self, out: &mut Out, scene: &Scene<'_>) -> io::Result<()> {
         write_key_hint(out, scene.gaps)?;
         writeln!(out)?;
+        let down = self
+            .split()
+            .1
+            .iter()
+            .filter(|it| it.near.1.state() == Some(PortState::DOWN) && is_in_use(it.near.1))
+            .count();
+        if down > 0 {
+            out.line(
+                Tone::Warning,
+                format!("Down, with a cable or after having one: {}.", count(down, "port")),
+            )?;
+        }
         out.line(Tone::Heading, verdict(&self.report, scene.gaps.is_complete()))
     }
 }

@@ -11,10 +11,10 @@ use super::optional;
 use crate::render::out::{Column, Out, Tone, cell, unread};
 
 const OF_A_MODULE: [Column; 6] = [
-    Column::Text("Vendor"),
+    Column::Short("Vendor"),
     Column::Short("Part"),
     Column::Short("Serial"),
-    Column::Text("Kind"),
+    Column::Short("Kind"),
     Column::Number("°C"),
     Column::Number("Rx dBm"),
 ];
@@ -59,20 +59,46 @@ fn ber_cells(port: &Port) -> [Cell; 4] {
     [rate(BerStage::Raw), rate(BerStage::Effective), rate(BerStage::Symbol), time]
 }
 
-/// Leaves out each column in which no row says anything.
-fn write(out: &mut Out, columns: Vec<Column>, mut rows: Vec<Vec<Cell>>) -> io::Result<()> {
+/// In a narrow terminal these columns go, in this order.
+const DISPENSABLE: [&str; 9] =
+    ["Vendor", "Effective", "Over", "Kind", "Part", "Last down", "°C", "Raw BER", "Rx dBm"];
+/// The room that a column of text is given before it wraps.
+const WRAPS_AT: usize = 30;
+
+/// Leaves out each column in which no row says anything, and those that there is no room for.
+fn write(out: &mut Out, columns: Vec<Column>, rows: Vec<Vec<Cell>>) -> io::Result<()> {
     if rows.is_empty() {
         return Ok(());
     }
-    let says_something = |index| {
-        rows.iter().any(|row: &Vec<Cell>| !["", "-"].contains(&&*Cell::content(&row[index])))
+    let needs = |(index, column): (usize, &Column)| {
+        let texts =
+            rows.iter().map(|row| row[index].content()).filter(|it| !["", "-"].contains(&&**it));
+        let widest = texts.map(|it| it.chars().count()).max()?.max(column.title().chars().count());
+        Some(2 + if matches!(column, Column::Text(_)) { widest.min(WRAPS_AT) } else { widest })
     };
-    let is_kept = Vec::from_iter((0..columns.len()).map(says_something));
-    fn keep<T>(items: Vec<T>, is_kept: &[bool]) -> Vec<T> {
-        items.into_iter().zip(is_kept).filter(|it| *it.1).map(|it| it.0).collect()
+    let mut widths = Vec::from_iter(columns.iter().enumerate().map(needs));
+    let mut dropped = Vec::new();
+    for title in DISPENSABLE {
+        let is_too_wide =
+            out.width().is_some_and(|room| widths.iter().flatten().sum::<usize>() > room + 2);
+        if let Some(index) =
+            columns.iter().position(|it| it.title() == title).filter(|_| is_too_wide)
+        {
+            dropped.extend(widths[index].take().map(|_| title));
+        }
+    }
+    fn keep<T>(items: Vec<T>, widths: &[Option<usize>]) -> Vec<T> {
+        items.into_iter().zip(widths).filter(|it| it.1.is_some()).map(|it| it.0).collect()
     }
     writeln!(out)?;
-    out.table(&keep(columns, &is_kept), rows.drain(..).map(|row| keep(row, &is_kept)))
+    out.table(&keep(columns, &widths), rows.into_iter().map(|row| keep(row, &widths)))?;
+    match dropped.is_empty() {
+        true => Ok(()),
+        false => out.line(
+            Tone::Skipped,
+            format!("A wider terminal, or --details, also shows: {}.", dropped.join(", ")),
+        ),
+    }
 }
 
 pub fn write_links(out: &mut Out, links: &[Cable<'_>], labels: &Labels<'_>) -> io::Result<()> {
@@ -103,10 +129,27 @@ pub fn write_unlinked(out: &mut Out, ports: &[Cable<'_>], labels: &Labels<'_>) -
         [name].into_iter().chain(module_cells(port)).chain([last_down(port), advice]).collect()
     };
     let columns = [
-        &[Column::Short("Without a link")][..],
+        &[Column::Short("No known link")][..],
         &OF_A_MODULE,
         &["Last down", "Firmware's advice"].map(Column::Text),
     ]
     .concat();
     write(out, columns, ports.iter().map(row).collect())
+}
+
+/// One row for each node's empty cages, unless its firmware has different advice for them.
+pub fn write_empty(out: &mut Out, ports: &[Cable<'_>], labels: &Labels<'_>) -> io::Result<()> {
+    let advice = |cable: &Cable<'_>| {
+        cable.near.1.of_cable(|it| &it.advice).map(ToString::to_string).unwrap_or_default()
+    };
+    let empty = Vec::from_iter(
+        ports.iter().filter(|it| it.near.1.module().err() == Some(Skip::NoModule.into())),
+    );
+    let rows = empty.chunk_by(|a, b| a.near.0.guid == b.near.0.guid && advice(a) == advice(b)).map(
+        |alike| {
+            let numbers = Vec::from_iter(alike.iter().map(|it| it.near.1.number));
+            vec![cell(labels.ports(alike[0].near.0.guid, &numbers)), cell(advice(alike[0]))]
+        },
+    );
+    write(out, ["Empty", "Firmware's advice"].map(Column::Text).into(), rows.collect())
 }

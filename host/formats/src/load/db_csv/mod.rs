@@ -6,7 +6,7 @@ mod sections;
 use std::path::Path;
 
 use madcap_core::policy::{Skip, mellanox};
-use madcap_core::wire::mellanox::{SmpCapabilities, SmpMask};
+use madcap_core::wire::mellanox::{Fec, SmpCapabilities, SmpMask};
 use madcap_core::wire::{Guid, Lid, NodeType, PortNumber, PortState};
 use madcap_model::{Gap, Inventory, Kind, Node, PerFabric, Port, PortId, Snapshot};
 use madcap_topology::FileError;
@@ -121,6 +121,9 @@ fn add_port(snapshot: &mut Snapshot, row: &Row<'_>) -> Result<(), String> {
         }
         _ => port.rate = attributes::rate(row).ok_or(Gap::NOT_IN_FILE),
     }
+    if let Some(fec) = row.number("FECActv").and_then(fec).filter(|_| port.peer.is_ok()) {
+        port.listed_mut().fec = Some(fec.to_string());
+    }
     match attributes::port_info(row) {
         Some(info) => port.info = Ok(PerFabric::InfiniBand(info)),
         None => {
@@ -132,6 +135,17 @@ fn add_port(snapshot: &mut Snapshot, row: &Row<'_>) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+/// ibdiagnet's codes are not those of the firmware's register.
+fn fec(code: u8) -> Option<Fec> {
+    Some(match code {
+        0..=3 => Fec(code.into()),
+        4 => Fec::RS_544,
+        13 => Fec::RS_544_PLR,
+        14 => Fec::RS_271_PLR,
+        _ => return None,
+    })
 }
 
 fn read_ports(sections: &Sections<'_>, snapshot: &mut Snapshot) -> Result<(), FileError> {
