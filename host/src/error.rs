@@ -9,7 +9,7 @@ use madcap_core::wire::{Guid, PortNumber};
 use madcap_fabric::ScenarioError;
 use madcap_local::PortError;
 use madcap_local::pci::Address;
-use madcap_model::{AnyLid, Cause, Target, TargetError, Technology};
+use madcap_model::{AnyLid, Cause, Failure, Target, TargetError, Technology};
 use madcap_topology::FileError;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -20,6 +20,8 @@ pub enum Error {
     Usage(#[from] Usage),
     #[error(transparent)]
     NotFound(#[from] NotFound),
+    #[error("{0}\nNothing was changed. --force overrides this.")]
+    Refused(#[from] Refusal),
     #[error(transparent)]
     Target(#[from] TargetError),
     #[error(transparent)]
@@ -69,9 +71,34 @@ impl Error {
                 | Self::BeforeWrite(_)
                 | Self::PossibleNamesake { .. }
                 | Self::AfterWrite(_)
-                | Self::NotFound(NotFound::Serial { is_complete: false, .. })
+                | Self::Refused(Refusal::Unread(_))
+                | Self::NotFound(
+                    NotFound::Serial { is_complete: false, .. }
+                        | NotFound::Node { is_complete: false, .. }
+                        | NotFound::Lid(_, Some(_))
+                )
         )
     }
+}
+
+/// Why a port is left as it is. Each starts with that port's name.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("{0} could not be read, so madcap cannot tell what changing it would do.")]
+    Unread(String),
+    #[error(
+        "{0} is disabled, and a reset would enable it. If you mean that, use `madcap port enable`."
+    )]
+    Disabled(String),
+    #[error("the node behind {0} does not answer, so madcap cannot tell who would be cut off.")]
+    UnknownPeer(String),
+    #[error("{port} is on madcap's own path to that node, so it might not be able to enable the port again.{}", match other_end {
+        Some(end) => format!(" Disable the other end of the link instead: {end}."),
+        None => String::new(),
+    })]
+    OwnPath { port: String, other_end: Option<String> },
+    #[error("disabling {port} would cut off {count}: {nodes}.")]
+    CutsOff { port: String, count: String, nodes: String },
 }
 
 /// The command line names something that is not there.
@@ -99,6 +126,19 @@ pub enum NotFound {
     InventoryInFile,
     #[error("no cable has {} in its serial number{}", Vec::from_iter(serials.iter().map(|it| format!("{it:?}"))).join(" or "), unread_links(*unread))]
     Serial { serials: Vec<String>, unread: usize, is_complete: bool },
+    #[error("no node was found with {target}{}", if *is_complete { "" } else { ", but some did not answer; `madcap scan` lists them" })]
+    Node { target: Target, is_complete: bool },
+    #[error("{0} has no known link to take out; `madcap links` lists them")]
+    Link(String),
+    #[error("no LID is known for the node with {}, so no packet can be followed; {}", .0, match .1 {
+        Some(failure) => failure.to_string(),
+        None => "check that a subnet manager has run".into(),
+    })]
+    Lid(Target, Option<Failure>),
+    #[error(
+        "the file has no forwarding tables; save a snapshot with `madcap scan --routes`, or add the output of dump_fts with another --from"
+    )]
+    RoutesInFile,
     #[error("there is no port to test")]
     PortToTest,
     #[error("{0} has no PCI device")]
@@ -124,6 +164,10 @@ fn unread_links(links: usize) -> String {
 pub enum Usage {
     #[error("choose one source: a port (-C, -P), --sim or --from")]
     SeveralSources,
+    #[error("{0}")]
+    BadTarget(String),
+    #[error("port 0 is the switch itself, and has no link; name one of its other ports")]
+    Port0,
     #[error("this command takes one --from")]
     SeveralFiles,
     #[error("{0} names its own input, so it takes no -C, -P, --sim or --from")]

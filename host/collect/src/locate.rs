@@ -97,7 +97,7 @@ impl Survey<'_> {
 
     /// A path to each of the target's ports, with that port's GUID where it is known. Where that took
     /// a search, also the nodes that it found.
-    async fn ways_to(
+    pub(super) async fn ways_to(
         &self,
         target: &Target,
         wants: Wants,
@@ -133,7 +133,11 @@ impl Survey<'_> {
     }
 
     /// Walks until the target is certain. For a name, that takes the whole fabric.
-    async fn search(&self, target: &Target, may_be_several: bool) -> Result<Vec<PortId>> {
+    pub(super) async fn search(
+        &self,
+        target: &Target,
+        may_be_several: bool,
+    ) -> Result<Vec<PortId>> {
         let wants = Wants {
             description: matches!(target, Target::Name(_)),
             ports: if let Target::Lid(_) = target {
@@ -183,7 +187,12 @@ impl Survey<'_> {
         Ok(at)
     }
 
-    async fn reach_by(&self, target: &Target, path: Path, guid: Option<Guid>) -> Result<PortId> {
+    pub(super) async fn reach_by(
+        &self,
+        target: &Target,
+        path: Path,
+        guid: Option<Guid>,
+    ) -> Result<PortId> {
         let unreachable = |why: &dyn Display| {
             Error::from(Unreachable::AtTarget { target: target.clone(), why: why.to_string() })
         };
@@ -213,7 +222,7 @@ impl Survey<'_> {
     }
 
     /// Finds a remote adapter's neighbour, which is the node before it on its own route.
-    async fn look_back(&self, at: PortId) {
+    pub(super) async fn look_back(&self, at: PortId) {
         let route = self.sma(at).path().route().filter(|_| at.port != PortNumber::MANAGEMENT);
         let Some((route, port)) = route.and_then(DirectedRoute::split_last) else { return };
         let guid = self.snapshot().port(at).and_then(|port| port.guid);

@@ -168,6 +168,10 @@ impl Session {
         (engine.own_key, engine.outage) = (Some(key), None);
     }
 
+    pub(super) fn forget_outage(&self) {
+        self.0.borrow_mut().outage = None;
+    }
+
     pub(super) fn note_lost_smps(&self, route: DirectedRoute, attempts: u8, is_mended: bool) {
         let mut engine = self.0.borrow_mut();
         let lost = engine.lost_smps.entry(route).or_default();

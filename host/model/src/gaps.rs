@@ -52,6 +52,7 @@ pub enum Topic {
     Fans,
     Pcie,
     AdaptiveRouting,
+    PortControl,
 }
 
 impl Topic {
@@ -99,6 +100,7 @@ impl Topic {
             Self::Fans => ("fans of", "switch"),
             Self::Pcie => ("PCIe link of", "adapter"),
             Self::AdaptiveRouting => ("adaptive routing of", "switch"),
+            Self::PortControl => ("switching of", "port"),
             Self::SecondLook => ("second reading of", "port"),
         };
         format!("{what} {}", count(places, place))

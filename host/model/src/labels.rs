@@ -96,6 +96,10 @@ impl<'a> Labels<'a> {
         }
     }
 
+    pub(super) fn snapshot(&self) -> &'a Snapshot {
+        self.snapshot
+    }
+
     pub fn node(&self, guid: Guid) -> &str {
         let (whole, short) = &self.by_guid[&guid];
         short.as_ref().unwrap_or(whole)

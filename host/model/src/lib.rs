@@ -20,6 +20,7 @@ mod labels;
 mod lid;
 mod link;
 mod listed;
+mod lists;
 mod matching;
 mod module;
 mod names;

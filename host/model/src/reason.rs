@@ -26,6 +26,7 @@ pub enum Reason {
     AdaptersLeftOut,
     Blank,
     UnknownModule,
+    AlreadySo,
     /// The file gives a reason or a value that only a later release knows.
     Unknown,
     // The rest are about this host.
@@ -69,6 +70,7 @@ const OWN_REASONS: &[(Reason, &str, &str)] = &[
         "the module's memory follows neither SFF-8636 nor CMIS",
     ),
     (Reason::DryRun, "dry_run", "this is a dry run"),
+    (Reason::AlreadySo, "already_so", "the port is in that state already"),
     (
         Reason::Unknown,
         "unknown",

@@ -13,6 +13,7 @@ mod conform;
 mod counters;
 mod decode;
 mod diff;
+mod drain;
 mod exit;
 mod export;
 mod exporter;
@@ -23,12 +24,14 @@ mod links;
 mod manual;
 mod options;
 mod pci;
+mod port;
 mod probe;
 mod query;
 mod routes;
 mod scan;
 mod selftest;
 mod sim;
+mod trace;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -78,6 +81,12 @@ enum Command {
     Counters(counters::Args),
     /// Show forwarding tables
     Routes(routes::Args),
+    /// Follow a packet hop by hop, with each link's rate, errors and cable
+    Trace(trace::Args),
+    /// Say what taking switches or links out would do. It changes nothing
+    Drain(drain::Args),
+    /// Disable, enable or reset a port
+    Port(port::Args),
     /// Show or change congestion control settings
     Cc(cc::Args),
     /// Show each capability gate, its decision and the field that decided it
@@ -163,6 +172,9 @@ fn run(command: &Command, global: Global) -> Result<Exit, Error> {
         Command::Inventory(args) => inventory::run(&global, args),
         Command::Counters(args) => counters::run(&global, args),
         Command::Routes(args) => routes::run(&global, args),
+        Command::Trace(args) => trace::run(&global, args),
+        Command::Drain(args) => drain::run(&global, args),
+        Command::Port(args) => port::run(&global, args),
         Command::Cc(args) => cc::run(&global, args),
         Command::Caps(args) => caps::run(&global, args),
         Command::Query(args) => query::run(&global, args),

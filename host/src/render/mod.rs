@@ -11,6 +11,7 @@ mod counters;
 mod decode;
 mod details;
 mod diff;
+mod drain;
 pub mod export;
 mod fields;
 mod gaps;
@@ -22,8 +23,10 @@ mod mad_fields;
 mod omni_path_fields;
 mod out;
 mod overview;
+mod port;
 mod query;
 mod routes;
+mod trace;
 mod write;
 
 use std::io;
@@ -36,13 +39,16 @@ pub use congestion::{CongestionChanges, CongestionReport};
 pub use counters::CounterReport;
 pub use decode::Decoded;
 pub use details::DetailedCounters;
+pub use drain::DrainReport;
 pub use inventory::InventoryReport;
 pub use links::Links;
 use madcap_model::{Envelope, Gaps, Labels, Node, Port, Selection, Snapshot};
 pub use out::{Out, sync_stdout};
 pub use overview::Overview;
+pub use port::PortControl;
 pub use query::Query;
 pub use routes::Routes;
+pub use trace::{Trace, TracedPath};
 pub use write::{WriteView, show_after, show_before};
 
 /// What every view is drawn from.

@@ -4,15 +4,19 @@
 //! 2. [`Endpoints`] lists the ports that routes should lead to.
 //! 3. A [`Tracer`] follows one LID from any switch, and gives the packet's [`Fate`].
 //! 4. [`Losses`] does that for all senders, and gathers what is lost by its cause.
+//!
+//! A [`Route`] is the way of a single packet, and needs none of those.
 
 mod endpoints;
 mod graph;
 mod losses;
+mod route;
 mod trace;
 
 pub use endpoints::{Endpoint, Endpoints, Senders};
 pub use graph::{Channel, Graph, NextHop, Turns, Vertex, cycles};
 pub use losses::{LossCause, LossDetails, Losses};
+pub use route::{Break, Hop, Route, rail_pairs};
 pub use trace::{BadEntry, Destination, Fate, Tracer};
 
 #[cfg(test)]
