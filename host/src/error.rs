@@ -139,6 +139,12 @@ pub enum NotFound {
         "the file has no forwarding tables; save a snapshot with `madcap scan --routes`, or add the output of dump_fts with another --from"
     )]
     RoutesInFile,
+    #[error("{0} has no link to another node, so nothing was cleared; leave out --both-ends")]
+    OtherEnd(String),
+    #[error(
+        "the file tells nothing of partitions; save a snapshot with `madcap scan --partitions`, or use ibdiagnet's .db_csv"
+    )]
+    PartitionsInFile,
     #[error("there is no port to test")]
     PortToTest,
     #[error("{0} has no PCI device")]
@@ -166,6 +172,8 @@ pub enum Usage {
     SeveralSources,
     #[error("{0}")]
     BadTarget(String),
+    #[error("`{0}` works by SMPs, and --via sa sends none; run it on a host that can send them")]
+    NeedsSmps(&'static str),
     #[error("port 0 is the switch itself, and has no link; name one of its other ports")]
     Port0,
     #[error("this command takes one --from")]

@@ -28,7 +28,9 @@ const PATIENCE: Duration = Duration::from_secs(900);
 pub fn guest_command(scratch: &Scratch) -> Command {
     let mut command = scratch.command(concat!(env!("CARGO_MANIFEST_DIR"), "/guest/run"));
     command.arg("--madcap").arg(binary());
-    for variable in ["MADCAP_M_KEY", "MADCAP_CC_KEY", "MADCAP_VS_KEY", "CLICOLOR_FORCE"] {
+    for variable in
+        ["MADCAP_M_KEY", "MADCAP_CC_KEY", "MADCAP_VS_KEY", "MADCAP_SA_KEY", "CLICOLOR_FORCE"]
+    {
         command.env_remove(variable);
     }
     command

@@ -62,7 +62,9 @@ pub fn madcap(args: &str) -> Run {
 
 /// Runs `command` to its end. A program that is missing fails the test.
 pub fn run(command: &mut Command) -> Run {
-    for variable in ["MADCAP_M_KEY", "MADCAP_CC_KEY", "MADCAP_VS_KEY", "CLICOLOR_FORCE"] {
+    for variable in
+        ["MADCAP_M_KEY", "MADCAP_CC_KEY", "MADCAP_VS_KEY", "MADCAP_SA_KEY", "CLICOLOR_FORCE"]
+    {
         if !command.get_envs().any(|set| set.0 == variable) {
             command.env_remove(variable);
         }

@@ -11,7 +11,9 @@ use super::Technology::{InfiniBand, OmniPath};
 use super::{Entry, Format, Gate, Scope, Technology};
 use crate::policy::performance::Plan;
 use crate::policy::{self, Capabilities, Decision, link, tables};
-use crate::wire::{self, Attribute, AttributeId, Class, CounterGroup, mellanox, omni_path};
+use crate::wire::{
+    self, Attribute, AttributeId, Class, CounterGroup, administration as sa, mellanox, omni_path,
+};
 
 /// One management class on one fabric.
 pub struct ClassEntries {
@@ -106,9 +108,37 @@ pub static CLASSES: &[ClassEntries] = classes! {
         fields::<wire::ClassPortInfo>(Node, Administrator),
         fields::<wire::PathRecord>(Node, Administrator),
         secret(AttributeId::NOTICE, "Notice", Never),
-        secret(AttributeId(0x12), "PortInfoRecord", Administrator),
-        secret(AttributeId(0x18), "SMInfoRecord", Administrator),
-        secret(AttributeId(0x31), "ServiceRecord", Administrator),
+        fields::<sa::InformInfo>(Node, Never),
+        holder::<sa::NodeRecord>(),
+        holder::<sa::PortInfoRecord>(),
+        holder::<sa::SlToVlRecord>(),
+        holder::<sa::SwitchInfoRecord>(),
+        holder::<sa::LinearRecord>(),
+        holder::<sa::MulticastRecord>(),
+        holder::<sa::SmInfoRecord>(),
+        holder::<sa::GuidRecord>(),
+        holder::<sa::PKeyRecord>(),
+        holder::<sa::VlArbitrationRecord>(),
+        record::<sa::LinkRecord>(None),
+        record::<sa::ServiceRecord>(None),
+        record::<sa::MemberRecord>(None),
+        record::<sa::InformRecord>(None),
+    ]
+    // A program's private data follows each of these, and may hold its keys.
+    InfiniBand CONNECTION, key 24..256, data 24 => [
+        secret(AttributeId(0x10), "ConnectRequest", Never),
+        secret(AttributeId(0x11), "MsgRcptAck", Never),
+        secret(AttributeId(0x12), "ConnectReject", Never),
+        secret(AttributeId(0x13), "ConnectReply", Never),
+        secret(AttributeId(0x14), "ReadyToUse", Never),
+        secret(AttributeId(0x15), "DisconnectRequest", Never),
+        secret(AttributeId(0x16), "DisconnectReply", Never),
+        secret(AttributeId(0x17), "ServiceIDResReq", Never),
+        secret(AttributeId(0x18), "ServiceIDResReqResp", Never),
+        secret(AttributeId(0x19), "LoadAlternatePath", Never),
+        secret(AttributeId(0x1A), "AlternatePathResponse", Never),
+        secret(AttributeId(0x1B), "SuggestAlternatePath", Never),
+        secret(AttributeId(0x1C), "SuggestPathResponse", Never),
     ]
     OmniPath SUBNET, key 24..32, data 32 or 176 => [
         shaped::<wire::NodeDescription>(Format::Text, Node, Always),
@@ -149,6 +179,14 @@ const fn shaped<A: Attribute>(format: Format, scope: Scope, gate: Gate) -> Entry
 
 const fn fields<A: Attribute>(scope: Scope, gate: Gate) -> Entry {
     shaped::<A>(Format::Fields(A::FIELDS), scope, gate)
+}
+
+const fn record<R: sa::Record>(holds: Option<(AttributeId, usize)>) -> Entry {
+    shaped::<R>(Format::Record { fields: R::FIELDS, holds }, Node, Administrator)
+}
+
+const fn holder<R: sa::Holder>() -> Entry {
+    record::<R>(Some((R::Held::ID, R::OFFSET)))
 }
 
 const fn block<A: Attribute>(scope: Scope, gate: Gate) -> Entry {

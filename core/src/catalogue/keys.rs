@@ -5,6 +5,7 @@ use core::ops::Range;
 use zerocopy::FromBytes;
 
 use super::{Format, Technology, data_offset, entries, of_header};
+use crate::wire::administration::{DATA_OFFSET, SaHeader};
 use crate::wire::mellanox::{self, AccessHeader, RegisterId};
 use crate::wire::{
     AttributeId, Field, FieldKind, Header, Layout, LinkStateTrap, LocalChangeTrap, Notice,
@@ -22,8 +23,28 @@ pub fn key_ranges(mad: &[u8]) -> impl Iterator<Item = Range<usize>> + use<> {
         first..first.saturating_add(field.bit_width() / 8)
     });
     let length = mad.len();
-    let ranges = whole.into_iter().chain(keys).map(move |it| it.start..it.end.min(length));
-    ranges.filter(|range| !range.is_empty())
+    let ranges = whole.into_iter().chain(keys).chain(keys_of_records(mad));
+    ranges.map(move |it| it.start..it.end.min(length)).filter(|range| !range.is_empty())
+}
+
+/// The keys of the records in a table, or in one of its segments, which may start within a record.
+fn keys_of_records(mad: &[u8]) -> impl Iterator<Item = Range<usize>> + use<> {
+    let entry = Header::ref_from_prefix(mad).ok().and_then(|it| of_header(it.0));
+    let (fields, size) = match entry.map(|it| (it.format, it.size)) {
+        Some((Format::Record { fields, .. }, Some(size))) => (fields, size),
+        _ => (&[][..], 0),
+    };
+    let (header, length) = (SaHeader::of(mad), mad.len().saturating_sub(DATA_OFFSET));
+    let stated = usize::from(header.record_stride()).saturating_mul(8);
+    let stride = if stated < size { size.next_multiple_of(8) } else { stated }.max(1);
+    let before = header.data_segment().unwrap_or(0).saturating_sub(1) as usize;
+    let skipped = before.saturating_mul(SaHeader::SEGMENT_DATA).checked_rem(stride).unwrap_or(0);
+    let keys = fields.iter().filter(|field| field.kind() == FieldKind::Key);
+    keys.flat_map(move |field| {
+        let place = move |byte: usize| byte.saturating_sub(skipped).saturating_add(DATA_OFFSET);
+        let firsts = (field.bit_offset() / 8..length.saturating_add(skipped)).step_by(stride);
+        firsts.map(move |first| place(first)..place(first.saturating_add(field.bit_width() / 8)))
+    })
 }
 
 /// The ranges that are secret as a whole, and the fields of the attribute with their first byte.

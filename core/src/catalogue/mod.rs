@@ -68,6 +68,13 @@ pub enum Format {
     Secret,
     /// A block of the register that the modifier names. [`register_fields`] has its layout.
     Register,
+    /// A record of the subnet administrator. A reply may have many.
+    Record {
+        /// Its own fields, with every key that it has.
+        fields: &'static [Field],
+        /// The subnet attribute that it has a copy of, and the first byte of that.
+        holds: Option<(AttributeId, usize)>,
+    },
 }
 
 /// What an attribute belongs to, and so how often to ask for it.

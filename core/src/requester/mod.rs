@@ -40,7 +40,7 @@ pub use window::Limits;
 use window::Window;
 use zerocopy::FromBytes;
 
-use crate::wire::{Class, Header, Mad, Method, Smp, Status, omni_path};
+use crate::wire::{Class, Header, Mad, Method, Smp, Status, administration, omni_path};
 
 /// How patient and how gentle a [`Requester`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,6 +97,8 @@ struct Transaction<M> {
     state: State,
     /// The ids of the attempts that timed out, and may yet be answered.
     earlier: heapless::Vec<u32, EARLIER_ATTEMPTS>,
+    /// From one attempt to the next.
+    timeout: Duration,
     /// The least time from the first attempt to giving up.
     patience: Duration,
     /// When the first attempt was sent, and how many requests were then in flight with it.
@@ -186,20 +188,32 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
         request: M,
         patience: Duration,
     ) -> Result<(), M> {
-        self.start(address, request, patience, self.config.retries)
+        self.start(address, request, (self.config.timeout, patience), self.config.retries)
+    }
+
+    /// The same, with `timeout` between attempts in place of the usual one. That suits a table, which
+    /// is slow to come and costly to send twice.
+    pub fn submit_with_timeout(
+        &mut self,
+        address: Address,
+        request: M,
+        timeout: Duration,
+        patience: Duration,
+    ) -> Result<(), M> {
+        self.start(address, request, (timeout, patience), self.config.retries)
     }
 
     /// The same, for a request that is not repeated after a timeout: one that may count as a key
     /// violation, say.
     pub fn submit_once(&mut self, address: Address, request: M) -> Result<(), M> {
-        self.start(address, request, Duration::ZERO, 0)
+        self.start(address, request, (self.config.timeout, Duration::ZERO), 0)
     }
 
     fn start(
         &mut self,
         address: Address,
         request: M,
-        patience: Duration,
+        (timeout, patience): (Duration, Duration),
         retries: u8,
     ) -> Result<(), M> {
         if !self.accepts(address, &request) {
@@ -212,6 +226,7 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
             address,
             state: State::Waiting { until: Duration::ZERO },
             earlier: heapless::Vec::new(),
+            timeout,
             patience,
             first_sent: None,
             retries,
@@ -233,7 +248,7 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
         let transaction = self.transactions.get_mut(index)?;
         let window = if is_subnet { &self.subnet } else { &self.general };
         let (first_sent, _) = *transaction.first_sent.get_or_insert((now, in_flight));
-        let mut deadline = now.saturating_add(self.config.timeout);
+        let mut deadline = now.saturating_add(transaction.timeout);
         if transaction.timeouts >= transaction.retries {
             deadline = deadline.max(first_sent.saturating_add(transaction.patience));
         }
@@ -365,12 +380,16 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
         // An Omni-Path reply has any length, so its reader checks that.
         let is_whole = match asked.base_version() {
             omni_path::Mad::VERSION => reply.base_version() == asked.base_version(),
+            // The administrator sends only as many bytes as it has records for.
+            _ if asked.class() == Class::ADMINISTRATION => {
+                bytes.len() >= administration::DATA_OFFSET
+            }
             _ => bytes.len() >= Mad::SIZE,
         };
         let same_subject =
             reply.attribute_id() == asked.attribute_id() && reply.modifier() == asked.modifier();
         let fits = reply.class() == asked.class()
-            && reply.method() == Method::GET_RESPONSE
+            && [Method::GET_RESPONSE, asked.method().response()].contains(&reply.method())
             && (same_subject || reply.status().is_redirect());
         (is_whole && fits).then_some(index)
     }

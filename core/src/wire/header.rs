@@ -10,6 +10,7 @@ code! {
         SUBNET = 0x01, "Subn";
         ADMINISTRATION = 0x03, "SubnAdm";
         PERFORMANCE = 0x04, "Perf";
+        CONNECTION = 0x07, "ComMgt";
         MELLANOX = 0x0A, "Vendor0A";
         CONGESTION = 0x21, "CongestionControl";
         SUBNET_DIRECTED = 0x81, "SubnDirected";
@@ -25,7 +26,7 @@ impl Class {
     /// The class version that this crate speaks.
     pub const fn version(self) -> u8 {
         match self {
-            Self::ADMINISTRATION | Self::CONGESTION => 2,
+            Self::ADMINISTRATION | Self::CONGESTION | Self::CONNECTION => 2,
             _ => 1,
         }
     }
@@ -38,8 +39,14 @@ code! {
         SET = 0x02, "Set";
         SEND = 0x03, "Send";
         TRAP = 0x05, "Trap";
+        REPORT = 0x06, "Report";
         TRAP_REPRESS = 0x07, "TrapRepress";
+        GET_TABLE = 0x12, "GetTable";
+        DELETE = 0x15, "Delete";
         GET_RESPONSE = 0x81, "GetResp";
+        REPORT_RESPONSE = 0x86, "ReportResp";
+        GET_TABLE_RESPONSE = 0x92, "GetTableResp";
+        DELETE_RESPONSE = 0x95, "DeleteResp";
     }
 }
 
@@ -47,6 +54,16 @@ impl Method {
     /// Whether this answers an earlier MAD, and so must not be answered itself.
     pub const fn is_response(self) -> bool {
         self.0 & 0x80 != 0 || matches!(self, Self::TRAP_REPRESS)
+    }
+
+    /// The method that answers it.
+    #[must_use]
+    pub const fn response(self) -> Self {
+        match self {
+            Self::SET => Self::GET_RESPONSE,
+            Self::TRAP => Self::TRAP_REPRESS,
+            other => Self(other.0 | 0x80),
+        }
     }
 }
 

@@ -91,6 +91,28 @@ impl PKey {
     pub const DEFAULT_FULL: Self = Self(0xFFFF);
     /// Limited membership of the default partition.
     pub const DEFAULT_LIMITED: Self = Self(0x7FFF);
+
+    /// The number of its partition, which is the key without its top bit.
+    pub const fn partition(self) -> u16 {
+        self.0 & 0x7FFF
+    }
+
+    /// Whether it is that of a full member.
+    pub const fn is_full(self) -> bool {
+        self.0 & 0x8000 != 0
+    }
+
+    /// False for an empty slot of a table.
+    pub const fn is_valid(self) -> bool {
+        self.partition() != 0
+    }
+
+    /// Whether ports with these two keys can talk. Two limited members cannot.
+    pub const fn talks_to(self, other: Self) -> bool {
+        self.is_valid()
+            && self.partition() == other.partition()
+            && (self.is_full() || other.is_full())
+    }
 }
 
 impl fmt::Display for PKey {

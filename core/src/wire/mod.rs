@@ -10,6 +10,7 @@ mod code;
 #[macro_use]
 mod layout;
 
+pub mod administration;
 mod block;
 mod class_port_info;
 #[macro_use]

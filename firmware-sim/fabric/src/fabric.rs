@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use madcap_core::agent::{Arrival, Change, omni_path};
-use madcap_core::wire::{CapabilityMask, Guid, Layout, Lid, Mad, Method, PortInfo, SmState};
+use madcap_core::wire::{
+    CapabilityMask, Guid, Layout, Lid, Mad, Method, PortInfo, SmInfo, SmState,
+};
 use madcap_topology::End;
 use rustc_hash::FxHashMap;
 use zerocopy::FromZeros;
@@ -45,6 +47,8 @@ pub struct Delivery {
     /// What arrives.
     pub packet: Packet,
     pub(crate) reply_fault: Option<ReplyFault>,
+    /// A table from the stand-in administrator, of which `packet` has only the start.
+    pub(crate) table: Option<Vec<u8>>,
 }
 
 /// Devices, the cables between them, and their faults.
@@ -59,6 +63,8 @@ pub struct Fabric {
     pub(crate) managers: Vec<End>,
     /// The ports behind which a real kernel runs. It gets all that the agents leave, but SMPs.
     pub(crate) kernels: Vec<End>,
+    /// The ports at which a program has asked a real manager for its Reports.
+    pub(crate) subscribers: Vec<End>,
     /// The nodes that may have a deadline, so that no others need be asked.
     waiting: BTreeSet<usize>,
     /// The nodes that have links to restart.
@@ -85,6 +91,7 @@ impl Fabric {
             manages_itself: !scenario.cold,
             managers: Vec::new(),
             kernels: Vec::new(),
+            subscribers: Vec::new(),
             waiting: BTreeSet::new(),
             restarting: Vec::new(),
             #[cfg(feature = "qemu")]
@@ -195,6 +202,14 @@ impl Fabric {
             }
         }
         Ok(())
+    }
+
+    pub(crate) fn manager_info(&self, now: Duration, port: End) -> SmInfo {
+        let mut manager = SmInfo::default();
+        manager.set_guid(self.port_guid(port));
+        manager.set_activity_count(now.as_secs() as u32);
+        manager.set_state(self.manager_state(port.node));
+        manager
     }
 
     /// What the stand-in for a subnet manager says that it is.

@@ -8,6 +8,7 @@
 //! needs far fewer crates.
 
 mod ability;
+mod administrator;
 mod attach;
 mod attached;
 mod congestion;

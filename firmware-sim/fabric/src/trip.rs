@@ -6,8 +6,8 @@ use madcap_core::agent::{Action, Arrival};
 use madcap_core::policy::link;
 use madcap_core::requester::Address;
 use madcap_core::wire::{
-    AttributeId, Class, ClassPortInfo, Lid, Mad, Method, PKey, PortNumber, PortState, SmInfo,
-    Status, omni_path,
+    AttributeId, Class, ClassPortInfo, Lid, Mad, Method, PKey, PortNumber, PortState, Status,
+    omni_path,
 };
 use madcap_topology::End;
 use zerocopy::{FromBytes, FromZeros};
@@ -29,6 +29,7 @@ struct Trip<'a> {
     /// An Omni-Path MAD, of which `packet` has only the header. It turns into its reply.
     omni_path: Option<&'a mut omni_path::Mad>,
     reply_fault: Option<ReplyFault>,
+    table: Option<Vec<u8>>,
 }
 
 impl Fabric {
@@ -59,12 +60,13 @@ impl Fabric {
         let delivery = mad.and_then(|mad| {
             self.carry(now, from, Packet::new(to.lid, to.queue_pair, mad), carried.as_mut())
         });
-        let Some(Delivery { delay, packet, reply_fault, .. }) =
+        let Some(Delivery { delay, packet, reply_fault, table, .. }) =
             delivery.filter(|it| it.port == from)
         else {
             return Vec::new();
         };
-        let reply = carried.as_ref().map_or(packet.mad.as_ref(), AsRef::as_ref).to_vec();
+        let one = || carried.as_ref().map_or(packet.mad.as_ref(), AsRef::as_ref).to_vec();
+        let reply = table.unwrap_or_else(one);
         ReplyFault::apply(reply_fault, reply).into_iter().map(|reply| (delay, reply)).collect()
     }
 
@@ -83,6 +85,7 @@ impl Fabric {
             packet,
             omni_path,
             reply_fault: None,
+            table: None,
         });
         self.restart_links(now);
         // The planes of a port share one QP1, so a reply may come back by any of them.
@@ -115,6 +118,7 @@ impl Fabric {
                         delay: trip.delay,
                         packet: trip.packet,
                         reply_fault: trip.reply_fault,
+                        table: trip.table,
                     });
                 }
                 Action::Deliver => {
@@ -153,8 +157,12 @@ impl Fabric {
     fn has_receiver(&self, trip: &Trip<'_>) -> bool {
         let header = &trip.packet.mad.header;
         let is_for_manager = header.class().is_subnet() || header.class() == Class::ADMINISTRATION;
+        let is_for_stand_in =
+            header.class() == Class::ADMINISTRATION && self.has_administrator_at(trip.at);
         header.method().is_response()
-            || (!header.class().is_subnet() && self.kernels.contains(&trip.at))
+            || (header.method() == Method::REPORT
+                && self.subscribers.contains(&self.lid_port(trip.at)))
+            || (!header.class().is_subnet() && !is_for_stand_in && self.kernels.contains(&trip.at))
             || (is_for_manager && self.managers.contains(&self.lid_port(trip.at)))
     }
 
@@ -310,15 +318,18 @@ impl Fabric {
     /// kernel, which refuses a request that no program has claimed.
     fn answer_as_host(&mut self, trip: &mut Trip<'_>) -> Option<Action> {
         let mad = &mut trip.packet.mad;
+        if mad.header.class() == Class::ADMINISTRATION && self.has_administrator_at(trip.at) {
+            let reply = self.administer(trip.now, trip.packet.source, mad)?;
+            let bytes = reply.iter().copied().chain(std::iter::repeat(0));
+            mad.as_mut().iter_mut().zip(bytes).for_each(|(place, byte)| *place = byte);
+            trip.table = (mad.header.method() == Method::GET_TABLE_RESPONSE).then_some(reply);
+            return Some(Action::Reply);
+        }
         let is_sm_info =
             mad.header.class().is_subnet() && mad.header.attribute_id() == AttributeId::SM_INFO;
         match mad.header.method() {
             Method::GET if is_sm_info && self.manages_itself => {
-                let mut manager = SmInfo::default();
-                manager.set_guid(self.port_guid(trip.at));
-                manager.set_activity_count(trip.now.as_secs() as u32);
-                manager.set_state(self.manager_state(trip.at.node));
-                mad.set_data(&manager);
+                mad.set_data(&self.manager_info(trip.now, trip.at));
                 mad.header.answer(Status::OK);
             }
             Method::GET | Method::SET => mad.header.answer(Status::UNSUPPORTED_ATTRIBUTE),

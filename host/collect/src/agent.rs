@@ -5,6 +5,7 @@ use std::time::Duration;
 use madcap_core::catalogue::{Entry, Format, Scope};
 use madcap_core::policy::patience::response_time;
 use madcap_core::requester::Address;
+use madcap_core::wire::administration::records_of;
 use madcap_core::wire::{
     Attribute, AttributeId, Block, Class, ClassPortInfo, CounterAttribute, CounterSet,
     DirectedRoute, Guid, Key, Layout, Lid, Mad, Method, NodeInfo, PathRecord, PortCounters,
@@ -14,9 +15,9 @@ use madcap_model::{
     AgentAttribute, AttributeRef, Cause, Failure, PerFabric, PortAttribute, Reading, Technology,
 };
 
-use super::Session;
 use super::client::AgentClient;
 use super::write::Permit;
+use super::{Effort, Session};
 
 /// How SMPs reach a port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -370,6 +371,10 @@ pub async fn path_to(session: &Session, manager: Lid, port: Guid) -> Reading<Pat
     let own = session.port();
     let prefix = Some(own.addresses.prefix).filter(|&prefix| prefix != 0).unwrap_or(DEFAULT_PREFIX);
     let request = PathRecord::request(prefix, own.guid.unwrap_or_default(), port);
-    let client = AgentClient::new(session, Address::new(Class::ADMINISTRATION, manager));
-    Ok(PathRecord::of(&client.ask(Class::ADMINISTRATION, &request).await?))
+    let address = Address::new(Class::ADMINISTRATION, manager);
+    let reply = session.exchange(address, request.as_ref().to_vec(), Effort::USUAL).await.reply;
+    let attribute = AttributeRef::new(Class::ADMINISTRATION, PathRecord::ID);
+    let path =
+        reply.and_then(|it| records_of(&it).and_then(|mut it| it.next()).ok_or(Cause::Nonsense));
+    path.map_err(|cause| Failure { attribute, cause }.into())
 }

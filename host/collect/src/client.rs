@@ -77,6 +77,13 @@ impl<'s> AgentClient<'s> {
         if self.timeouts_in_a_row.get() >= TIMEOUTS_BEFORE_GIVING_UP {
             return Err(Failure { attribute, cause: Cause::GaveUp }.into());
         }
+        if let Some(view) = self.session.view.as_ref().filter(|_| class.is_subnet()) {
+            let nonsense = Failure { attribute, cause: Cause::Nonsense };
+            let request = Mad::read_from_bytes(&mad).map_err(|_| nonsense)?;
+            // Boxed, since every request in flight would otherwise have room for it.
+            let reply = Box::pin(view.answer(self.session, self.address.get().lid, &request));
+            return read(reply.await?.as_ref()).ok_or(nonsense.into());
+        }
         permit.into_iter().for_each(Permit::note_use);
         // An agent that has fallen silent has lost its claim to a longer wait.
         let patience =

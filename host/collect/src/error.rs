@@ -2,7 +2,7 @@
 
 use std::io;
 
-use madcap_core::wire::{Class, Guid, PortNumber};
+use madcap_core::wire::{Guid, PortNumber};
 use madcap_local::PortError;
 use madcap_model::{Cause, Gap, Target, TargetError};
 use madcap_topology::FileError;
@@ -19,8 +19,7 @@ pub enum Error {
     WrongFirstHop(PortNumber),
     #[error("{0}")]
     TooLarge(&'static str),
-    #[error("no agent for class {0}")]
-    ClassNotRegistered(Class),
+
     #[error(transparent)]
     File(#[from] FileError),
     #[error(transparent)]
@@ -36,8 +35,14 @@ pub enum Error {
 /// Something did not answer, and there is nothing to show without it.
 #[derive(Debug, thiserror::Error)]
 pub enum Unreachable {
-    #[error("the local node {0}.\nIf it is protected, give its key with --m-key or --m-key-file.")]
+    #[error(
+        "the local node {0}.\nIf it is protected, give its key with --m-key or --m-key-file, or ask the subnet administrator with --via sa."
+    )]
     LocalNode(Gap),
+    #[error(
+        "asking the subnet administrator {0}.\nCheck that a subnet manager is master, and any key that was given: it ignores a wrong one."
+    )]
+    Administrator(Gap),
     #[error("{0} cannot be reached: {cause}", cause = Cause::LocalPortDown)]
     CutOff(Target),
     #[error(

@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 #[derive(Default)]
 pub struct Keys {
     pub cc: Key,
+    pub administrator: Key,
     /// The VS_Key of ports that have no entry in the next.
     vendor: Key,
     vendor_by_port: FxHashMap<Guid, Key>,

@@ -7,6 +7,7 @@
 
 #![allow(missing_docs)]
 
+mod administrator;
 mod agent;
 mod by_lid;
 mod clearing;
@@ -30,11 +31,13 @@ mod locate;
 mod monitor;
 mod omni_path_counters;
 mod own_port;
+mod partitions;
 mod port;
 mod query;
 mod reach;
 mod routes;
 mod second_look;
+mod service_levels;
 mod session;
 mod setting;
 mod survey;
@@ -44,6 +47,7 @@ mod visit;
 mod walk;
 mod write;
 
+pub use administrator::Administrator;
 pub use agent::{Cca, Path, Pma, path_to, performance_request};
 pub use clearing::{Count, Reset};
 pub use congestion::CongestionDetail;
@@ -62,7 +66,7 @@ pub use session::{Effort, Session, SessionConfig};
 pub use setting::{HasValues, Setting};
 pub use settle::{sweep_and_judge, sweep_settled};
 pub use survey::Survey;
-pub use sweep::Sweep;
+pub use sweep::{PartitionDetail, Sweep};
 pub use visit::{PortDetail, Wants};
 pub use write::{Addressee, Batch, Change, Owner, Written};
 

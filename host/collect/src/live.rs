@@ -2,6 +2,7 @@
 
 use madcap_model::{NameMap, Source};
 
+use crate::administrator::View;
 use crate::{Keys, Session, Survey};
 
 /// A way into a fabric, real or simulated.
@@ -21,6 +22,7 @@ impl Live {
     }
 
     pub fn survey<'a>(&'a self, names: &'a NameMap) -> Survey<'a> {
+        self.session.view.iter().for_each(View::forget);
         Survey::new(&self.session, &self.keys, names, self.source.clone())
     }
 }

@@ -16,13 +16,17 @@ use madcap_model::{Cause, Gap, Reading, Reason, Stats, Technology};
 use rustc_hash::FxHashMap;
 use zerocopy::IntoBytes;
 
+use super::administrator::View;
 use super::own_port::Outage;
 use crate::error::{Error, Result, Unreachable};
-use crate::transport::{LocalPort, Received, Transport, header_of};
+use crate::transport::{LocalPort, Received, Service, Transport, header_of};
 
 /// Room for both windows at their largest.
 const TRANSACTIONS: usize = 80;
 const MADS_PER_REPORT: u64 = 256;
+/// Longer than RMPP waits before it sends a lost segment again.
+const TABLE_TIMEOUT: Duration = Duration::from_secs(5);
+const MOST_REQUESTS: usize = 1024;
 
 /// How one transaction went.
 pub struct Exchange {
@@ -64,6 +68,8 @@ pub enum Effort {
     /// Every retry, and a wait of at least this long.
     Full(Duration),
     Once,
+    /// The same as the first, with attempts far enough apart for a table to arrive.
+    Table(Duration),
 }
 
 impl Effort {
@@ -91,7 +97,12 @@ impl AsMut<[u8]> for Request {
     }
 }
 
-pub struct Session(RefCell<Engine>);
+pub struct Session {
+    engine: RefCell<Engine>,
+    /// Where it is set, it answers in place of every SMP.
+    pub(super) view: Option<View>,
+    pub(super) has_heard_administrator: Cell<bool>,
+}
 
 struct Engine {
     transport: Box<dyn Transport>,
@@ -106,6 +117,8 @@ struct Engine {
     technology: Technology,
     /// Requests that the windows have no room for yet: SMPs, and the rest.
     backlogs: [VecDeque<Request>; 2],
+    /// Those that arrived while replies were waited for.
+    requests: VecDeque<(Address, Vec<u8>)>,
     report: Box<dyn FnMut(u64)>,
 }
 
@@ -116,7 +129,7 @@ impl Session {
         settings: SessionConfig,
         report: impl FnMut(u64) + 'static,
     ) -> Self {
-        Self(RefCell::new(Engine {
+        let engine = RefCell::new(Engine {
             technology: transport.port().technology,
             transport,
             requester: Requester::new(settings.config),
@@ -126,27 +139,58 @@ impl Session {
             outage: None,
             lost_smps: FxHashMap::default(),
             backlogs: Default::default(),
+            requests: VecDeque::new(),
             report: Box::new(report),
-        }))
+        });
+        Self { engine, view: None, has_heard_administrator: false.into() }
+    }
+
+    /// The same session, which takes the subnet administrator's word for all that needs an SMP.
+    pub fn via_administrator(self, key: Key) -> Self {
+        Self { view: Some(View::new(key)), ..self }
+    }
+
+    /// Has the requests of this kind that arrive kept for [`Self::next_request`].
+    pub fn listen(&self, service: Service) -> Result<()> {
+        self.engine.borrow_mut().transport.listen(service)
+    }
+
+    /// Waits until `deadline` for a request, and gives it with its sender.
+    pub fn next_request(&self, deadline: Duration) -> Result<Option<(Address, Vec<u8>)>> {
+        let engine = &mut *self.engine.borrow_mut();
+        while engine.requests.is_empty() {
+            match engine.transport.receive(deadline)? {
+                Some(Received::Request(from, mad)) => return Ok(Some((from, mad.to_vec()))),
+                Some(_) => {}
+                None => break,
+            }
+        }
+        Ok(engine.requests.pop_front())
+    }
+
+    /// Answers such a request.
+    pub fn reply(&self, to: Address, mad: &[u8]) -> Result<()> {
+        assert!(header_of(mad).method().is_response(), "a request bypasses the requester");
+        self.engine.borrow_mut().transport.send(to, mad, Duration::ZERO)
     }
 
     pub fn port(&self) -> LocalPort {
-        self.0.borrow().transport.port()
+        self.engine.borrow().transport.port()
     }
 
     /// The kind of MADs to send.
     pub fn technology(&self) -> Technology {
-        self.0.borrow().technology
+        self.engine.borrow().technology
     }
 
     /// Goes over to Omni-Path, on a port that sysfs did not show to be one.
     pub(super) fn speak_omni_path(&self) {
-        self.0.borrow_mut().technology = Technology::OmniPath;
+        self.engine.borrow_mut().technology = Technology::OmniPath;
     }
 
     /// Whether this can be asked. It cannot of a capture from a release that did not ask it.
     pub fn may_ask(&self, addition: Addition) -> Reading<()> {
-        match self.0.borrow().settings.recorded_by {
+        match self.engine.borrow().settings.recorded_by {
             Some(revision) if !revision.has(addition) => Err(Gap::Skipped(Reason::OlderCapture)),
             _ => Ok(()),
         }
@@ -154,7 +198,7 @@ impl Session {
 
     /// The advertised time above which a device is waited for longer than any other.
     pub fn usual_patience(&self) -> Duration {
-        let settings = self.0.borrow().settings;
+        let settings = self.engine.borrow().settings;
         if settings.is_patient {
             settings.config.reply_lifetime(Duration::ZERO)
         } else {
@@ -164,22 +208,22 @@ impl Session {
 
     /// From now on, silence makes it look at the local port. What it saw there before is forgotten.
     pub(super) fn watch_own_port(&self, key: Key) {
-        let mut engine = self.0.borrow_mut();
-        (engine.own_key, engine.outage) = (Some(key), None);
+        let mut engine = self.engine.borrow_mut();
+        (engine.own_key, engine.outage) = (Some(key).filter(|_| self.view.is_none()), None);
     }
 
     pub(super) fn forget_outage(&self) {
-        self.0.borrow_mut().outage = None;
+        self.engine.borrow_mut().outage = None;
     }
 
     pub(super) fn note_lost_smps(&self, route: DirectedRoute, attempts: u8, is_mended: bool) {
-        let mut engine = self.0.borrow_mut();
+        let mut engine = self.engine.borrow_mut();
         let lost = engine.lost_smps.entry(route).or_default();
         *if is_mended { &mut lost.mended } else { &mut lost.unmended } += u64::from(attempts);
     }
 
     pub(super) fn lost_smps(&self) -> Ref<'_, FxHashMap<DirectedRoute, LostSmps>> {
-        Ref::map(self.0.borrow(), |engine| &engine.lost_smps)
+        Ref::map(self.engine.borrow(), |engine| &engine.lost_smps)
     }
 
     /// How many bytes of a reply's attribute data can be trusted.
@@ -188,11 +232,11 @@ impl Session {
     }
 
     pub fn now(&self) -> Duration {
-        self.0.borrow().transport.now()
+        self.engine.borrow().transport.now()
     }
 
     pub fn stats(&self) -> Stats {
-        let stats = self.0.borrow().requester.stats();
+        let stats = self.engine.borrow().requester.stats();
         Stats {
             mads_sent: stats.sent,
             timeouts: stats.timeouts,
@@ -203,7 +247,8 @@ impl Session {
     /// Sends `mad`, and waits for the end of its transaction.
     pub async fn exchange(&self, address: Address, mad: Vec<u8>, effort: Effort) -> Exchange {
         let header = header_of(&mad);
-        let is_stopped = || self.0.borrow().outage.is_some_and(|it| stops(it, header.as_bytes()));
+        let is_stopped =
+            || self.engine.borrow().outage.is_some_and(|it| stops(it, header.as_bytes()));
         if is_stopped() {
             return Exchange::stopped(address);
         }
@@ -212,12 +257,12 @@ impl Session {
             && matches!(effort, Effort::Full(_))
             && !is_for_own_port(header.as_bytes())
         {
-            let key = self.0.borrow().own_key.filter(|_| exchange.was_quiet && !is_stopped());
+            let key = self.engine.borrow().own_key.filter(|_| exchange.was_quiet && !is_stopped());
             if let Some(key) = key
                 // Boxed, since every request in flight would otherwise have room for it.
                 && let Some(outage) = Box::pin(self.find_outage(key)).await
             {
-                self.0.borrow_mut().note_outage(outage);
+                self.engine.borrow_mut().note_outage(outage);
             }
             if is_stopped() {
                 exchange.reply = Err(Cause::LocalPortDown);
@@ -235,7 +280,7 @@ impl Session {
     ) -> Exchange {
         let (waiter, outcome) = oneshot::channel();
         {
-            let mut engine = self.0.borrow_mut();
+            let mut engine = self.engine.borrow_mut();
             let effort = match effort {
                 Effort::Full(_) if !engine.settings.is_patient => Effort::USUAL,
                 effort => effort,
@@ -259,13 +304,13 @@ impl Session {
                     return Ok(result);
                 }
             }
-            self.0.borrow_mut().turn()?;
+            self.engine.borrow_mut().turn()?;
         }
     }
 
     pub fn wait_until(&self, time: Duration) -> Result<()> {
         // Whatever still arrives is a late reply to an attempt that was given up.
-        while self.0.borrow_mut().transport.receive(time)?.is_some() {}
+        while self.engine.borrow_mut().transport.receive(time)?.is_some() {}
         Ok(())
     }
 }
@@ -289,6 +334,7 @@ impl Engine {
             let lifetime = match request.effort {
                 Effort::Full(patience) => self.settings.config.reply_lifetime(patience),
                 Effort::Once => self.settings.config.timeout,
+                Effort::Table(patience) => self.settings.config.reply_lifetime(patience),
             };
             self.transport.send(address, &request.mad, lifetime)?;
         }
@@ -306,6 +352,11 @@ impl Engine {
                 self.heard += u64::from(!is_for_own_port(bytes));
                 if let Some(completion) = self.requester.handle_reply(now, bytes) {
                     finish(completion, bytes);
+                }
+            }
+            Some(Received::Request(from, mad)) => {
+                if self.requests.len() < MOST_REQUESTS {
+                    self.requests.push_back((from, mad.to_vec()));
                 }
             }
             Some(Received::Unanswered(bytes)) => {
@@ -353,6 +404,10 @@ impl Engine {
                         self.requester.submit_with_patience(it.address, it, patience)
                     }
                     Effort::Once => self.requester.submit_once(it.address, it),
+                    Effort::Table(patience) => {
+                        let timeout = self.settings.config.timeout.max(TABLE_TIMEOUT);
+                        self.requester.submit_with_timeout(it.address, it, timeout, patience)
+                    }
                 }) {
                     backlog.insert(index, refused);
                     break;

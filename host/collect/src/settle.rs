@@ -16,11 +16,25 @@ const FAULTS_TO_READ_AGAIN: usize = 8;
 pub fn sweep_settled(survey: &Survey<'_>, sweep: Sweep) -> Result<()> {
     let policy = Policy::default();
     let criteria = Criteria::of(&policy, madcap_model::Selection::FABRIC);
-    sweep_and_judge(survey, sweep, |snapshot| check::check(snapshot, criteria)).map(drop)
+    settle(survey, sweep, |snapshot| check::check(snapshot, criteria)).map(drop)
 }
 
 /// The same with the caller's `judge`. Returns its report, if there is one of what was read last.
 pub fn sweep_and_judge(
+    survey: &Survey<'_>,
+    sweep: Sweep,
+    judge: impl Fn(&Snapshot) -> Report,
+) -> Result<Option<Report>> {
+    let report = settle(survey, sweep, &judge)?;
+    // Lanes are read only where links form a cycle, since they take a request for each route.
+    let Some(wanted) = report.as_ref().and_then(|it| it.routing.as_ref()?.wanted.as_ref()) else {
+        return Ok(report);
+    };
+    survey.session().run(survey.read_service_levels(wanted))?;
+    Ok(Some(judge(&survey.snapshot())))
+}
+
+fn settle(
     survey: &Survey<'_>,
     sweep: Sweep,
     judge: impl Fn(&Snapshot) -> Report,

@@ -42,6 +42,9 @@ pub struct Survey<'s> {
 }
 
 impl<'s> Survey<'s> {
+    /// What to know of a survey that takes the administrator's word.
+    pub const MANAGERS_VIEW: &'static str = "this is the subnet manager's view: it is as old as its last sweep, and may be limited to this port's partitions";
+
     pub fn new(session: &'s Session, keys: &'s Keys, names: &'s NameMap, source: Source) -> Self {
         Self {
             session,
@@ -104,6 +107,7 @@ impl<'s> Survey<'s> {
     pub fn finish(self) -> Snapshot {
         let mut snapshot = self.snapshot.into_inner();
         snapshot.stats = self.session.stats();
+        snapshot.notes.extend(self.session.view.as_ref().map(|_| Self::MANAGERS_VIEW.into()));
         snapshot.sort();
         snapshot
     }

@@ -16,6 +16,14 @@ pub struct Sweep {
     pub block_size: Option<BlockSize>,
     /// Each device's cables and inventory.
     pub cables: bool,
+    pub partitions: Option<PartitionDetail>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum PartitionDetail {
+    /// As much as it takes to find a port that can talk to nobody.
+    Isolation,
+    Whole,
 }
 
 impl Sweep {
@@ -44,6 +52,9 @@ impl Sweep {
         }
         if self.congestion || snapshot.has_congestion() {
             gaps.add_congestion(snapshot, selection);
+        }
+        if self.partitions == Some(PartitionDetail::Whole) {
+            gaps.add_partitions(snapshot, selection);
         }
         if snapshot.has_cables() {
             gaps.add_cables(snapshot, selection);
@@ -79,6 +90,11 @@ impl Survey<'_> {
             self.read_adaptive_routing(all).await;
         }
         self.sweep_cables(sweep).await;
+        match sweep.partitions {
+            Some(PartitionDetail::Isolation) => self.look_for_isolated_ports().await,
+            Some(PartitionDetail::Whole) => self.read_partitions(all).await,
+            None => {}
+        }
         if sweep.congestion {
             let is_asked = |node: &Node| {
                 node.info.is_ok_and(|info| node_agent(info.node_type(), sweep.scope).is_run())

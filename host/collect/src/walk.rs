@@ -3,9 +3,11 @@
 use std::future::ready;
 
 use futures_util::{StreamExt, stream};
+use madcap_core::wire::Key;
 use madcap_formats::capture::Addition;
 use madcap_model::{Gap, Node, PortId, Reading, Snapshot};
 
+use super::agent::Path;
 use super::visit::is_open;
 use super::{NODES_AT_ONCE, READINGS, Survey, Wants};
 use crate::error::{Error, Result, Unreachable};
@@ -48,7 +50,10 @@ impl Survey<'_> {
     }
 
     pub(super) async fn start(&self) -> Result<PortId> {
-        self.reach_local().await.map_err(|gap| Unreachable::LocalNode(gap).into())
+        self.reach_local().await.map_err(|gap| match self.session.view {
+            Some(_) => Unreachable::Administrator(gap).into(),
+            None => Unreachable::LocalNode(gap).into(),
+        })
     }
 
     /// Walks outward, one distance at a time. That gives shortest routes, and since a cable is
@@ -78,6 +83,9 @@ impl Survey<'_> {
                 level.for_each_concurrent(NODES_AT_ONCE, each).await;
                 madcap_formats::check_size(&self.snapshot()).map_err(Error::TooLarge)?;
             }
+            if !is_done(&self.snapshot()) {
+                self.add_strays(wants, &visited).await;
+            }
             let again = self.worth_another_visit();
             let progress =
                 Some((self.snapshot().nodes().len(), again.iter().map(|it| it.1).sum::<usize>()));
@@ -95,6 +103,18 @@ impl Survey<'_> {
         }
         self.snapshot.borrow_mut().mark_local_port_down();
         Ok(())
+    }
+
+    /// The administrator may show ports in our partitions, and hide the switches that lead to them.
+    async fn add_strays(&self, wants: Wants, visited: impl Fn(PortId)) {
+        let Some(view) = &self.session.view else { return };
+        for lid in view.lids(self.session).await {
+            let _ = self.reach(Path::Lid(lid), Key::NONE).await;
+            for at in self.unvisited.take() {
+                self.visit(at, None, wants).await;
+                visited(at);
+            }
+        }
     }
 
     /// The LID ports behind which requests went unanswered, each with how many.

@@ -6,6 +6,8 @@ use nix::errno::Errno;
 
 const TRY_DEMO: &str = "To try madcap without an adapter, add `--sim demo`.";
 
+const TRY_SA: &str = "Or add `--via sa`, which asks the subnet administrator and needs no SMP.";
+
 #[derive(Debug, thiserror::Error)]
 pub enum PortError {
     #[error(
@@ -36,13 +38,13 @@ pub enum PortError {
     #[error(
         "{0} cannot send subnet management packets.\nFor a virtual function, run madcap on its \
          host. For a multi-plane adapter, add its SMI device with \
-         `rdma dev add NAME type SMI parent DEVICE`."
+         `rdma dev add NAME type SMI parent DEVICE`.\n{TRY_SA}"
     )]
     NoSmi(String),
     #[error(
         "{0} is a virtual function, which cannot send subnet management packets (SMPs), so it \
          cannot discover the fabric.\nRun madcap on the physical function: on the hypervisor, or \
-         on this host with -C."
+         on this host with -C.\n{TRY_SA}"
     )]
     VirtualFunction(String),
     #[error(
@@ -52,9 +54,15 @@ pub enum PortError {
     )]
     Ambiguous(String),
     #[error(
-        "the driver of {0} refused an SMP for its own port.\nIf an M_Key protects the port, give it in MADCAP_M_KEY."
+        "the driver of {0} refused an SMP for its own port.\nIf an M_Key protects the port, give it in MADCAP_M_KEY.\n{TRY_SA}"
     )]
     Refused(String),
+    #[error("another program on {0} already answers these requests; stop it first")]
+    Taken(String),
+    #[error(
+        "the subnet administrator sent a table of {0} bytes, and madcap takes at most 256 MiB; ask for less"
+    )]
+    TableTooLarge(usize),
     #[error(
         "this host's own port, {port}, went away during the run ({path}: No such device).\n\
          Its adapter was removed or reset, or its driver unloaded; `dmesg` says which."

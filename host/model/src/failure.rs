@@ -76,6 +76,10 @@ pub enum Cause {
     Stopped,
     /// The device answered, and says that the module in its port does not.
     ModuleSilent,
+    /// No subnet manager has told the local port where it is.
+    NoManager,
+    /// Only the first MAD of a table has come.
+    TableCut,
     /// One that only a later release knows.
     Unknown,
 }
@@ -164,6 +168,12 @@ impl fmt::Display for Cause {
             }
             Self::Stopped => f.write_str("the run was stopped before it got this far"),
             Self::ModuleSilent => f.write_str("the module does not answer its device; reseat it"),
+            Self::NoManager => f.write_str(
+                "this host's port knows of no subnet manager; check that its link is Active",
+            ),
+            Self::TableCut => f.write_str(
+                "the table needs several MADs, and ibsim-run passes on only the first; use a real kernel",
+            ),
             Self::Unknown => f.write_str("only a later release of madcap knows the cause"),
         }
     }

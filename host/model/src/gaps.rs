@@ -53,6 +53,8 @@ pub enum Topic {
     Pcie,
     AdaptiveRouting,
     PortControl,
+    Partitions,
+    Groups,
 }
 
 impl Topic {
@@ -101,6 +103,8 @@ impl Topic {
             Self::Pcie => ("PCIe link of", "adapter"),
             Self::AdaptiveRouting => ("adaptive routing of", "switch"),
             Self::PortControl => ("switching of", "port"),
+            Self::Partitions => ("partitions of", "port"),
+            Self::Groups => ("MGIDs, P_Keys and rates, as asked from", "node"),
             Self::SecondLook => ("second reading of", "port"),
         };
         format!("{what} {}", count(places, place))
@@ -132,15 +136,14 @@ impl Gaps {
         let mut gaps = Self::default();
         let is_shown = |topic| Topic::TOPOLOGY.contains(&topic) || topics.contains(&topic);
         for node in selection.nodes(snapshot) {
+            let only = selection.port_of(node);
             let ports = node.ports.iter().filter(|port| {
-                selection
-                    .port
-                    .is_none_or(|only| only == port.number || node.lid_port(only) == port.number)
+                only.is_none_or(|only| only == port.number || node.lid_port(only) == port.number)
             });
             let mut failures_of_node = Vec::new();
             let of_node = node_gaps(node).into_iter().map(|(topic, gap)| (None, topic, gap));
             let of_ports = ports.flat_map(|port| {
-                let is_selected = selection.port.is_none_or(|only| only == port.number);
+                let is_selected = only.is_none_or(|only| only == port.number);
                 let gaps =
                     port_gaps(port).filter(move |gap| is_selected || gap.0 != Topic::Counters);
                 gaps.map(|(topic, gap)| (Some(port.number), topic, gap))

@@ -1,6 +1,6 @@
 //! What another tool's file says of a node or a port, where madcap has no attribute's bytes for it.
 
-use madcap_core::wire::{PKey, PortNumber, PortState};
+use madcap_core::wire::{PortNumber, PortState};
 use madcap_names::{Panel, PortName};
 use serde::{Deserialize, Serialize};
 
@@ -53,10 +53,6 @@ impl Port {
     /// In bytes.
     pub fn mtu(&self) -> Option<u32> {
         self.attribute().map_or_else(|_| self.listed.as_ref()?.mtu, |info| info.mtu())
-    }
-
-    pub fn p_keys(&self) -> impl Iterator<Item = PKey> {
-        self.listed.iter().flat_map(|it| &it.p_keys).copied().map(PKey)
     }
 
     fn listed_label(&self) -> Option<&str> {

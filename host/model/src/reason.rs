@@ -27,6 +27,9 @@ pub enum Reason {
     Blank,
     UnknownModule,
     AlreadySo,
+    NoRecord,
+    OnlyBySmp,
+    NeedsSaKey,
     /// The file gives a reason or a value that only a later release knows.
     Unknown,
     // The rest are about this host.
@@ -70,6 +73,13 @@ const OWN_REASONS: &[(Reason, &str, &str)] = &[
         "the module's memory follows neither SFF-8636 nor CMIS",
     ),
     (Reason::DryRun, "dry_run", "this is a dry run"),
+    (Reason::NoRecord, "no_record", "the subnet administrator shows this port no record of it"),
+    (Reason::OnlyBySmp, "only_by_smp", "it takes an SMP, and --via sa sends none"),
+    (
+        Reason::NeedsSaKey,
+        "needs_sa_key",
+        "the subnet administrator tells this only to those who have its key; give that in MADCAP_SA_KEY",
+    ),
     (Reason::AlreadySo, "already_so", "the port is in that state already"),
     (
         Reason::Unknown,

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use madcap_core::wire::{Guid, PortNumber};
 use madcap_names::PortName;
 
-use super::{Node, Port, Snapshot, TargetError};
+use super::{Node, Port, PortId, Snapshot, TargetError};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Selection {
@@ -20,6 +20,8 @@ enum Nodes {
     All,
     One(Guid),
     Chosen,
+    /// One port of each of two nodes.
+    Ends([PortId; 2]),
 }
 
 /// What a host or a host list came to. The snapshot keeps it, so that a selection stays small.
@@ -48,6 +50,19 @@ impl Selection {
         Self { nodes: Nodes::One(node), port }
     }
 
+    /// Both ends of a link. Of a cable that joins two ports of one node, only the first.
+    pub fn of_link(ends: [PortId; 2]) -> Self {
+        Self { nodes: Nodes::Ends(ends), port: None }
+    }
+
+    /// The port of this node that it is narrowed to, if any.
+    pub fn port_of(self, node: &Node) -> Option<PortNumber> {
+        match self.nodes {
+            Nodes::Ends(ends) => ends.iter().find(|at| at.guid == node.guid).map(|at| at.port),
+            _ => self.port,
+        }
+    }
+
     pub fn is_fabric(self) -> bool {
         self.nodes == Nodes::All
     }
@@ -61,6 +76,7 @@ impl Selection {
         match self.nodes {
             Nodes::All => true,
             Nodes::One(only) => only == guid,
+            Nodes::Ends(ends) => ends.iter().any(|at| at.guid == guid),
             Nodes::Chosen => snapshot.chosen.nodes.contains(&guid),
         }
     }
@@ -72,7 +88,9 @@ impl Selection {
     }
 
     pub fn ports(self, node: &Node) -> impl Iterator<Item = &Port> {
-        node.ports.iter().filter(move |port| self.port.is_none_or(|only| only == port.number))
+        node.ports
+            .iter()
+            .filter(move |port| self.port_of(node).is_none_or(|only| only == port.number))
     }
 
     pub fn has_port(self, port: PortNumber) -> bool {
@@ -86,8 +104,9 @@ impl Selection {
     }
 
     pub fn agents_of(self, node: &Node) -> impl Iterator<Item = &Port> {
-        node.lid_ports()
-            .filter(move |port| self.port.is_none_or(|only| node.lid_port(only) == port.number))
+        node.lid_ports().filter(move |port| {
+            self.port_of(node).is_none_or(|only| node.lid_port(only) == port.number)
+        })
     }
 
     /// Narrows the selection to the port that the user named, which each of its nodes must have.

@@ -17,8 +17,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::reading::OptionalReading;
 use super::{
     AgentAttribute, AnyLid, CableEnd, Cause, Chosen, Congestion, Counters, Failure, Gap, Inventory,
-    Listed, ManagerAttribute, MulticastTable, PassedOver, PerFabric, PortAttribute, Reading,
-    Source, SwitchAttribute, Technology, Topic, UnicastTable, decided, stored, unknown,
+    Listed, ManagerAttribute, MulticastTable, PKeys, PassedOver, PerFabric, PortAttribute, Reading,
+    ServiceLevels, Source, SwitchAttribute, Technology, Topic, UnicastTable, decided, stored,
+    unknown,
 };
 
 #[derive(Clone)]
@@ -34,6 +35,7 @@ pub struct Snapshot {
     /// What a user should know of the files that it was read from. It is not yet safe to print.
     pub notes: Vec<String>,
     pub chosen: Chosen,
+    pub service_levels: Reading<ServiceLevels>,
     nodes: Vec<Node>,
     by_guid: FxHashMap<Guid, usize>,
     port_count: usize,
@@ -175,6 +177,8 @@ pub struct Port {
     pub congestion: OptionalReading<Congestion>,
     #[serde(default, skip_serializing_if = "OptionalReading::is_not_requested")]
     pub cable: OptionalReading<CableEnd>,
+    #[serde(default, skip_serializing_if = "OptionalReading::is_not_requested")]
+    pub partitions: OptionalReading<PKeys>,
     #[serde(with = "stored::tagged")]
     pub counters: Reading<Box<Counters>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -191,6 +195,7 @@ impl Snapshot {
             passed_over: Vec::new(),
             notes: Vec::new(),
             chosen: Chosen::default(),
+            service_levels: Err(Gap::NOT_REQUESTED),
             nodes: Vec::new(),
             by_guid: FxHashMap::default(),
             port_count: 0,
@@ -435,6 +440,7 @@ impl Port {
             performance_agent: OptionalReading::default(),
             congestion: OptionalReading::default(),
             cable: OptionalReading::default(),
+            partitions: OptionalReading::default(),
             counters: Err(gap),
             listed: None,
         }

@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use madcap_collect::{CounterDetail, PortDetail, Survey, Wants};
-use madcap_model::{Answer, AttributeRef, Gaps, Selection, Snapshot, Technology, Topic};
+use madcap_model::{
+    Answer, AttributeRef, Gaps, Labels, PortId, Selection, Snapshot, Technology, Topic,
+};
 
 use super::exit::{Exit, conclude, show};
 use super::options::{AgentArgs, TargetArgs};
-use crate::error::{Error, Result, Usage};
+use crate::error::{Error, NotFound, Result, Usage};
 use crate::message::tell;
 use crate::render::{self, Clearing, CounterReport, DetailedCounters, Scene, WriteView};
 use crate::source::{Gathered, Global, Task, gather, time};
@@ -36,6 +38,9 @@ pub struct Args {
     /// Let --clear cover the whole fabric, or all nodes that the target matches
     #[arg(long, requires = "clear")]
     all_nodes: bool,
+    /// Let --clear cover the other end of the named port's link too
+    #[arg(long, requires = "clear", requires = "port", conflicts_with = "all_nodes")]
+    both_ends: bool,
     /// Say what --clear would do, and change nothing
     #[arg(long, requires = "clear")]
     dry_run: bool,
@@ -63,7 +68,12 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
             .vls
             .then_some((Technology::OmniPath, "--vls"))
             .or(args.details.then_some((Technology::InfiniBand, "--details"))),
-        ..args.chosen.reading(Wants { switch_info, ports, ..Wants::NAME })
+        ..args.chosen.reading(Wants {
+            switch_info,
+            ports,
+            neighbours: args.both_ends,
+            ..Wants::NAME
+        })
     };
     if args.clear {
         return clear(global, task, args);
@@ -142,7 +152,14 @@ fn plan_details(
 }
 
 fn clear(global: &Global, task: Task<'_>, args: &Args) -> Result<Exit> {
-    let Gathered { snapshot, selection, more } = gather(global, task, |survey, selection| {
+    let Gathered { snapshot, more, .. } = gather(global, task, |survey, mut selection| {
+        if let (true, Some(guid), Some(port)) = (args.both_ends, selection.node(), selection.port) {
+            let (snapshot, near) = (survey.snapshot(), PortId { guid, port });
+            let far = snapshot.port(near).and_then(|it| it.peer.ok()).filter(|it| it.guid != guid);
+            let far =
+                far.ok_or_else(|| NotFound::OtherEnd(Labels::new(&snapshot).port(guid, port)))?;
+            selection = Selection::of_link([near, far]);
+        }
         let report = sample(survey, selection, args)?;
         let no_gaps = Gaps::default();
         let mut clearing = Clearing::new(
@@ -156,9 +173,9 @@ fn clear(global: &Global, task: Task<'_>, args: &Args) -> Result<Exit> {
             render::show_before(&clearing, &scene, global.json)
         })?;
         clearing.ports.extend(written.reports.into_iter().flatten());
-        Ok((clearing, written.error))
+        Ok((clearing, selection, written.error))
     })?;
-    let (clearing, error) = more.expect("a file has been refused");
+    let (clearing, selection, error) = more.expect("a file has been refused");
     let mut gaps = gaps(&clearing.report, &snapshot, selection);
     clearing.add_outcomes(&mut gaps);
     let scene = Scene { snapshot: &snapshot, selection, gaps: &gaps };

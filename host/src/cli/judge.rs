@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 use madcap_analysis::check::{self, Criteria, Policy, Report};
-use madcap_collect::{CounterDetail, Sweep, sweep_and_judge};
+use madcap_collect::{CounterDetail, PartitionDetail, Sweep, sweep_and_judge};
 use madcap_formats::Columns;
 use madcap_model::text::few;
 use madcap_model::{CablePlan, Chosen, Gaps, Matching, Samples, Selection, Snapshot, Target};
@@ -141,6 +141,7 @@ pub fn judge(global: &Global, args: &CheckOptions, target: Option<&Target>) -> R
         congestion: args.cc,
         block_size: None,
         cables: args.cables,
+        partitions: Some(PartitionDetail::Isolation),
     };
     let host = source::host::verdicts(global);
     let judge = |snapshot: &Snapshot, selection, first: Option<Samples>| {

@@ -17,12 +17,14 @@ mod drain;
 mod exit;
 mod export;
 mod exporter;
+mod groups;
 mod install_links;
 mod inventory;
 mod judge;
 mod links;
 mod manual;
 mod options;
+mod partitions;
 mod pci;
 mod port;
 mod probe;
@@ -87,6 +89,10 @@ enum Command {
     Drain(drain::Args),
     /// Disable, enable or reset a port
     Port(port::Args),
+    /// List partitions, with their full and limited members
+    Partitions(partitions::Args),
+    /// List multicast groups, with their members
+    Groups(groups::Args),
     /// Show or change congestion control settings
     Cc(cc::Args),
     /// Show each capability gate, its decision and the field that decided it
@@ -175,6 +181,8 @@ fn run(command: &Command, global: Global) -> Result<Exit, Error> {
         Command::Trace(args) => trace::run(&global, args),
         Command::Drain(args) => drain::run(&global, args),
         Command::Port(args) => port::run(&global, args),
+        Command::Partitions(args) => partitions::run(&global, args),
+        Command::Groups(args) => groups::run(&global, args),
         Command::Cc(args) => cc::run(&global, args),
         Command::Caps(args) => caps::run(&global, args),
         Command::Query(args) => query::run(&global, args),

@@ -12,7 +12,7 @@ use madcap_model::{Gaps, Kind, Labels, Outcome, PortId, PortName, Selection, Tar
 use super::exit::{Exit, conclude};
 use crate::error::{Refusal, Result, Usage};
 use crate::render::{self, PortControl, Scene, WriteView};
-use crate::source::{Gathered, Global, Task, gather, time};
+use crate::source::{Gathered, Global, Task, Via, gather, time};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,6 +45,9 @@ enum Action {
 pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     if global.reads_a_snapshot() {
         return Err(Usage::NeedsFabric("`port`").into());
+    }
+    if global.via == Some(Via::Sa) {
+        return Err(Usage::NeedsSmps("port").into());
     }
     let task = Task {
         target: Some(&args.target),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use madcap_collect::{Sweep, sweep_settled};
+use madcap_collect::{PartitionDetail, Sweep, sweep_settled};
 use madcap_core::policy::congestion::BlockSize;
 use madcap_formats::save;
 use madcap_model::{Document, Envelope};
@@ -33,6 +33,9 @@ pub struct Args {
     /// Read each cable's modules and bit errors too, and each device's firmware, sensors and PCIe link
     #[arg(long)]
     cables: bool,
+    /// Read each port's partitions too
+    #[arg(long)]
+    partitions: bool,
     #[command(flatten)]
     agents: AgentArgs,
 }
@@ -45,6 +48,7 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
         congestion: args.cc,
         block_size: args.cc_block,
         cables: args.cables,
+        partitions: args.partitions.then_some(PartitionDetail::Whole),
     };
     let Gathered { snapshot, selection, .. } =
         gather(global, Task::for_sweep(sweep), |survey, _| Ok(sweep_settled(survey, sweep)?))?;

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use madcap_analysis::check::{
-    ASSUMPTION, Alike, Ends, Facts, Finding, PlanTally, Report, Routing, Severity, Unjudged,
-    Uplinks,
+    Alike, Ends, Facts, Finding, PlanTally, Report, Routing, Severity, Unjudged, Uplinks,
+    assumption,
 };
 use madcap_model::text::{count, grouped, safe, some_of};
 use madcap_model::{AnyLid, ModuleLabel, NamedPlace, Row, Selection};
@@ -76,8 +76,16 @@ pub fn summary(
             ),
         ));
     }
-    if let Some(Routing { pairs, reachable, broken, unknown, uplinks, credit_loops }) =
-        report.routing
+    if let Some(Routing {
+        pairs,
+        reachable,
+        broken,
+        unknown,
+        uplinks,
+        credit_loops,
+        has_real_lanes,
+        wanted: _,
+    }) = report.routing
     {
         let others = [(broken, "broken"), (unknown, "unknown")].into_iter().filter(|it| it.0 > 0);
         let others: String =
@@ -100,10 +108,9 @@ pub fn summary(
             };
             ("Uplinks", spread)
         }));
-        lines.extend(
-            (credit_loops == Some(0))
-                .then(|| ("Deadlock", format!("no credit loop, assuming {ASSUMPTION}"))),
-        );
+        lines.extend((credit_loops == Some(0)).then(|| {
+            ("Deadlock", format!("no credit loop, assuming {}", assumption(has_real_lanes)))
+        }));
     }
     lines
 }
@@ -244,7 +251,7 @@ impl View for Report {
             plan: self.plan,
             routing: self.routing.as_ref().map(|counts| RoutingForm {
                 counts,
-                credit_loops_assume: ASSUMPTION,
+                credit_loops_assume: assumption(counts.has_real_lanes),
                 adaptive_routing: scene.snapshot.adaptive_routing_note(Selection::FABRIC),
             }),
         }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use madcap_core::catalogue;
-use madcap_core::wire::{Class, DirectedRoute, Header, Layout, Mad, Method, Smp, omni_path};
+use madcap_core::wire::{Class, DirectedRoute, Header, Layout, Mad, Smp, omni_path};
 use madcap_formats::capture::{Capture, Content, Envelope, Note, Record};
 use madcap_model::SCHEMA;
 use serde::Serialize;
@@ -149,8 +149,8 @@ impl Entry<'_> {
             }
             (None, None) => None,
         };
-        let status = Some(header.status())
-            .filter(|status| status.0 != 0 && header.method() == Method::GET_RESPONSE);
+        let status =
+            Some(header.status()).filter(|status| status.0 != 0 && header.method().is_response());
         let parts = [
             Some(format!("#{}", self.record.number)),
             time,

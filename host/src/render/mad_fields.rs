@@ -1,11 +1,12 @@
 //! The attribute of any MAD as named values, with nothing known about the device.
 
 use madcap_core::catalogue::{self, Entry, Format, Technology};
+use madcap_core::wire::administration::{DATA_OFFSET, RmppType, SaHeader};
 use madcap_core::wire::mellanox::{AccessHeader, PageSelect, RegisterId};
 use madcap_core::wire::{
     AdapterCongestionLog, AdapterCongestionSetting, AttributeId, Block, Class, ClassPortInfo,
-    CongestionHeader, ControlTableBlock, CounterSet, Field, Header, Layout, Lid, LogType, Method,
-    PortCongestionBlock, SmpHeader, Status, SwitchCongestionLog,
+    CongestionHeader, ControlTableBlock, CounterSet, Field, Header, Layout, Lid, LogType, Mad,
+    Method, PortCongestionBlock, SmpHeader, Status, SwitchCongestionLog,
 };
 
 use super::fields::{self, Context, Fields, of_layout};
@@ -30,6 +31,10 @@ pub fn of_mad(header: &Header, mad: &[u8], show_keys: bool) -> Option<Fields> {
         _ => &[],
     };
     let mut fields = of_layout(class_header, &mad[size_of::<Header>()..], show_keys);
+    if let Format::Record { fields: own, holds } = entry.format {
+        let size = entry.size?;
+        return records(header, mad, size, |bytes| record(own, holds, bytes, show_keys));
+    }
     match (header.method(), header.status()) {
         (Method::GET_RESPONSE, status) if status.is_redirect() && !class.is_subnet() => {
             fields.extend(of_layout(
@@ -52,6 +57,53 @@ pub fn of_mad(header: &Header, mad: &[u8], show_keys: bool) -> Option<Fields> {
         _ => fields.extend(attribute(entry, header, mad, show_keys)?),
     }
     Some(fields)
+}
+
+/// A table that takes several MADs is listed as bytes, since its records lie across them.
+fn records(
+    header: &Header,
+    mad: &[u8],
+    size: usize,
+    each: impl Fn(&[u8]) -> Fields,
+) -> Option<Fields> {
+    let (own, data) = (SaHeader::of(mad), mad.get(DATA_OFFSET..)?);
+    let mut fields = of_layout(SaHeader::FIELDS, &mad[size_of::<Header>()..], false);
+    fields.retain(|it| own.is_active() || ["AttributeOffset", "ComponentMask"].contains(&&*it.0));
+    let is_ack = own.is_active() && own.rmpp_type() > RmppType::DATA;
+    if header.status() != Status::OK || is_ack {
+        return Some(fields);
+    } else if header.method() != Method::GET_TABLE_RESPONSE {
+        fields.extend(each(data));
+        return Some(fields);
+    }
+    let data = match own.data_segment() {
+        Some(1) if own.is_last() => data.get(..own.data_length())?,
+        _ if mad.len() < Mad::SIZE => data,
+        _ => return None,
+    };
+    let stride = size.max(usize::from(own.record_stride()) * 8);
+    for (bytes, number) in data.chunks_exact(stride).zip(1..) {
+        fields.extend(each(bytes).into_iter().map(|it| (format!("{} {number}", it.0), it.1)));
+    }
+    Some(fields)
+}
+
+fn record(
+    own: &[Field],
+    holds: Option<(AttributeId, usize)>,
+    bytes: &[u8],
+    show_keys: bool,
+) -> Fields {
+    let mut fields = of_layout(own, bytes, show_keys);
+    let held = holds.and_then(|(id, offset)| {
+        let entry = catalogue::find(Technology::InfiniBand, Class::SUBNET, id)?;
+        let context = Context { modifier: 0, entries: (0, usize::MAX), counters: CounterSet::ALL };
+        fields::decode(entry, context, bytes.get(offset..)?, show_keys)
+    });
+    let held = held.unwrap_or_default();
+    fields.retain(|field| held.iter().all(|it| it.0 != field.0));
+    fields.extend(held);
+    fields
 }
 
 /// A request has only indexes, and leaves all else at zero.

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use madcap_core::catalogue::Entry;
-use madcap_core::wire::Guid;
+use madcap_core::wire::{AttributeId, Class, Guid};
 use madcap_model::{Answer, AttributeRef, NodeRef, Reading, Tagged, Technology};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -39,6 +39,14 @@ impl View for Query {
         let by_node: FxHashMap<Guid, &[Answer]> =
             by_node.map(|answers| (answers[0].node, answers)).collect();
         let nodes = labels.in_order(scene.selection);
+        let Self { subject: AttributeRef { class, id, .. }, .. } = *self;
+        if class == Class::SUBNET
+            && [AttributeId::P_KEY_TABLE, AttributeId::SL_TO_VL_TABLE].contains(&id)
+            && scene.snapshot.technology() == Technology::InfiniBand
+        {
+            let nodes = nodes.iter().filter_map(|&node| Some((node, *by_node.get(&node.guid)?)));
+            return super::port_tables::write(out, id, nodes, labels);
+        }
         let answers = nodes.iter().flat_map(|&node| {
             by_node.get(&node.guid).into_iter().flat_map(|it| *it).map(move |it| (node, it))
         });

@@ -75,21 +75,34 @@ fn write_break(out: &mut Out, route: &Route, labels: &Labels<'_>) -> io::Result<
     out.line(Tone::Failed, format!("{title}: {}.", explain(why, route.lid, labels)))
 }
 
-/// The errors of both ends, each under its node's name.
-fn errors(link: &Link<'_>, labels: &Labels<'_>) -> Cell {
-    let lines = link.ends.into_iter().filter_map(|(node, port)| {
-        let errors = port.sample().ok()?.errors();
-        let errors = Vec::from_iter(errors.map(|it| format!("{} {}", it.0.name(), grouped(it.1))));
-        (!errors.is_empty()).then(|| format!("{}: {}", labels.node(node.guid), errors.join(", ")))
+/// How many errors both ends have counted. With one end unread, there may be more.
+fn errors(link: &Link<'_>) -> Cell {
+    let [near, far] = link.ends.map(|end| {
+        end.1.sample().map(|it| it.errors().fold(0, |sum: u64, it| sum.saturating_add(it.1)))
     });
-    let gaps = link.ends.map(|end| end.1.sample().err());
-    match (Vec::from_iter(lines), gaps) {
-        (lines, _) if !lines.is_empty() => Tone::Warning.cell(lines.join("; ")),
-        (_, [None, None]) => cell("none"),
-        (_, [None, _]) => cell(format!("none at {}", labels.node(link.ends[0].0.guid))),
-        (_, [_, None]) => cell(format!("none at {}", labels.node(link.ends[1].0.guid))),
-        (_, [Some(gap), _]) => unread(gap),
-    }
+    let (sum, more) = match (near, far) {
+        (Ok(near), Ok(far)) => (near.saturating_add(far), ""),
+        (Ok(one), _) | (_, Ok(one)) => (one, "+"),
+        (Err(gap), _) => return unread(gap),
+    };
+    if sum > 0 { Tone::Warning } else { Tone::Plain }.cell(grouped(sum) + more)
+}
+
+/// What is wrong with a link, in a line for each thing.
+fn remarks(link: &Link<'_>, labels: &Labels<'_>) -> Vec<String> {
+    let name = |end: usize| labels.port(link.ids()[end].guid, link.ids()[end].port);
+    let errors = (0..2).filter_map(|end| {
+        let errors = link.ends[end].1.sample().ok()?.errors();
+        let errors = Vec::from_iter(errors.map(|it| format!("{} {}", it.0.name(), grouped(it.1))));
+        (!errors.is_empty()).then(|| format!("{}: {}", name(end), errors.join(", ")))
+    });
+    let switch_end = usize::from(!link.is_from_first_end());
+    let concern = concern(link, false).map(|it| format!("{}: {}", name(switch_end), it.text));
+    concern.into_iter().chain(errors).collect()
+}
+
+fn links<'a>(snapshot: &'a Snapshot, route: &'a Route) -> impl Iterator<Item = Link<'a>> {
+    route.exits().filter_map(|exit| link_at(snapshot, exit))
 }
 
 fn write_route(
@@ -98,29 +111,25 @@ fn write_route(
     route: &Route,
     labels: &Labels<'_>,
 ) -> io::Result<()> {
-    let links = || route.exits().filter_map(|exit| link_at(snapshot, exit));
-    let has_errors = links()
+    let has_errors = links(snapshot, route)
         .flat_map(|it| it.ends)
         .any(|end| !matches!(end.1.sample(), Err(Gap::NOT_REQUESTED | Gap::NOT_IN_FILE)));
     let has_cables = route.exits().any(|exit| !cable_labels(snapshot, exit).is_empty());
     let row = |link: Link<'_>| {
-        let [near, far] = link.ids();
-        let rate = match (link.rate(), concern(&link, true)) {
-            (Ok(_), Some(concern)) => Tone::Warning.cell(concern.text),
-            (rate, _) => rate.map_or_else(unread, cell),
-        };
-        let cable = Vec::from_iter(cable_labels(snapshot, near).iter().map(ToString::to_string));
-        let mut row = Vec::from([near, far].map(|at| cell(labels.port(at.guid, at.port))));
-        row.push(rate);
-        row.extend(has_errors.then(|| errors(&link, labels)));
+        let tone = if concern(&link, true).is_some() { Tone::Warning } else { Tone::Plain };
+        let cable = cable_labels(snapshot, link.ids()[0]);
+        let cable = Vec::from_iter(cable.iter().map(ToString::to_string));
+        let mut row = Vec::from(link.ids().map(|at| cell(labels.port(at.guid, at.port))));
+        row.push(link.rate().map_or_else(unread, |rate| tone.cell(rate)));
+        row.extend(has_errors.then(|| errors(&link)));
         row.extend(has_cables.then(|| cell(cable.join("; "))));
         row
     };
-    let mut columns = ["From", "To", "Rate"].map(Column::Text).to_vec();
-    columns.extend(has_errors.then_some(Column::Text("Errors")));
+    let mut columns = vec![Column::Text("From"), Column::Text("To"), Column::Short("Rate")];
+    columns.extend(has_errors.then_some(Column::Number("Errors")));
     columns.extend(has_cables.then_some(Column::Text("Cable")));
-    if links().next().is_some() {
-        out.table(&columns, links().map(row))?;
+    if links(snapshot, route).next().is_some() {
+        out.table(&columns, links(snapshot, route).map(row))?;
     }
     write_break(out, route, labels)
 }
@@ -177,6 +186,16 @@ impl View for Trace {
                 out.line(Tone::Heading, "The way back")?;
                 write_route(out, scene.snapshot, back, labels)?;
             }
+        }
+        let links = self.routes().flat_map(|route| links(scene.snapshot, route));
+        let remarks = BTreeSet::from_iter(links.flat_map(|link| remarks(&link, labels)));
+        if !remarks.is_empty() {
+            writeln!(out)?;
+            out.line(Tone::Heading, "Worth a look")?;
+            out.table(
+                &[Column::Short(""), Column::Text("")],
+                remarks.iter().map(|it| vec![cell(" "), cell(it)]),
+            )?;
         }
         Ok(())
     }
@@ -261,7 +280,7 @@ impl<'a> RouteForm<'a> {
             in_port: hop.in_port,
             out_port: hop.out_port,
         });
-        let links = route.exits().filter_map(|exit| link_at(snapshot, exit)).map(|link| {
+        let links = route.exits().filter_map(|at| link_at(snapshot, at)).map(|link| {
             let [errors_a, errors_b] = link.ends.map(|end| {
                 end.1.sample().map(|it| it.errors().map(|it| (it.0.name(), it.1)).collect()).into()
             });

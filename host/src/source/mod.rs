@@ -22,7 +22,7 @@ use madcap_model::{
     NameMap, PassedOver, Selection, Snapshot, Source, SourceKind, Target, Technology, number,
 };
 use madcap_names::{PortName, host_list};
-pub use options::{Global, time};
+pub use options::{Global, Via, time};
 pub use site::{FailOn, Site};
 
 use crate::error::{Error, NotFound, Result, Usage};
@@ -210,6 +210,9 @@ pub fn open(
         return Err(Usage::NeedsSimulator.into());
     }
     if global.reads_a_snapshot() {
+        if global.via == Some(Via::Sa) {
+            return Err(Usage::NeedsFabric("--via sa").into());
+        }
         let snapshot = load(&global.files, names)?;
         record_nothing(global)?;
         return Ok(Opened::File(snapshot));
@@ -226,6 +229,7 @@ pub fn open(
     let mut keys = Keys::new(m_key, global.m_key_file.as_deref())?;
     keys.cc = key(&global.cc_key, "CC_Key")?.unwrap_or_default();
     keys.set_vendor(key(&global.vs_key, "VS_Key")?, global.vs_key_file.as_deref())?;
+    keys.administrator = key(&global.sa_key, "administrator's key")?.unwrap_or_default();
     if keys.lack_neighbours() {
         tell(
             "the ports have different M_Keys, and madcap needs OpenSM's `neighbors` file to choose the right one; put it in the same folder as the key file, or protected nodes may not answer",
@@ -252,11 +256,14 @@ pub fn open(
     if global.trace {
         transport = Box::new(Traced(transport));
     }
-    Ok(Opened::Live(Live::new(
-        Session::new(transport, settings, progress(!global.trace)),
-        keys,
-        source,
-    )))
+    let mut session = Session::new(transport, settings, progress(!global.trace));
+    if global.via == Some(Via::Sa) {
+        let only_on = Some((Technology::InfiniBand, "--via sa"));
+        Task { only_on, ..Task::of(Wants::NAME) }.check_applies(session.technology())?;
+        session = session.via_administrator(keys.administrator);
+        tell(Survey::MANAGERS_VIEW);
+    }
+    Ok(Opened::Live(Live::new(session, keys, source)))
 }
 
 /// Serves `--record` for a command that sends no MADs.

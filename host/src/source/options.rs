@@ -27,6 +27,9 @@ pub struct Global {
     /// Read a snapshot, a capture, or the files of ibnetdiscover, ibroute, iblinkinfo, ibdiagnet or OpenSM: alone, in a folder or in a tarball. For adapter and pci, a copy of /sys or lspci's output
     #[arg(long = "from", value_name = "PATH", global = true, help_heading = "Source")]
     pub files: Vec<PathBuf>,
+    /// Ask the devices themselves, or the subnet administrator, which takes no SMP [default: smp]
+    #[arg(long, value_name = "WAY", global = true, help_heading = "Source")]
+    pub via: Option<Via>,
     /// Take defaults from this file [default: ~/.config/madcap/config.toml, or /etc/madcap/config.toml]
     #[arg(
         long,
@@ -99,6 +102,23 @@ pub struct Global {
     /// The subnet manager's file of those keys, usually /var/cache/opensm/guid2vskey
     #[arg(long, value_name = "FILE", global = true, help_heading = "Requests")]
     pub vs_key_file: Option<PathBuf>,
+    /// The subnet administrator's key, OpenSM's sa_key. Here too, prefer the variable
+    #[arg(
+        long,
+        value_name = "KEY",
+        env = "MADCAP_SA_KEY",
+        hide_env_values = true,
+        allow_hyphen_values = true,
+        global = true,
+        help_heading = "Requests"
+    )]
+    pub sa_key: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Via {
+    Smp,
+    Sa,
 }
 
 impl Global {

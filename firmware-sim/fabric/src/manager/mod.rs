@@ -1,8 +1,9 @@
-//! What a subnet manager leaves behind: LIDs, Active ports and forwarding tables.
+//! What a subnet manager leaves behind: LIDs, Active ports, forwarding tables and partitions.
 
 mod graph;
 mod lids;
 mod multicast;
+mod partitions;
 mod unicast;
 
 use graph::Graph;
@@ -24,6 +25,8 @@ pub fn configure(scenario: &Scenario, devices: &mut [&mut Hardware]) -> Result<(
     let graph = Graph::new(devices);
     unicast::route(scenario, &graph, top, devices);
     multicast::route(&graph, &scenario.groups, devices);
+
+    partitions::assign(scenario, devices);
 
     let manager = scenario.subnet_manager;
     let info = &mut devices[manager.node].port_mut(manager.port).info;

@@ -50,6 +50,8 @@ pub struct Document {
     #[serde(default)]
     pub multicast: Vec<Spanned<Group>>,
     #[serde(default)]
+    pub partitions: Vec<Spanned<Partition>>,
+    #[serde(default)]
     pub routes: Vec<Spanned<Route>>,
     #[serde(default)]
     pub faults: Vec<Spanned<FaultRule>>,
@@ -149,6 +151,16 @@ pub struct Flow {
 pub struct Group {
     pub lid: u32,
     pub members: Vec<Pattern>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Partition {
+    pub pkey: u32,
+    #[serde(default)]
+    pub full: Vec<Pattern>,
+    #[serde(default)]
+    pub limited: Vec<Pattern>,
 }
 
 /// An entry of a forwarding table, in place of what the subnet manager wrote.

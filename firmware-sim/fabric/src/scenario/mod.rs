@@ -62,6 +62,8 @@ pub struct Scenario {
     pub(crate) latency: Duration,
     pub(crate) seed: u64,
     pub(crate) groups: Vec<(Lid, Vec<End>)>,
+    /// Each LID port with each key that it is given.
+    pub(crate) memberships: Vec<(End, madcap_core::wire::PKey)>,
     /// When a cable is pulled, or plugged in again. The next is the last.
     pub(crate) outages: Vec<(Duration, End, bool)>,
     /// Entries that replace those of the subnet manager, each with its switch.
@@ -136,6 +138,7 @@ impl Scenario {
             latency: Duration::from_micros(10),
             seed: 0,
             groups: Vec::new(),
+            memberships: Vec::new(),
             outages: Vec::new(),
             routes: Vec::new(),
             unicast: Vec::new(),

@@ -7,7 +7,7 @@ use std::path::Path;
 use bstr::ByteSlice;
 use madcap_core::policy::Width;
 use madcap_core::wire::omni_path::{Mtu, PortStatus};
-use madcap_core::wire::{Class, Counter, CounterFields, Lid, PortNumber, Status};
+use madcap_core::wire::{Class, Counter, CounterFields, Lid, PKey, PortNumber, Status};
 use madcap_names::PortName;
 use madcap_topology::{End, FileError, Topology};
 use serde::de::DeserializeOwned;
@@ -136,6 +136,19 @@ impl Source<'_> {
                 members.extend(nodes.into_iter().map(|node| first_port(topology, node)));
             }
             scenario.groups.push((lid, members));
+        }
+        for entry in &document.partitions {
+            let partition = entry.get_ref();
+            let key = u16::try_from(partition.pkey).map(PKey).ok().filter(|key| key.is_valid());
+            let key =
+                key.ok_or_else(|| self.error(entry.span(), "a pkey lies from 1 to 0x7fff"))?;
+            for (patterns, bit) in [(&partition.full, 0x8000), (&partition.limited, 0)] {
+                for pattern in patterns {
+                    let ports = self.nodes(topology, pattern)?.into_iter();
+                    let member = |node| (first_port(topology, node), PKey(key.partition() | bit));
+                    scenario.memberships.extend(ports.map(member));
+                }
+            }
         }
         for entry in &document.routes {
             let Route { node, lid, ports } = entry.get_ref();

@@ -17,6 +17,8 @@ pub struct Client {
     inbox: SocketAddr,
     pub port: End,
     pub is_manager: bool,
+    /// Whether it has sent a subscription, and so takes the Reports for its port.
+    pub is_subscriber: bool,
     /// A driver gets all that arrives at its port and is not for another client.
     pub is_driver: bool,
     /// Goes into the top of its transaction ids, so that replies find it and no later client.
@@ -36,6 +38,7 @@ impl Client {
             inbox,
             port,
             is_manager: false,
+            is_subscriber: false,
             is_driver: false,
             tag,
             unsent: VecDeque::new(),

@@ -4,9 +4,10 @@ mod client;
 mod control;
 mod driver;
 mod protocol;
+mod tables;
 mod traffic;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixDatagram;
@@ -37,6 +38,8 @@ pub struct Server {
     /// Frames and their clients' tags, by when they are due and then in order.
     under_way: BTreeMap<(Duration, u64), (u16, Frame)>,
     scheduled: u64,
+    /// The newest first.
+    transfers: VecDeque<tables::Transfer>,
     notes: Vec<String>,
 }
 
@@ -74,6 +77,7 @@ impl Server {
             drop_delay: Duration::ZERO,
             under_way: BTreeMap::new(),
             scheduled: 0,
+            transfers: VecDeque::new(),
             notes: Vec::new(),
         })
     }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use madcap_core::requester::Address;
-use madcap_core::wire::{Header, Lid, Mad, Method};
+use madcap_core::wire::administration::InformInfo;
+use madcap_core::wire::{Attribute, Class, Header, Lid, Mad, Method};
 use madcap_topology::End;
 use zerocopy::{FromBytes, FromZeros, IntoBytes};
 
@@ -54,6 +55,14 @@ impl Server {
             self.send_omni_path(now, sender, envelope, mad)
         } else {
             let Ok(mut mad) = Mad::read_from_bytes(mad) else { return };
+            if header.class() == Class::ADMINISTRATION {
+                if self.continue_transfer(sender.tag, &mad) {
+                    return;
+                }
+                if (header.method(), header.attribute_id()) == (Method::SET, InformInfo::ID) {
+                    self.note_subscriber(sender);
+                }
+            }
             // A kernel needs all of the id to find the program that asked.
             if wants_reply && !sender.is_driver {
                 let own = header.transaction_id() & !(u64::MAX << TAG_SHIFT);
@@ -72,6 +81,12 @@ impl Server {
             let envelope = Envelope { status: TIMED_OUT.into(), ..envelope.turned_back() };
             self.schedule(now, self.drop_delay, sender.tag, envelope.around(mad));
         }
+    }
+
+    fn note_subscriber(&mut self, sender: Sender) {
+        self.clients.values_mut().for_each(|it| it.is_subscriber |= it.tag == sender.tag);
+        let subscribers = self.clients.values().filter(|it| it.is_subscriber);
+        self.fabric.subscribers = subscribers.map(|it| it.port).collect();
     }
 
     /// Returns whether a reply comes. Nothing else can, since Omni-Path nodes run no manager.
@@ -100,12 +115,15 @@ impl Server {
     pub(super) fn deliver(
         &mut self,
         now: Duration,
-        Delivery { port, delay, packet, reply_fault }: Delivery,
+        Delivery { port, delay, mut packet, reply_fault, table }: Delivery,
     ) {
         let header = packet.mad.header;
         let on_port = || self.clients.values().filter(|client| client.port == port);
         let own_queue_pair = u32::from(!header.class().is_subnet());
-        let (receiver, source_queue_pair) = if header.method().is_response() {
+
+        let (receiver, source_queue_pair) = if header.method() == Method::REPORT {
+            (on_port().find(|client| client.is_subscriber), own_queue_pair)
+        } else if header.method().is_response() {
             let tag = (header.transaction_id() >> TAG_SHIFT) as u16;
             (on_port().find(|client| client.tag == tag), packet.queue_pair)
         } else {
@@ -113,16 +131,24 @@ impl Server {
         };
         let receiver = receiver.or_else(|| on_port().find(|client| client.is_driver));
         let Some(&Client { tag, is_driver, .. }) = receiver else { return };
+        let envelope = Envelope {
+            destination: packet.destination.0.into(),
+            source: packet.source.0.into(),
+            destination_queue_pair: own_queue_pair.into(),
+            source_queue_pair: source_queue_pair.into(),
+            length: (Mad::SIZE as u64).into(),
+            ..Envelope::new_zeroed()
+        };
+        let mut length = Mad::SIZE;
+        match table {
+            Some(table) if is_driver => packet.mad = self.start_transfer(tag, envelope, &table),
+            // ibsim's library has no RMPP, so a table ends with its first MAD.
+            Some(table) => length = length.min(table.len()),
+            None => {}
+        }
         let whole = packet.mad.as_bytes();
-        for mut mad in ReplyFault::apply(reply_fault, whole.to_vec()) {
-            let envelope = Envelope {
-                destination: packet.destination.0.into(),
-                source: packet.source.0.into(),
-                destination_queue_pair: own_queue_pair.into(),
-                source_queue_pair: source_queue_pair.into(),
-                length: (mad.len() as u64).into(),
-                ..Envelope::new_zeroed()
-            };
+        for mut mad in ReplyFault::apply(reply_fault, whole[..length].to_vec()) {
+            let envelope = Envelope { length: (mad.len() as u64).into(), ..envelope };
             if !is_driver {
                 // ibsim's frames have one size, whatever length they state.
                 mad.extend_from_slice(&whole[mad.len()..]);

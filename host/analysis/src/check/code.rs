@@ -62,6 +62,7 @@ areas! {
     BitErrors = "bit_errors", "bit errors";
     Modules = "modules", "cable modules";
     Boards = "boards", "fans and PCIe links";
+    Partitions = "partitions", "partitions";
 }
 
 macro_rules! codes {
@@ -150,6 +151,8 @@ codes! {
         "Start a subnet manager. Until one runs, no change of the fabric is routed.";
     SeveralMasters = "several_master_sms", Error, Managers, "Several subnet managers are master",
         "Stop all but one, and give them the same SM_Key so that they can agree.";
+    NoStandby = "no_standby_sm", Warning, Managers, "No subnet manager is on standby",
+        "Start a second subnet manager on another host, with a lower priority and the same configuration.";
     ErrorsAboveThreshold = "errors_above_threshold", Warning, Counters, "Error counters are above their thresholds",
         "Run `madcap check --interval 60` to see whether they still rise. If not, clear them.";
     ErrorsRising = "errors_rising", Error, Growth, "Error counters are rising",
@@ -167,7 +170,7 @@ codes! {
     UplinksUneven = "uplinks_uneven", Warning, Unicast, "Routes are spread unevenly over uplinks",
         "Have the subnet manager route afresh, with an engine that suits the topology.";
     CreditLoop = "credit_loop", Error, CreditLoops, "Routes can deadlock in a credit loop",
-        "Use a routing engine that avoids them, such as updn with root switches, or ftree. If yours separates routes by VL, accept this finding.";
+        "Use a routing engine that avoids them, such as updn with root switches, or ftree. If yours separates routes by VL, check on the live fabric, where madcap reads the real SLs.";
     MulticastLoop = "multicast_loop", Error, Multicast, "A multicast tree has a loop",
         "Have the subnet manager route again at once: each packet goes round without end.";
     MulticastSplit = "multicast_split", Error, Multicast, "A multicast tree does not join all its members",
@@ -212,6 +215,8 @@ codes! {
         "Clean the connectors at the next chance. If the lane keeps fading, replace the module or the cable before the link fails.";
     FirmwareDiffers = "firmware_differs", Notice, Layout, "Firmware differs among devices of one model and PSID",
         "Bring them to one version.";
+    PortIsolated = "port_isolated", Notice, Partitions, "A port can talk to nobody",
+        "Add it to a partition in the subnet manager's configuration. `madcap partitions` shows who is in which.";
     FactoryNames = "factory_names", Notice, Layout, "Adapters still have their factory names",
         "Start rdma-ndd on their hosts, which names them. --node-name-map can name those of appliances.";
 }

@@ -9,7 +9,7 @@ use madcap_names::host_list;
 use super::facts::{
     Alike, CounterFacts, CutOff, Facts, PcieLink, RouteFault, SettingFacts, TreeFault,
 };
-use super::{ASSUMPTION, Finding, UNCONFIGURED};
+use super::{Finding, UNCONFIGURED, assumption};
 
 impl Finding {
     /// It is shown after the finding's first place, and "this" refers to that.
@@ -78,12 +78,23 @@ impl Finding {
                 count(*most_lids as usize, "LID"),
                 count(*switches, "switch")
             ),
-            Facts::CreditLoop { links, loops } => {
+            Facts::NoStandby => "this is the master, and the policy asks for a standby too".into(),
+            Facts::Isolated { ports: 1, .. } => {
+                "it shares no partition with another host, unless both are limited members".into()
+            }
+            Facts::Isolated { ports, names } => format!(
+                "{} share no partition with another host, unless both are limited members: {names}",
+                count(*ports, "port")
+            ),
+            Facts::CreditLoop { links, loops, real_lanes, lanes_unknown } => {
+                let why = lanes_unknown.as_ref().map(|why| format!("; the real SLs are not known: {why}"));
                 let others = (*loops > 1).then(|| format!(" (the shortest of {})", count(*loops, "loop")));
                 format!(
-                    "{} form a loop in which each can wait for credits from the next{}; the routes to LIDs {lids} create it. This assumes {ASSUMPTION}",
+                    "{} form a loop in which each can wait for credits from the next{}; the routes to LIDs {lids} create it. This assumes {}{}",
                     count(*links, "link"),
-                    others.unwrap_or_default()
+                    others.unwrap_or_default(),
+                    assumption(*real_lanes),
+                    why.unwrap_or_default()
                 )
             }
             Facts::BadTree { fault, groups } => {

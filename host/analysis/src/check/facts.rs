@@ -86,7 +86,17 @@ pub enum Facts {
     CreditLoop {
         links: usize,
         loops: usize,
+        /// Whether it holds on the VLs that the routes really take.
+        real_lanes: bool,
+        /// Why those are not known, if they were asked for.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        lanes_unknown: Option<String>,
     },
+    Isolated {
+        ports: usize,
+        names: String,
+    },
+    NoStandby,
     BadTree {
         fault: TreeFault,
         groups: usize,

@@ -120,6 +120,9 @@ impl Judge<'_> {
                 };
                 self.raise(Code::NoMaster, others.into_iter().map(|it| it.0).collect(), facts);
             }
+            _ if self.policy.needs_standby && others.iter().all(|it| it.1 != SmState::STANDBY) => {
+                self.raise(Code::NoStandby, masters, Facts::NoStandby);
+            }
             _ => {}
         }
     }

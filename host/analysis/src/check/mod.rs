@@ -15,6 +15,7 @@ mod identity;
 mod links;
 mod modules;
 mod multicast;
+mod partitions;
 mod peers;
 mod policy;
 mod scope;
@@ -26,7 +27,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use cabling::PlanTally;
 pub use code::{Area, Code, Severity};
-pub use credit::ASSUMPTION;
+pub use credit::assumption;
 pub use facts::{Alike, Facts};
 use madcap_model::{
     AnyLid, CablePlan, Gap, Labels, ModuleLabel, NamedPlace, PortId, Row, Samples, Selection,
@@ -245,6 +246,7 @@ impl Judge<'_> {
         let routing = self.unicast(&graph);
         self.links();
         self.identity();
+        self.partitions();
         self.counters(criteria.earlier);
         match self.selection.is_fabric() {
             true => self.multicast(&graph),

@@ -19,6 +19,7 @@ pub struct Policy {
     bit_errors: BerLimits,
     /// How many times the mean load of its switch's uplinks one of them may carry.
     pub(super) uplink_imbalance: f64,
+    pub(super) needs_standby: bool,
     pub(super) required: Vec<Requirement>,
     expected: Vec<Expectation>,
     accepted: Vec<Acceptance>,
@@ -110,6 +111,7 @@ impl Default for Policy {
             growth: BTreeMap::new(),
             bit_errors: BerLimits::default(),
             uplink_imbalance: 1.5,
+            needs_standby: false,
             required: Vec::new(),
             expected: Vec::new(),
             accepted: Vec::new(),
@@ -238,6 +240,7 @@ struct Document {
     #[serde(rename = "version")]
     _version: Option<u32>,
     uplink_imbalance: Option<Spanned<f64>>,
+    standby_manager: bool,
     thresholds: BTreeMap<Spanned<String>, u64>,
     growth: BTreeMap<Spanned<String>, u64>,
     bit_errors: BerLimits,
@@ -318,6 +321,7 @@ impl Document {
             growth: by_counter(self.growth)?,
             ..Policy::default()
         };
+        policy.needs_standby = self.standby_manager;
         if let Some(factor) = self.uplink_imbalance {
             let mistake = PolicyError::at(&factor, "uplink_imbalance is a factor of 1 or more");
             policy.uplink_imbalance =

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use madcap_model::{Gap, Kind};
+use madcap_model::{Gap, Kind, WantedLevels};
 use serde::Serialize;
 
 use super::facts::{CutOff, RouteFault};
@@ -23,6 +23,11 @@ pub struct Routing {
     pub unknown: u64,
     pub uplinks: Option<Uplinks>,
     pub credit_loops: Option<usize>,
+    #[serde(skip)]
+    pub has_real_lanes: bool,
+    /// If links form a cycle and their lanes have not been asked for, what to ask.
+    #[serde(skip)]
+    pub wanted: Option<WantedLevels>,
 }
 
 impl Judge<'_> {
@@ -62,7 +67,7 @@ impl Judge<'_> {
         }
         let is_whole =
             is_known && graph.switches.iter().all(|it| !it.exits.contains(&NextHop::Unknown));
-        routing.credit_loops = self.credit_loops(graph, &losses.tracer.turns, is_whole);
+        self.credit_loops((graph, &endpoints), &losses.tracer.turns, is_whole, &mut routing);
         Some(routing)
     }
 

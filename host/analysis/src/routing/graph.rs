@@ -6,7 +6,7 @@ use std::mem;
 use madcap_core::wire::{Guid, PortNumber};
 use madcap_model::{Kind, Node, PortId, Snapshot, Switch, Tiers};
 use petgraph::algo::{astar, kosaraju_scc};
-use petgraph::graphmap::DiGraphMap;
+use petgraph::graphmap::{DiGraphMap, NodeTrait};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 /// Where a packet gets by leaving a port.
@@ -134,12 +134,12 @@ impl<'a> Graph<'a> {
 }
 
 /// An edge says that packets go from one channel straight on to the other.
-pub type Turns<Why> = DiGraphMap<Channel, Why, FxBuildHasher>;
+pub type Turns<Why, Node = Channel> = DiGraphMap<Node, Why, FxBuildHasher>;
 
 /// One cycle from each set of channels that lead to each other.
-pub fn cycles<Why>(turns: &Turns<Why>) -> Vec<Vec<Channel>> {
-    let cycle = |members: Vec<Channel>| {
-        let members: FxHashSet<Channel> = members.into_iter().collect();
+pub fn cycles<Why, Node: NodeTrait>(turns: &Turns<Why, Node>) -> Vec<Vec<Node>> {
+    let cycle = |members: Vec<Node>| {
+        let members: FxHashSet<Node> = members.into_iter().collect();
         let last = *members.iter().min()?;
         let first = turns.neighbors(last).filter(|next| members.contains(next)).min()?;
         let (_, mut path) = astar(turns, first, |channel| channel == last, |_| 1, |_| 0)?;
@@ -147,7 +147,7 @@ pub fn cycles<Why>(turns: &Turns<Why>) -> Vec<Vec<Channel>> {
         Some(path)
     };
     let is_cycle =
-        |members: &Vec<Channel>| members.len() > 1 || turns.contains_edge(members[0], members[0]);
+        |members: &Vec<Node>| members.len() > 1 || turns.contains_edge(members[0], members[0]);
     let mut cycles: Vec<_> =
         kosaraju_scc(turns).into_iter().filter(is_cycle).filter_map(cycle).collect();
     cycles.sort_by(|a, b| a.len().cmp(&b.len()).then_with(|| a.cmp(b)));

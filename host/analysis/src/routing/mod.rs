@@ -9,12 +9,14 @@
 
 mod endpoints;
 mod graph;
+mod lanes;
 mod losses;
 mod route;
 mod trace;
 
 pub use endpoints::{Endpoint, Endpoints, Senders};
 pub use graph::{Channel, Graph, NextHop, Turns, Vertex, cycles};
+pub use lanes::Cycles;
 pub use losses::{LossCause, LossDetails, Losses};
 pub use route::{Break, Hop, Route, rail_pairs};
 pub use trace::{BadEntry, Destination, Fate, Tracer};

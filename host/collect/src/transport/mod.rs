@@ -10,7 +10,7 @@ mod umad;
 use std::time::Duration;
 
 use madcap_core::requester::Address;
-use madcap_core::wire::{Guid, Header, PortNumber};
+use madcap_core::wire::{Class, Guid, Header, Method, PortNumber};
 use madcap_local::Addresses;
 use madcap_model::Technology;
 pub use record::Recorder;
@@ -32,8 +32,22 @@ pub trait Transport {
     /// Sends one attempt, whose reply is of use for `lifetime`. A transport never retries.
     fn send(&mut self, address: Address, mad: &[u8], lifetime: Duration) -> Result<()>;
 
+    /// Asks for the requests of a service to be passed on. Where nobody else can send, none comes.
+    fn listen(&mut self, _service: Service) -> Result<()> {
+        Ok(())
+    }
+
     /// Waits for one MAD. `None` means that `deadline` has passed and nothing is waiting.
     fn receive(&mut self, deadline: Duration) -> Result<Option<Received<'_>>>;
+}
+
+/// The requests that this program answers.
+#[derive(Clone, Copy)]
+pub struct Service {
+    pub class: Class,
+    /// The vendor, in a class that names one.
+    pub oui: u32,
+    pub method: Method,
 }
 
 /// What is known about the local port without a MAD.
@@ -53,7 +67,10 @@ pub struct LocalPort {
 
 #[derive(Clone, Copy)]
 pub enum Received<'a> {
+    /// Of any length, if it is a table.
     Reply(&'a [u8]),
+    /// From another port, and where to send its reply.
+    Request(Address, &'a [u8]),
     /// The start of a request that the layer below has given up on.
     Unanswered(&'a [u8]),
     /// The start of a request that a capture has no outcome for.
@@ -62,7 +79,10 @@ pub enum Received<'a> {
 
 impl<'a> Received<'a> {
     fn bytes(self) -> &'a [u8] {
-        let (Self::Reply(bytes) | Self::Unanswered(bytes) | Self::NotRecorded(bytes)) = self;
+        let (Self::Reply(bytes)
+        | Self::Request(_, bytes)
+        | Self::Unanswered(bytes)
+        | Self::NotRecorded(bytes)) = self;
         bytes
     }
 
@@ -70,6 +90,7 @@ impl<'a> Received<'a> {
     fn with(self, bytes: &[u8]) -> Received<'_> {
         match self {
             Self::Reply(_) => Received::Reply(bytes),
+            Self::Request(from, _) => Received::Request(from, bytes),
             Self::Unanswered(_) => Received::Unanswered(bytes),
             Self::NotRecorded(_) => Received::NotRecorded(bytes),
         }

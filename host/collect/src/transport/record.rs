@@ -9,7 +9,7 @@ use madcap_formats::capture::{Envelope, Note, Opening, Writer};
 use rustc_hash::FxHashMap;
 use zerocopy::FromBytes;
 
-use super::{LocalPort, Received, Transport, header_of};
+use super::{LocalPort, Received, Service, Transport, header_of};
 use crate::error::{Error, Result};
 
 /// The clock moves with each arrival, or when it is this far behind. The times in the file are
@@ -62,6 +62,10 @@ impl Recorder {
     fn record_reply(&mut self, header: Header) -> Result<()> {
         let unknown = Address::new(header.class(), Lid(0));
         let from = self.asked.remove(&(header.transaction_id() as u32)).unwrap_or(unknown);
+        self.record_arrival(from)
+    }
+
+    fn record_arrival(&mut self, from: Address) -> Result<()> {
         let mut mad = self.arrived.clone();
         // What is garbled is leftover memory, which might hold anything.
         mad.iter_mut().take(Mad::SIZE).skip(self.port().intact_bytes).for_each(|byte| *byte = 0);
@@ -83,9 +87,17 @@ impl Transport for Recorder {
     }
 
     fn send(&mut self, address: Address, mad: &[u8], lifetime: Duration) -> Result<()> {
+        if header_of(mad).method().is_response() {
+            self.writer.note(self.time(), &Note::Serving)?;
+        } else {
+            self.asked.insert(header_of(mad).transaction_id() as u32, address);
+        }
         self.writer.mad(self.time(), self.envelope(address), mad.to_vec())?;
-        self.asked.insert(header_of(mad).transaction_id() as u32, address);
         self.inner.send(address, mad, lifetime).inspect_err(|error| self.record_failure(error))
+    }
+
+    fn listen(&mut self, service: Service) -> Result<()> {
+        self.inner.listen(service)
     }
 
     fn receive(&mut self, deadline: Duration) -> Result<Option<Received<'_>>> {
@@ -101,6 +113,10 @@ impl Transport for Recorder {
         match (received, header) {
             (None, _) => self.writer.note(self.time(), &Note::Waited)?,
             (Some(Received::Reply(_)), Some(header)) => self.record_reply(header)?,
+            (Some(Received::Request(from, _)), Some(_)) => {
+                self.writer.note(self.time(), &Note::Serving)?;
+                self.record_arrival(from)?;
+            }
             (Some(Received::Unanswered(_)), Some(header)) => {
                 let id = header.transaction_id() as u32;
                 self.writer.note(self.time(), &Note::Unanswered { id })?;

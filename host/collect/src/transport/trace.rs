@@ -9,7 +9,7 @@ use madcap_core::requester::Address;
 use madcap_core::wire::{AttributeId, Class, Header, Mad, PortCounters, PortNumber, omni_path};
 use zerocopy::FromBytes;
 
-use super::{LocalPort, Received, Transport, header_of};
+use super::{LocalPort, Received, Service, Transport, header_of};
 use crate::error::Result;
 
 pub struct Traced(pub Box<dyn Transport>);
@@ -43,6 +43,10 @@ impl Transport for Traced {
         }
         print(line);
         self.0.send(address, mad, lifetime)
+    }
+
+    fn listen(&mut self, service: Service) -> Result<()> {
+        self.0.listen(service)
     }
 
     fn receive(&mut self, deadline: Duration) -> Result<Option<Received<'_>>> {

@@ -15,6 +15,8 @@ pub enum Note {
     Unanswered {
         id: u32,
     },
+    /// The next MAD is a request from another port, or this port's reply to one.
+    Serving,
     /// The port failed, which ended the run.
     Failed {
         message: String,

@@ -24,6 +24,8 @@ pub enum Addition {
     FailureNote,
     /// What the vendor's attributes advertise, for `caps` and `routes`.
     VendorGates,
+    /// The P_Keys, service levels and lanes that `check` judges by.
+    Partitions,
 }
 
 impl Revision {
@@ -33,7 +35,7 @@ impl Revision {
         use Addition::*;
         self >= match addition {
             NarrowErrors | LidCheck | ReadBack | SecondLook | Patience | FailureNote => Self(1),
-            VendorGates => Self(2),
+            VendorGates | Partitions => Self(2),
         }
     }
 }

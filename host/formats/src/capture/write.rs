@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use madcap_core::catalogue::blank_keys;
-use madcap_core::wire::omni_path;
+use madcap_core::wire::administration::segments;
+use madcap_core::wire::{Class, Header, Mad, Method, omni_path};
 use madcap_topology::FileError;
 use pcap_file::DataLink;
 use pcap_file::pcap::{PcapHeader, PcapPacket, PcapTsResolution, PcapWriter};
@@ -44,6 +45,16 @@ impl Writer {
         mut mad: Vec<u8>,
     ) -> Result<(), FileError> {
         blank_keys(&mut mad);
+        // A table is written as it crossed the wire, since no packet can hold it.
+        if let [Header::BASE_VERSION, class, _, method, ..] = mad[..]
+            && Class(class) == Class::ADMINISTRATION
+        {
+            if Method(method) == Method::GET_TABLE_RESPONSE {
+                let mut packets = segments(&mad).map(|segment| envelope.wrap(segment.as_ref()));
+                return packets.try_for_each(|packet| self.record(erf::INFINIBAND, time, &packet));
+            }
+            mad.resize(Mad::SIZE, 0);
+        }
         let packet = envelope.wrap(&mad);
         match mad.first() {
             // Omni-Path's packets have no variant CRC.

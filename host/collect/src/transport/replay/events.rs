@@ -1,9 +1,12 @@
 //! A capture as the events of the run that made it.
 
+use std::mem;
 use std::time::Duration;
 
 use madcap_core::catalogue::blank_keys;
-use madcap_core::wire::{Class, Header};
+use madcap_core::requester::Address;
+use madcap_core::wire::administration::{DATA_OFFSET, SaHeader};
+use madcap_core::wire::{Class, Header, Mad};
 use madcap_formats::capture::{Addition, Content, End, Note, Opening, Record};
 use madcap_local::PortError;
 use rustc_hash::FxHashMap;
@@ -30,7 +33,7 @@ impl Question {
     /// The request again, as long as an InfiniBand one at least.
     pub fn mad(&self) -> Vec<u8> {
         let mut mad = self.bytes.clone();
-        mad.resize(mad.len().max(madcap_core::wire::Mad::SIZE), 0);
+        mad.resize(mad.len().max(Mad::SIZE), 0);
         mad
     }
 }
@@ -38,6 +41,8 @@ impl Question {
 pub enum Event {
     Sent(u32, Question),
     Reply(u32, Vec<u8>),
+    /// From another port.
+    Request(Address, Vec<u8>),
     /// A reply that the recorded run did not take, since it came late.
     Ignored,
     Unanswered(u32),
@@ -51,8 +56,15 @@ pub type Events = Vec<(Duration, Event)>;
 
 /// The events of `records`, with their times since `origin`.
 pub fn of(records: impl Iterator<Item = Record>, origin: Duration, opening: &Opening) -> Events {
-    let timed =
-        |record: Record| Some((record.time?.saturating_sub(origin), event(record.content)?));
+    let (mut is_serving, mut table) = (false, Vec::new());
+    let timed = |record: Record| {
+        let is_note = matches!(record.content, Content::Note(Note::Serving));
+        let event = match mem::replace(&mut is_serving, is_note) {
+            true => request(record.content)?,
+            false => event(joined(&mut table, record.content)?)?,
+        };
+        Some((record.time?.saturating_sub(origin), event))
+    };
     let mut events: Events = records.filter_map(timed).collect();
     if !opening.revision.has(Addition::Patience) {
         ignore_late_replies(&mut events, Duration::from_nanos(opening.timeout_nanoseconds));
@@ -61,6 +73,34 @@ pub fn of(records: impl Iterator<Item = Record>, origin: Duration, opening: &Ope
         note_refusal(&mut events, opening);
     }
     events
+}
+
+/// Keeps the segments of a table until its last, and passes on all else.
+fn joined(table: &mut Vec<u8>, content: Content) -> Option<Content> {
+    let Content::Mad(envelope, mad) = &content else { return Some(content) };
+    let header = SaHeader::of(mad);
+    let is_segment = header_of(mad).class() == Class::ADMINISTRATION && mad.len() == Mad::SIZE;
+    match header.data_segment().filter(|_| is_segment) {
+        None | Some(0) => return Some(content),
+        Some(1) => *table = mad[..DATA_OFFSET].to_vec(),
+        // A table that lacks a segment is not given at all.
+        Some(number)
+            if table.len() != DATA_OFFSET + (number as usize - 1) * SaHeader::SEGMENT_DATA =>
+        {
+            return None;
+        }
+        Some(_) => {}
+    }
+    table.extend(&mad[DATA_OFFSET..][..header.data_length()]);
+    header.is_last().then(|| Content::Mad(*envelope, mem::take(table)))
+}
+
+/// The recorded run's own replies are no events.
+fn request(content: Content) -> Option<Event> {
+    let Content::Mad(Some(envelope), mad) = content else { return None };
+    let mut from = Address::new(header_of(&mad).class(), envelope.source.lid);
+    from.queue_pair = envelope.source.queue_pair;
+    (!header_of(&mad).method().is_response()).then_some(Event::Request(from, mad))
 }
 
 fn event(content: Content) -> Option<Event> {
@@ -78,7 +118,7 @@ fn event(content: Content) -> Option<Event> {
         Content::Note(Note::Unanswered { id }) => Event::Unanswered(id),
         Content::Note(Note::Failed { message }) => Event::Failed(message),
         Content::Note(Note::Closed) => Event::Closed,
-        Content::Note(Note::Opened(_)) => return None,
+        Content::Note(Note::Opened(_) | Note::Serving) => return None,
     })
 }
 

@@ -146,6 +146,10 @@ impl Replay {
                 self.arrived.clone_from(reply);
                 Some(Received::Reply(&[]))
             }
+            Event::Request(from, request) => {
+                self.arrived.clone_from(request);
+                Some(Received::Request(*from, &[]))
+            }
             Event::Unanswered(id) => {
                 self.under_way.remove(&(Fate::Silence, *id));
                 self.arrived = with_id(Header::default().as_bytes().to_vec(), *id);
@@ -195,6 +199,9 @@ impl Transport for Replay {
     }
 
     fn send(&mut self, address: Address, mad: &[u8], _lifetime: Duration) -> Result<()> {
+        if header_of(mad).method().is_response() {
+            return Ok(());
+        }
         let id = header_of(mad).transaction_id() as u32;
         let question = Question::new(End { lid: address.lid, queue_pair: address.queue_pair }, mad);
         match self.upcoming() {
@@ -226,7 +233,11 @@ fn attempts(events: &Events, timeout: Duration) -> Vec<Attempt<'_>> {
             }
             Event::Unanswered(id) => _ = by_id.entry(*id).or_insert((Fate::Silence, None)),
             Event::Waited => last_wait = Some(*time),
-            Event::Sent(..) | Event::Ignored | Event::Failed(_) | Event::Closed => {}
+            Event::Sent(..)
+            | Event::Request(..)
+            | Event::Ignored
+            | Event::Failed(_)
+            | Event::Closed => {}
         }
     }
     let mut attempts = Vec::new();

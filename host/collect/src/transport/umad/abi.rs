@@ -5,7 +5,7 @@
 use std::net::Ipv6Addr;
 use std::os::fd::{AsRawFd, BorrowedFd};
 
-use madcap_core::wire::Class;
+use madcap_core::wire::{Class, Method};
 use zerocopy::big_endian::{U16, U32};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
@@ -91,22 +91,46 @@ mod ioctl {
     nix::ioctl_readwrite!(register_agent2, MAGIC, 4, super::Registration2);
 }
 
-/// Registers for the replies of `class`, and for no requests. Returns the agent's id.
-pub fn register(file: BorrowedFd<'_>, form: Form, class: Class) -> nix::Result<u32> {
+/// Registers for the replies of `class`, and for the requests of one method or none. Returns the agent's id.
+pub fn register(
+    file: BorrowedFd<'_>,
+    form: Form,
+    (class, oui): (Class, u32),
+    requests: Option<Method>,
+) -> nix::Result<u32> {
+    // With this, the kernel puts the segments of a table together.
+    let rmpp_version = u8::from(class == Class::ADMINISTRATION);
+    let methods = requests.map_or(0, |method| 1u32.checked_shl(method.0.into()).unwrap_or(0));
     let (queue_pair, class_version) = (u8::from(!class.is_subnet()), class.version());
     let class = class.0;
     match form {
         Form::Long => {
             let queue_pair = queue_pair.into();
-            let mut request =
-                Registration2 { queue_pair, class, class_version, ..Default::default() };
+            let method_mask = [methods.into(), 0];
+            let mut request = Registration2 {
+                queue_pair,
+                class,
+                class_version,
+                method_mask,
+                oui,
+                rmpp_version,
+                ..Default::default()
+            };
             // SAFETY: the ioctl reads and writes one `Registration2`, which outlives the call.
             unsafe { ioctl::register_agent2(file.as_raw_fd(), &raw mut request) }?;
             Ok(request.agent)
         }
         Form::Short => {
-            let mut request =
-                Registration { queue_pair, class, class_version, ..Default::default() };
+            let (method_mask, [_, oui @ ..]) = ([methods, 0, 0, 0], oui.to_be_bytes());
+            let mut request = Registration {
+                agent: 0,
+                queue_pair,
+                class,
+                class_version,
+                method_mask,
+                oui,
+                rmpp_version,
+            };
             // SAFETY: the ioctl reads and writes one `Registration`, which outlives the call.
             unsafe { ioctl::register_agent(file.as_raw_fd(), &raw mut request) }?;
             Ok(request.agent)

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use madcap_core::requester::Address;
-use madcap_core::wire::{Class, omni_path};
+use madcap_core::wire::{Class, Lid, Method, omni_path};
 use madcap_local::{Descriptor, Endpoint, PortError};
 use nix::errno::Errno;
 use nix::fcntl::OFlag;
@@ -12,7 +12,9 @@ use zerocopy::IntoBytes;
 use super::abi::{self, Form, Header};
 use crate::transport::{Received, header_of};
 
-/// Room for the largest MAD of any fabric, since the kernel refuses to return part of one.
+/// Ten times the records of all ports of the largest subnet.
+const LARGEST_TABLE: usize = 256 << 20;
+/// Room for the largest MAD of any fabric. A table may need more.
 pub const BUFFER_SIZE: usize = size_of::<Header>() + omni_path::Mad::MAX_SIZE;
 
 pub struct UmadFile {
@@ -21,11 +23,12 @@ pub struct UmadFile {
     pub global_route: [u8; 24],
     endpoint: Endpoint,
     form: Form,
-    agents: Vec<(Class, u32)>,
+    /// By class and vendor.
+    agents: Vec<((Class, u32), u32)>,
 }
 
 impl UmadFile {
-    pub fn open(endpoint: &Endpoint, classes: &[Class]) -> Result<Self, PortError> {
+    pub fn open(endpoint: &Endpoint) -> Result<Self, PortError> {
         let path = endpoint.node.clone();
         let descriptor = Descriptor::open(&path, OFlag::O_RDWR | OFlag::O_NONBLOCK).map_err(
             |errno| match errno {
@@ -34,41 +37,48 @@ impl UmadFile {
                 errno => PortError::Failed { action: "open", path: path.clone(), errno },
             },
         )?;
-        let mut file = Self {
+        Ok(Self {
             descriptor,
             global_route: [0; 24],
             endpoint: endpoint.clone(),
             form: Form::Long,
             agents: Vec::new(),
-        };
-        for &class in classes {
-            let agent = file.register(class).map_err(|errno| match errno {
-                Errno::EPROTONOSUPPORT if class.is_subnet() => {
-                    PortError::NoSmi(endpoint.to_string())
-                }
-                Errno::EACCES | Errno::EPERM => PortError::NoPermission(path.clone()),
-                errno => file.failed("register with", errno),
-            })?;
-            file.agents.push((class, agent));
-        }
-        Ok(file)
+        })
     }
 
-    fn register(&mut self, class: Class) -> nix::Result<u32> {
-        match abi::register(self.descriptor.borrow(), self.form, class) {
+    /// The agent for a class and vendor, which is registered when first needed. One that is to get
+    /// `requests` is always new.
+    pub fn agent(
+        &mut self,
+        kind: (Class, u32),
+        requests: Option<Method>,
+    ) -> Result<u32, PortError> {
+        if let Some(known) = self.agents.iter().find(|it| it.0 == kind && requests.is_none()) {
+            return Ok(known.1);
+        }
+        let agent = self.register(kind, requests).map_err(|errno| match errno {
+            Errno::EPROTONOSUPPORT if kind.0.is_subnet() => {
+                PortError::NoSmi(self.endpoint.to_string())
+            }
+            Errno::EACCES | Errno::EPERM => PortError::NoPermission(self.endpoint.node.clone()),
+            Errno::EINVAL if requests.is_some() => PortError::Taken(self.endpoint.to_string()),
+            errno => self.failed("register with", errno),
+        })?;
+        self.agents.push((kind, agent));
+        Ok(agent)
+    }
+
+    fn register(&mut self, kind: (Class, u32), requests: Option<Method>) -> nix::Result<u32> {
+        match abi::register(self.descriptor.borrow(), self.form, kind, requests) {
             // Old kernels and ibsim know only the first ioctl.
             Err(Errno::EINVAL | Errno::ENOTTY)
                 if self.agents.is_empty() && self.form == Form::Long =>
             {
                 self.form = Form::Short;
-                self.register(class)
+                self.register(kind, requests)
             }
             result => result,
         }
-    }
-
-    pub fn agent(&self, class: Class) -> Option<u32> {
-        self.agents.iter().find(|agent| agent.0 == class).map(|agent| agent.1)
     }
 
     pub fn write(
@@ -79,10 +89,11 @@ impl UmadFile {
         mad: &[u8],
         timeout: Duration,
     ) -> Result<(), PortError> {
+        // With no timeout, the kernel would drop a request's reply as unexpected.
+        let least = u128::from(!header_of(mad).method().is_response());
         let header = Header {
             agent,
-            // With no timeout, the kernel would drop the reply as unexpected.
-            timeout_ms: timeout.as_millis().clamp(1, i32::MAX as u128) as u32,
+            timeout_ms: timeout.as_millis().clamp(least, i32::MAX as u128) as u32,
             queue_pair: address.queue_pair.into(),
             q_key: address.q_key.into(),
             lid: address.lid.0.into(),
@@ -109,8 +120,17 @@ impl UmadFile {
     }
 
     /// Reads one message, which `poll` must have announced. Returns its length.
-    pub fn read(&self, buffer: &mut [u8; BUFFER_SIZE]) -> Result<usize, PortError> {
+    pub fn read(&self, buffer: &mut Vec<u8>) -> Result<usize, PortError> {
         match nix::unistd::read(self.descriptor.borrow(), buffer) {
+            // The message stays first in line, and its header says how much room it needs.
+            Err(Errno::ENOSPC) => {
+                let needed = self.header(buffer).length as usize;
+                if needed > LARGEST_TABLE {
+                    return Err(PortError::TableTooLarge(needed));
+                }
+                buffer.resize(needed.max(buffer.len()), 0);
+                Ok(0)
+            }
             Ok(length) if length <= buffer.len() => Ok(length),
             Ok(_) | Err(Errno::EAGAIN | Errno::EINTR) => Ok(0),
             Err(errno) => Err(self.failed("read from", errno)),
@@ -119,10 +139,23 @@ impl UmadFile {
 
     /// Splits off the header. Its `length` field is not used: it is wrong for a timeout.
     pub fn decode<'a>(&self, message: &'a [u8]) -> Received<'a> {
-        let (head, mad) = message.split_at(self.form.header_size().min(message.len()));
+        let (header, mad) =
+            (self.header(message), message.get(self.form.header_size()..).unwrap_or_default());
+        if header.status != 0 {
+            return Received::Unanswered(mad);
+        } else if header_of(mad).method().is_response() {
+            return Received::Reply(mad);
+        }
+        let mut from = Address::new(header_of(mad).class(), Lid(header.lid.get()));
+        (from.queue_pair, from.service_level) = (header.queue_pair.get(), header.service_level);
+        Received::Request(from, mad)
+    }
+
+    fn header(&self, message: &[u8]) -> Header {
+        let head = &message[..self.form.header_size().min(message.len())];
         let mut header = Header::default();
         header.as_mut_bytes()[..head.len()].copy_from_slice(head);
-        if header.status == 0 { Received::Reply(mad) } else { Received::Unanswered(mad) }
+        header
     }
 
     fn failed(&self, action: &'static str, errno: Errno) -> PortError {

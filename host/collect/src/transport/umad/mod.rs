@@ -16,12 +16,10 @@ use madcap_local::{Choice, PKeyTable};
 use madcap_model::Technology;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
-use super::{LocalPort, Received, Transport, header_of};
-use crate::error::{Error, Result};
+use zerocopy::FromBytes;
 
-const SUBNET_CLASSES: &[Class] = &[Class::SUBNET, Class::SUBNET_DIRECTED];
-const GENERAL_CLASSES: &[Class] =
-    &[Class::PERFORMANCE, Class::CONGESTION, Class::ADMINISTRATION, Class::MELLANOX];
+use super::{LocalPort, Received, Service, Transport, header_of};
+use crate::error::Result;
 
 pub struct Umad {
     /// One file, or one for SMPs and one for the rest.
@@ -29,7 +27,7 @@ pub struct Umad {
     port: LocalPort,
     p_keys: PKeyTable,
     opened: Instant,
-    buffer: Box<[u8; BUFFER_SIZE]>,
+    buffer: Vec<u8>,
     /// The kernel owes one message for each request, until that request's time is up.
     owed: usize,
     is_ibsim: bool,
@@ -38,20 +36,16 @@ pub struct Umad {
 
 impl Umad {
     pub fn open(choice: Choice) -> Result<Self> {
-        let files = if choice.smi == choice.gsi {
-            vec![UmadFile::open(&choice.smi, &[SUBNET_CLASSES, GENERAL_CLASSES].concat())?]
-        } else {
-            vec![
-                UmadFile::open(&choice.smi, SUBNET_CLASSES)?,
-                UmadFile::open(&choice.gsi, GENERAL_CLASSES)?,
-            ]
-        };
+        let mut files = vec![UmadFile::open(&choice.smi)?];
+        if choice.smi != choice.gsi {
+            files.push(UmadFile::open(&choice.gsi)?);
+        }
         Ok(Self::over(files, choice))
     }
 
     /// A transport that sends every MAD to one GID, from the GID with `index`. It has no SMPs.
     pub fn open_to_gid(choice: Choice, gid: Ipv6Addr, index: u8) -> Result<Self> {
-        let mut file = UmadFile::open(&choice.gsi, GENERAL_CLASSES)?;
+        let mut file = UmadFile::open(&choice.gsi)?;
         file.global_route = abi::global_route(gid, index);
         Ok(Self::over(vec![file], choice))
     }
@@ -74,11 +68,16 @@ impl Umad {
             },
             p_keys: choice.p_keys,
             opened: Instant::now(),
-            buffer: Box::new([0; BUFFER_SIZE]),
+            buffer: vec![0; BUFFER_SIZE],
             owed: 0,
             is_ibsim: choice.is_ibsim,
             owed_until: Duration::ZERO,
         }
+    }
+
+    fn file_for(&mut self, class: Class) -> &mut UmadFile {
+        let index = if class.is_subnet() { 0 } else { self.files.len() - 1 };
+        &mut self.files[index]
     }
 
     /// The index of a file that has something to read, if one does within `patience`.
@@ -105,18 +104,24 @@ impl Transport for Umad {
 
     fn send(&mut self, address: Address, mad: &[u8], lifetime: Duration) -> Result<()> {
         let (class, version) = (header_of(mad).class(), header_of(mad).base_version());
-        let registered = self.files.iter().find_map(|file| Some((file, file.agent(class)?)));
-        let (file, agent) = registered.ok_or(Error::ClassNotRegistered(class))?;
+        let oui =
+            Mad::ref_from_prefix(mad).ok().and_then(|it| it.0.with_oui()).map_or(0, |it| it.oui());
         // Omni-Path checks the P_Key of SMPs too.
         let p_key_index = if class.is_subnet() && version == Header::BASE_VERSION {
             0
         } else {
             self.p_keys.index_for(address.p_key)
         };
+        let file = self.file_for(class);
+        let agent = file.agent((class, oui), None)?;
         file.write(agent, address, p_key_index, mad, lifetime)?;
-        self.owed += 1;
+        self.owed += usize::from(!header_of(mad).method().is_response());
         self.owed_until = self.owed_until.max(self.now().saturating_add(lifetime));
         Ok(())
+    }
+
+    fn listen(&mut self, Service { class, oui, method }: Service) -> Result<()> {
+        Ok(self.file_for(class).agent((class, oui), Some(method)).map(drop)?)
     }
 
     fn receive(&mut self, deadline: Duration) -> Result<Option<Received<'_>>> {
