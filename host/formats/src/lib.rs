@@ -4,6 +4,7 @@
 
 #![allow(missing_docs)]
 
+pub mod cache;
 pub mod capture;
 mod load;
 mod name_map;

@@ -83,10 +83,7 @@ impl Backend<'_> {
 
     /// The node that `-D ROUTE`, `-G GUID` or `-S GUID` names, if one of them was given.
     pub fn named_node(&self, call: &Call) -> Option<Asked<Guid>> {
-        let guid = call
-            .last_of(&[Flag::PortGuid, Flag::Switch, Flag::NodeGuid])
-            .map(|it| it.1)
-            .filter(|text| !text.is_empty());
+        let guid = call.named_guid();
         let (addressing, text) = call
             .value(Flag::Direct)
             .map(|route| (Addressing::Route, route))

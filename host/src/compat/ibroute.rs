@@ -36,7 +36,17 @@ pub const DUMP_FTS: Tool = Tool {
     arguments: "[FIRST_LID [LAST_LID]]",
     flags: FLAGS,
     lacks: "KGDLs",
-    run: dump_fts,
+    run: |call, out| dump_fts(call, out, call.has(Flag::Multicast)),
+};
+pub const DUMP_LFTS: Tool = Tool {
+    name: "dump_lfts",
+    run: |call, out| by_older_name(call, out, call.has(Flag::Multicast), "dump_fts"),
+    ..DUMP_FTS
+};
+pub const DUMP_MFTS: Tool = Tool {
+    name: "dump_mfts",
+    run: |call, out| by_older_name(call, out, true, "dump_fts -M"),
+    ..DUMP_FTS
 };
 
 struct Dump<'a> {
@@ -97,8 +107,14 @@ fn ibroute(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     Ok(if is_whole { 0 } else { FAILED })
 }
 
-fn dump_fts(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
-    let dump = Dump::new(call, &call.arguments)?;
+fn by_older_name(call: &Call, out: &mut dyn Write, is_multicast: bool, newer: &str) -> Outcome<u8> {
+    let status = dump_fts(call, out, is_multicast)?;
+    writeln!(out, "\n*** WARNING ***: this command has been replaced by {newer}\n\n")?;
+    Ok(status)
+}
+
+fn dump_fts(call: &Call, out: &mut dyn Write, is_multicast: bool) -> Outcome<u8> {
+    let dump = Dump { is_multicast, ..Dump::new(call, &call.arguments)? };
     let failed = || Stop::Quit(FAILED, "Failed to discover fabric".into());
     let opened = call.open(false).map_err(|_| failed())?;
     let backend = Backend::new(&opened, call);

@@ -2,16 +2,22 @@
 //!
 //! `docs/infiniband-diags.md` lists every difference.
 
+mod cache;
+mod chassis;
 mod discovery;
 mod fields;
 mod flag;
+mod ibaddr;
 mod ibccconfig;
 mod ibccquery;
 mod iblinkinfo;
 mod ibnetdiscover;
+mod ibnodes;
 mod ibqueryerrors;
 mod ibroute;
 mod ibstat;
+mod ibstatus;
+mod ibtracert;
 mod kinds;
 mod operation;
 mod options;
@@ -19,7 +25,10 @@ mod order;
 mod perfquery;
 mod port_text;
 mod remote;
+mod sminfo;
+mod smpdump;
 mod smpquery;
+mod vendstat;
 mod vstat;
 mod write;
 
@@ -40,17 +49,29 @@ use crate::source::Global;
 /// The status with which the stock tools report any failure.
 const FAILED: u8 = 255;
 
-const TOOLS: [&Tool; 11] = [
+const TOOLS: &[&Tool] = &[
     &ibnetdiscover::TOOL,
+    &ibnodes::IBHOSTS,
+    &ibnodes::IBSWITCHES,
+    &ibnodes::IBROUTERS,
+    &ibnodes::IBNODES,
     &iblinkinfo::TOOL,
     &ibroute::IBROUTE,
     &ibroute::DUMP_FTS,
+    &ibroute::DUMP_LFTS,
+    &ibroute::DUMP_MFTS,
+    &ibtracert::TOOL,
+    &ibaddr::TOOL,
+    &sminfo::TOOL,
     &smpquery::TOOL,
+    &smpdump::TOOL,
+    &vendstat::TOOL,
     &perfquery::TOOL,
     &ibqueryerrors::TOOL,
     &ibccquery::TOOL,
     &ibccconfig::TOOL,
     &ibstat::TOOL,
+    &ibstatus::TOOL,
     &vstat::TOOL,
 ];
 
@@ -94,6 +115,11 @@ impl From<madcap_collect::Error> for Stop {
     }
 }
 
+/// Ends a tool that was asked for something that only the stock one does.
+fn refusal(what: &str) -> Stop {
+    Stop::Quit(2, format!("{what} is not supported by madcap"))
+}
+
 /// Says on standard error what is behind a failure, or what did not answer.
 fn warn(message: impl ToString) {
     for line in message.to_string().lines() {
@@ -133,7 +159,7 @@ pub fn run_if_named() -> Option<ExitCode> {
     }
     let (index, tool, global) = arguments.iter().enumerate().find_map(|(index, argument)| {
         let name = if index == 0 { Path::new(argument).file_name()? } else { argument };
-        let tool = TOOLS.into_iter().find(|tool| name == tool.name)?;
+        let tool = TOOLS.iter().copied().find(|tool| name == tool.name)?;
         Some((index, tool, Before::try_parse_from(&arguments[..index.max(1)]).ok()?.global))
     })?;
     let program = arguments[index].to_string_lossy();

@@ -12,7 +12,7 @@ use madcap_model::{NameMap, Technology};
 use madcap_topology::{numbered_lines, read_file};
 
 use super::flag::{Flag, Spec};
-use super::{OrFail, Outcome, Stop, Tool, warn};
+use super::{OrFail, Outcome, Stop, Tool, refusal, warn};
 use crate::source::{self, Global, Opened};
 
 const CONFIG_FILE: &str = "/etc/infiniband-diags/ibdiag.conf";
@@ -22,9 +22,11 @@ const STOCK_TIMEOUT: Duration = Duration::from_secs(1);
 pub const NAME_MAP: Spec = Flag::NodeNameMap.switch(' ', "name nodes by this file").taking("FILE");
 pub const WINDOW: Spec =
     Flag::OutstandingSmps.switch('o', "keep at most this many SMPs in flight").taking("N");
-pub const LOAD_CACHE: Spec = Flag::LoadCache.refused(' ').taking("FILE");
-pub const DIFF: Spec = Flag::Diff.refused(' ').taking("FILE");
-pub const DIFF_CHECK: Spec = Flag::Diffcheck.refused(' ').taking("KEYS");
+pub const LOAD_CACHE: Spec =
+    Flag::LoadCache.switch(' ', "take the fabric from this cache file").taking("FILE");
+pub const DIFF: Spec =
+    Flag::Diff.switch(' ', "show what differs from this cache file").taking("FILE");
+pub const DIFF_CHECK: Spec = Flag::Diffcheck.switch(' ', "what --diff compares").taking("KEY,...");
 
 const COMMON: &[Spec] = &[
     Flag::Config.switch('z', "read this configuration file too").taking("FILE"),
@@ -46,6 +48,7 @@ const COMMON: &[Spec] = &[
 
 /// These are never abbreviated, so that they make no stock abbreviation ambiguous.
 const OWN: &[Spec] = &[
+    Flag::PkeyIndex.refused('Y').taking("INDEX"),
     Flag::Sim.switch(' ', "use a simulated fabric").taking("SPEC"),
     Flag::RealDevices.switch(' ', "make simulated nodes behave as real devices do"),
     Flag::From.switch(' ', "read a saved file, and send nothing").taking("PATH"),
@@ -146,16 +149,14 @@ impl Call {
                     continue;
                 }
                 Arg::Short(letter) => specs(tool)
+                    .chain(OWN)
                     .find(|spec| spec.letter == Some(letter))
                     .ok_or(format!("there is no option -{letter}")),
                 Arg::Long(name) => long_option(tool, name),
             }
             .map_err(Stop::Usage)?;
             if spec.help.is_none() {
-                return Err(Stop::Quit(
-                    2,
-                    format!("--{} is not supported by madcap", spec.flag.name()),
-                ));
+                return Err(refusal(&format!("--{}", spec.flag.name())));
             }
             let value = if spec.value.is_none() {
                 OsString::new()
@@ -275,6 +276,12 @@ impl Call {
     /// Of options that exclude one another, the one that was given last.
     pub fn last_of(&self, flags: &[Flag]) -> Option<(Flag, &str)> {
         self.all().filter(|it| flags.contains(&it.0)).last()
+    }
+
+    /// The value of `-G GUID` or `-S GUID`.
+    pub fn named_guid(&self) -> Option<&str> {
+        let last = self.last_of(&[Flag::PortGuid, Flag::Switch, Flag::NodeGuid]);
+        last.map(|it| it.1).filter(|text| !text.is_empty())
     }
 
     pub fn all(&self) -> impl Iterator<Item = (Flag, &str)> {

@@ -85,8 +85,18 @@ impl Order {
         order
     }
 
+    /// The order that the snapshot has already.
+    pub fn as_listed(snapshot: &Snapshot, farthest: u8) -> Self {
+        let nodes = snapshot.nodes().iter().map(|node| (node.guid, DirectedRoute::LOCAL)).collect();
+        Self { nodes, farthest, ..Self::default() }
+    }
+
     pub fn nodes<'a>(&'a self, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a Node> + Clone {
         self.nodes.iter().map(|it| snapshot.node(it.0))
+    }
+
+    pub fn has_node(&self, node: &Node) -> bool {
+        !self.is_limited || node.ports.iter().any(|port| self.has_port(node.id(port.number)))
     }
 
     pub fn has_port(&self, port: PortId) -> bool {

@@ -5,6 +5,7 @@ use madcap_core::wire::{Guid, PhysicalState, PortInfo, PortState};
 use madcap_model::text::safe;
 use madcap_model::{Node, Port, Snapshot};
 
+use super::chassis::panel_number;
 use super::fields::styled;
 use super::options::Call;
 
@@ -36,6 +37,16 @@ pub fn lid(node: &Node, port: &Port) -> (u16, u8) {
         .map_or((lid_port.lid.unwrap_or_default().clamped().0, lid_port.lmc.unwrap_or(0)), |info| {
             (info.lid().0, info.lmc())
         })
+}
+
+pub fn switch_lid(node: &Node) -> Option<u16> {
+    node.ports.first().filter(|_| node.is_switch()).map(|port| lid(node, port).0)
+}
+
+/// A port's number, and in brackets the one that it has on a chassis.
+pub fn numbers(node: &Node, port: &Port) -> String {
+    let outside = panel_number(node, port.number).map(|it| it.to_string()).unwrap_or_default();
+    format!("{:4}[{outside:>2}]", port.number.0)
 }
 
 /// The rate that a port shows, even if it is down.
@@ -116,9 +127,9 @@ pub fn far_end(
     let guid = if with_guid { format!("{:#018x} ", guid(far, far_port)) } else { String::new() };
     let (width, speed) = (width.unwrap_or_default(), speed.unwrap_or_default());
     Some(format!(
-        "{guid}{:6} {:4}[  ] \"{}\" ({width} {speed})",
+        "{guid}{:6} {} \"{}\" ({width} {speed})",
         lid(far, far_port).0,
-        far_port.number.0,
+        numbers(far, far_port),
         name(far)
     ))
 }

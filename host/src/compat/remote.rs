@@ -8,7 +8,7 @@ use madcap_core::wire::{
     Attribute, AttributeId, Class, DirectedRoute, Guid, Lid, Mad, Method, NodeDescription,
     PortNumber, Status,
 };
-use madcap_model::{AnyLid, Cause, Gap, Node, Port, Snapshot, Target};
+use madcap_model::{AnyLid, Cause, Gap, Node, Port, Reading, Snapshot, Target};
 use zerocopy::{Immutable, IntoBytes};
 
 use super::options::{Addressing, Call, number};
@@ -179,6 +179,11 @@ impl<'a> Backend<'a> {
         Ok((Destination::new(Path::Lid(lid)), port))
     }
 
+    /// The same for SMPs, which get there even if it has no LID yet.
+    pub fn own_by_route(&self) -> Asked<(Destination, PortNumber)> {
+        Ok((Destination::new(Path::Directed(DirectedRoute::LOCAL)), self.own()?.1))
+    }
+
     pub fn survey(&self) -> Asked<&Survey<'a>> {
         match self {
             Self::Live(survey) => Ok(survey),
@@ -201,7 +206,17 @@ impl<'a> Backend<'a> {
 
     /// The data of a subnet attribute, keys and all.
     pub fn smp(&self, to: Destination, attribute: AttributeId, modifier: u32) -> Asked<Mad> {
-        let reply = match self {
+        self.reply(to, attribute, modifier)?.map_err(|gap| format!("{to} {gap}"))
+    }
+
+    /// The same, with the reason why the attribute did not come.
+    pub fn reply(
+        &self,
+        to: Destination,
+        attribute: AttributeId,
+        modifier: u32,
+    ) -> Asked<Reading<Mad>> {
+        Ok(match self {
             Self::Live(survey) => self.wait(survey.get_at(to.path, attribute, modifier))?,
             Self::File(_) if matches!(to.path, Path::Combined(..)) => Err(Gap::NOT_IN_FILE),
             Self::File(_) => {
@@ -227,11 +242,13 @@ impl<'a> Backend<'a> {
                     AttributeId::VENDOR_PORT_INFO => {
                         port.and_then(|port| Ok(holding(port.vendor_info.get()?)))
                     }
+                    AttributeId::SM_INFO => {
+                        lid_port.subnet_manager.get().and_then(|it| Ok(holding(it.infiniband()?)))
+                    }
                     _ => Err(Gap::NOT_IN_FILE),
                 }
             }
-        };
-        reply.map_err(|gap| format!("{to} {gap}"))
+        })
     }
 
     pub fn get<A: Attribute>(&self, to: Destination, modifier: u32) -> Asked<A> {

@@ -1,5 +1,8 @@
 //! Each front end against the stock tool, on the command lines of `data/differential.txt`.
 
+mod director;
+mod scripts;
+
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
@@ -7,7 +10,8 @@ use madcap_tests::{CORPUS_TOPOLOGIES, Ibsim, Run, Scratch, binary, items, run};
 use madcap_topology::{Topology, fat_tree};
 use serde_json::Value;
 
-const LINES: &str = include_str!("../../data/differential.txt");
+const LINES: [&str; 2] =
+    [include_str!("../../data/differential.txt"), include_str!("differential/lines.txt")];
 
 /// Lines whose value may differ. `docs/infiniband-diags.md` gives the reasons.
 const MASKED: [&str; 10] = [
@@ -25,8 +29,10 @@ const MASKED: [&str; 10] = [
 ];
 
 fn lines_of(fabric: &str) -> impl Iterator<Item = &'static str> {
-    let section = LINES.split_once(&format!("\n[{fabric}]\n")).unwrap().1;
-    section.lines().take_while(|line| !line.is_empty())
+    let heading = format!("\n[{fabric}]\n");
+    let sections: Vec<_> = LINES.iter().filter_map(|file| file.split_once(&heading)).collect();
+    assert!(!sections.is_empty(), "{fabric}");
+    sections.into_iter().flat_map(|it| it.1.lines().take_while(|line| !line.is_empty()))
 }
 
 struct Bed {
@@ -88,6 +94,10 @@ impl Bed {
         }
         let has_wide_errors = stdout.contains("CapMask2: 0x0000002");
         let mask = |line: &str| {
+            // OpenSM counts each query as activity.
+            if let Some((start, rest)) = line.split_once("activity count ") {
+                return format!("{start}{}", rest.trim_start_matches(|c: char| c.is_ascii_digit()));
+            }
             // ibsim counts MADs as traffic, so each run adds to these.
             let traffic =
                 ["PortXmitData:", "PortRcvData:", "PortXmitPkts:", "PortRcvPkts:", "PortUnicast"]
@@ -184,11 +194,12 @@ fn served() -> Ibsim {
 
 #[test]
 fn there_are_enough_lines_and_they_have_every_supported_flag() {
-    let lines: Vec<_> = ["generated", "managed", "silent", "lmc", "corpus", "served"]
-        .into_iter()
-        .flat_map(lines_of)
-        .map(|line| line.trim_start_matches("~ "))
-        .collect();
+    let lines: Vec<_> =
+        ["generated", "managed", "silent", "lmc", "corpus", "served", "director", "recabled"]
+            .into_iter()
+            .flat_map(lines_of)
+            .map(|line| line.trim_start_matches("~ "))
+            .collect();
     assert!(lines.len() >= 150);
     let tools: BTreeSet<_> = lines.iter().filter_map(|line| line.split(' ').next()).collect();
     let mut missing = BTreeSet::new();

@@ -1,26 +1,28 @@
 //! `ibqueryerrors`.
 
+mod cached;
+mod rules;
+
 use std::fmt::Write as _;
 use std::io::{self, Write};
-use std::path::Path;
 
 use madcap_collect::{Checked, Exceptions, Survey, Wants};
 use madcap_core::policy::performance::Plan;
-use madcap_core::wire::{Counter, CounterSet, Guid, Layout, PortCounters, PortNumber};
+use madcap_core::wire::{Counter, CounterSet, Guid, PortNumber};
 use madcap_model::{Counters, Gap, Node, Port, Snapshot, SourceKind};
+use rules::{Rules, errors, traffic};
 use rustc_hash::FxHashMap;
 
+use super::cache::Cached;
 use super::discovery::WANTS;
 use super::flag::Flag;
 use super::kinds::{ADAPTER, ROUTER, SWITCH, words};
-use super::options::{Call, LOAD_CACHE, NAME_MAP, WINDOW, argument, settings};
+use super::options::{Call, LOAD_CACHE, NAME_MAP, WINDOW};
 use super::order::Order;
-use super::port_text::{NO_FAR_END, far_end, guid, lid, link_state, name};
+use super::port_text::{NO_FAR_END, far_end, guid, lid, link_state, name, numbers};
 use super::remote::Backend;
 use super::write::{Reporter, write_out};
 use super::{FAILED, Outcome, Stop, Tool, warn};
-
-const THRESHOLD_FILE: &str = "/etc/infiniband-diags/error_thresholds";
 
 pub const TOOL: Tool = Tool {
     name: "ibqueryerrors",
@@ -51,13 +53,6 @@ pub const TOOL: Tool = Tool {
     run,
 };
 
-/// What counts as an error.
-struct Rules {
-    /// In the file's order. `None` without a file.
-    thresholds: Option<Vec<(Counter, u64)>>,
-    suppressed: Vec<&'static str>,
-}
-
 #[derive(Default)]
 struct Report {
     nodes: usize,
@@ -67,70 +62,12 @@ struct Report {
     failures: usize,
 }
 
-fn errors() -> CounterSet {
-    let counters = Counter::INFINIBAND.iter().copied();
-    counters
-        .filter(|&it| (it.is_error() && it != Counter::Qp1Dropped) || it == Counter::XmitWait)
-        .collect()
-}
-
-fn traffic() -> CounterSet {
-    Counter::INFINIBAND
-        .iter()
-        .copied()
-        .filter(|&it| !it.is_error() && it != Counter::XmitWait)
-        .collect()
-}
-
-impl Rules {
-    fn new(call: &Call) -> Outcome<Self> {
-        let path = call
-            .value(Flag::ThresholdFile)
-            .or(Some(THRESHOLD_FILE).filter(|path| Path::new(path).exists()));
-        let lines = path.and_then(|path| settings(path.as_ref()).map_err(warn).ok());
-        let known = |(name, value): (String, String)| {
-            let counter = errors().iter().find(|counter| counter.name() == name).or_else(|| {
-                warn(format!("{name:?} in the threshold file is not an error counter"));
-                None
-            })?;
-            Some(argument(&value, "a threshold").map(|value| (counter, value)))
-        };
-        let thresholds =
-            lines.map(|lines| lines.into_iter().filter_map(known).collect()).transpose()?;
-        let names = call.all().filter_map(|(flag, value)| match flag {
-            Flag::Suppress => Some(value),
-            Flag::SuppressCommon => Some(Counter::RcvRelayErrors.name()),
-            _ => None,
-        });
-        let field = |name| {
-            PortCounters::FIELDS
-                .iter()
-                .map(|field| field.name())
-                .find(|&it| it == name && it != "QP1Dropped")
-        };
-        Ok(Self {
-            thresholds,
-            suppressed: names.flat_map(|list| list.split(',')).filter_map(field).collect(),
-        })
-    }
-
-    fn notable(&self, counters: &Counters) -> CounterSet {
-        let threshold = |counter| {
-            self.thresholds.iter().flatten().rfind(|it| it.0 == counter).map_or(0, |it| it.1)
-        };
-        let is_over = |&it: &Counter| {
-            !self.suppressed.contains(&it.name())
-                && counters.get(it).is_ok_and(|value| value > threshold(it))
-        };
-        errors().iter().filter(is_over).collect()
-    }
-}
-
 fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     let rules = Rules::new(call)?;
     let sets = [(Flag::ClearErrors, errors()), (Flag::ClearCounts, traffic())];
     let clear =
         sets.into_iter().filter(|it| call.has(it.0)).fold(CounterSet::EMPTY, |all, it| all | it.1);
+    let mut cache = Cached::in_place_of_discovery(call, FAILED)?;
     let opened = call.open(!clear.is_empty())?;
     let backend = Backend::new(&opened, call);
     let notable = |counters: &Counters| rules.notable(counters);
@@ -139,22 +76,28 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
         details: call.has(Flag::Details),
         will_clear: !clear.is_empty(),
     };
-    let (nodes, checked) = find_and_check(call, &backend, &wanted)?;
+    let (nodes, checked) = find_and_check(call, &backend, cache.as_mut(), &wanted)?;
     let (mut report, unchecked) = (Report::default(), Checked::default());
     let nodes: Vec<_> =
         nodes.into_iter().map(|guid| (guid, checked.get(&guid).unwrap_or(&unchecked))).collect();
     for &(guid, checked) in &nodes {
-        let snapshot = backend.known();
-        report.node(out, call, &rules, &snapshot, snapshot.node(guid), checked)?;
+        let known = backend.known();
+        let snapshot = cache.as_ref().map_or(&*known, |it| &it.snapshot);
+        report.node(out, call, &rules, snapshot, snapshot.node(guid), checked)?;
     }
     report.summary(out, &rules)?;
     if let Some(survey) = backend.survey().ok().filter(|_| wanted.will_clear) {
         let plan = |&(guid, checked)| survey.plan_clearing_of(guid, checked, clear, wanted.details);
-        let batches: Vec<_> = nodes.iter().flat_map(plan).collect();
+        let batches: Vec<_> = nodes
+            .iter()
+            .filter(|it| survey.snapshot().find(it.0).is_some())
+            .flat_map(plan)
+            .collect();
         let written = survey.write(&batches, false, || write_out(out))?;
         let (reporter, snapshot) = (Reporter::of(&written), survey.snapshot());
         for (at, cleared) in written.reports.into_iter().flatten() {
-            let what = format!("clearing \"{}\" port {}", name(snapshot.node(at.guid)), at.port);
+            let named = cache.as_ref().map_or(&*snapshot, |it| &it.snapshot);
+            let what = format!("clearing \"{}\" port {}", name(named.node(at.guid)), at.port);
             reporter.tell(&what, cleared.outcome, cleared);
         }
         written.error.map_or(Ok(()), Err)?;
@@ -166,6 +109,7 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
 fn find_and_check(
     call: &Call,
     backend: &Backend<'_>,
+    cache: Option<&mut Cached>,
     wanted: &Exceptions<'_>,
 ) -> Outcome<(Vec<Guid>, FxHashMap<Guid, Checked>)> {
     let kinds: Vec<_> =
@@ -190,6 +134,16 @@ fn find_and_check(
             ));
         }
         _ => {}
+    }
+    if let Some(cache) = cache {
+        let nodes: Vec<&Node> = match cache.named_node(call) {
+            Some(found) => found.map_err(warn).into_iter().collect(),
+            None => cache.order.nodes(&cache.snapshot).collect(),
+        };
+        let nodes: Vec<_> =
+            nodes.into_iter().filter(|it| is_wanted(it)).map(|it| it.guid).collect();
+        let checked = cached::check(backend, &mut cache.snapshot, &nodes, wanted)?;
+        return Ok((nodes, checked));
     }
     match backend.named_node(call) {
         Some(Err(cause)) if call.has(Flag::Direct) => Err(Stop::Quit(0, cause)),
@@ -243,6 +197,21 @@ impl Report {
         warn(format!("the counters of \"{}\" port {port} {gap}", name(node)));
     }
 
+    /// Exporters parse this line, and take any other for a failed run.
+    fn fail_details(&mut self, node: &Node, port: PortNumber, counter: Counter) {
+        self.failures += 1;
+        let group = match counter {
+            Counter::XmitDiscards => "PortXmitDiscardDetails",
+            _ => "PortRcvErrorDetails",
+        };
+        let lid = node.port(port).or(node.ports.first()).map_or(0, |port| lid(node, port).0);
+        let (process, name) = (std::process::id(), name(node));
+        warn(format!(
+            "[{process}] query_and_dump: {group} query failed on {name}, Lid {lid} port {}",
+            port.0
+        ));
+    }
+
     fn node(
         &mut self,
         out: &mut dyn Write,
@@ -257,10 +226,8 @@ impl Report {
         let agent = first.infiniband_agent();
         self.failures += usize::from(agent.is_err());
         let has_wide_errors = agent.is_ok_and(|agent| Plan::new(agent).narrow_only().is_empty());
-        for (port, gap) in
-            checked.details.iter().filter_map(|it| Some((it.0, it.3.as_ref().err()?)))
-        {
-            self.fail(node, port, *gap);
+        for &(port, counter, ..) in checked.details.iter().filter(|it| it.3.is_err()) {
+            self.fail_details(node, port, counter);
         }
         let text = |port: PortNumber, counters: &Counters| {
             let mut text = String::new();
@@ -384,9 +351,9 @@ fn link_info(
         (link_state(call, node, port, &info), far_end(call, snapshot, node, port, true));
     writeln!(
         out,
-        "       Link info: {:6}{:4}[  ] =={state}==>  {}",
+        "       Link info: {:6}{} =={state}==>  {}",
         lid(node, port).0,
-        port.number.0,
+        numbers(node, port),
         far.as_deref().unwrap_or(NO_FAR_END)
     )
 }
