@@ -9,7 +9,9 @@ use std::path::Path;
 use madcap_core::wire::{
     Guid, Layout, NodeDescription, NodeInfo, NodeType, PortInfo, PortNumber, SwitchInfo,
 };
-use madcap_model::{Gap, Kind, Node, PerFabric, Port, PortId, Snapshot, Source, SourceKind};
+use madcap_model::{
+    Gap, Kind, Node, PerFabric, Port, PortId, Snapshot, Source, SourceKind, Technology,
+};
 use madcap_topology::{FileError, read_bytes};
 use rustc_hash::FxHashMap;
 use zerocopy::little_endian::{U16, U32, U64};
@@ -154,7 +156,7 @@ fn read_node(record: &NodeRecord) -> Result<Node, String> {
     let kind = Kind::new(NodeType(record.node_type), Some(info.device_id()));
     let is_sound = (1..=254).contains(&record.port_count)
         && (info.node_type().0, info.port_count()) == (record.node_type, record.port_count)
-        && madcap_model::Technology::of(&info) == madcap_model::Technology::InfiniBand;
+        && Technology::of(&info) == Technology::InfiniBand;
     let kind = kind.filter(|_| is_sound);
     let kind = kind
         .ok_or_else(|| damaged(format!("node {guid} has an impossible type or number of ports")))?;

@@ -1,12 +1,13 @@
 //! Cache files, and the choice of what to compare with one.
 
+use madcap_core::wire::Guid;
 use madcap_formats::cache::{self, Cache};
 use madcap_formats::save::save_with;
-use madcap_model::Snapshot;
+use madcap_model::{Node, Snapshot};
 
 use super::chassis::panel_number;
 use super::flag::Flag;
-use super::options::Call;
+use super::options::{Call, number};
 use super::order::Order;
 use super::{OrFail, Outcome, Stop};
 
@@ -43,9 +44,9 @@ impl Cached {
     }
 
     /// The node that `-G` or `-S` names, if one of them was given.
-    pub fn named_node(&self, call: &Call) -> Option<Result<&madcap_model::Node, String>> {
+    pub fn named_node(&self, call: &Call) -> Option<Result<&Node, String>> {
         let text = call.named_guid()?;
-        let guid = super::options::number(text).map(madcap_core::wire::Guid);
+        let guid = number(text).map(Guid);
         let found = self.snapshot.ports().find(|(_, port)| guid.is_some() && port.guid == guid);
         Some(found.map(|it| it.0).ok_or(format!("no port in the cache has the GUID {text}")))
     }

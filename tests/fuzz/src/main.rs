@@ -20,6 +20,7 @@ use madcap_core::wire::Lid;
 use madcap_core::wire::mellanox::ModuleInfo;
 use madcap_core::zerocopy::FromBytes;
 use madcap_fabric::{Fabric, Scenario};
+use madcap_formats::cache::{self, Cache};
 use madcap_formats::capture::Capture;
 use madcap_formats::{load, load_name_map, load_plan};
 use madcap_local::pci::Tree;
@@ -41,6 +42,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         "tables" | "opensm_tables" => {
             drop(load(&["fabric.txt".into(), file("txt")]).map(|it| use_fully(&it)))
         }
+        "caches" => cache(&file("cache")),
         "captures" => capture(&file("pcap")),
         "pci" | "lspci_text" => pci(&file("txt")),
         "settings" => settings(&file("toml"), data),
@@ -101,6 +103,16 @@ fn plan(path: &Path) {
             false,
         )
         .expect("output");
+    }
+}
+
+/// What was read can be written, and read again.
+fn cache(path: &Path) {
+    let Ok(Cache { snapshot, max_hops }) = Cache::load(path) else { return };
+    let (nodes, mut bytes) = (Vec::from_iter(snapshot.nodes()), Vec::new());
+    if cache::write(&mut bytes, &snapshot, &nodes, max_hops, |_, _| None).is_ok() {
+        fs::write(path, bytes).expect("room for the copy");
+        assert_eq!(Cache::load(path).expect("the copy").snapshot.nodes().len(), nodes.len());
     }
 }
 

@@ -52,6 +52,11 @@ impl Bed {
         });
         files.write("names", format!("# a comment\n\n{}", names.collect::<String>()));
         files.write("ibdiag.conf", "# a comment\nCA=ibsim0\nPort=1\ntimeout=300\nMLX_EPI=false\n");
+        let ports = items(&bed.scan["nodes"]).iter().flat_map(|node| items(&node["ports"]));
+        let lids: Vec<_> = ports.filter_map(|port| port["lid"].as_u64()).collect();
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut lid = || random.choice(&lids).unwrap();
+        files.write("pairs", (0..50).map(|_| format!("{} {}\n", lid(), lid())).collect::<String>());
         files.write("keyed.conf", "m_key=0x77\n");
         files.write("thresholds", "# a comment\nSymbolErrorCounter=100\nPortRcvErrors=0x2\n");
         bed

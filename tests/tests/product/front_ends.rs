@@ -1,5 +1,8 @@
 //! Where the front ends differ from the stock tools on purpose, and what needs no stock tool.
 
+mod caches;
+mod small_tools;
+
 use madcap_core::pci::PortType;
 use madcap_tests::{Scratch, madcap, run};
 
@@ -13,7 +16,7 @@ fn links_are_made_once_and_nothing_is_overwritten() {
     scratch.madcap("install-links bin").exits(2).says("ibstat").shows("bin/ibroute");
     assert_eq!(scratch.read("bin/ibstat"), "mine");
     for _ in 0..2 {
-        assert_eq!(scratch.madcap("install-links new/bin").exits(0).stdout.lines().count(), 11);
+        assert_eq!(scratch.madcap("install-links new/bin").exits(0).stdout.lines().count(), 23);
     }
     let linked = run(scratch
         .command("bin/ibroute")
@@ -27,9 +30,9 @@ fn links_are_made_once_and_nothing_is_overwritten() {
 #[test]
 fn a_flag_that_is_not_supported_is_refused_by_name() {
     for (line, flag) in [
-        ("ibnetdiscover -g", "--grouping"),
-        ("iblinkinfo --diff x", "--diff"),
-        ("ibqueryerrors --load x", "--load-cache"),
+        ("sminfo -s 3", "--state"),
+        ("vendstat -W 1,2", "--Write"),
+        ("perfquery -Y 1", "--pkey-idx"),
         ("vstat -v", "--verbose"),
     ] {
         madcap(&format!("--sim demo {line}")).exits(2).says(&format!("{flag} is not supported"));

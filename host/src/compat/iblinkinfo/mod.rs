@@ -17,6 +17,7 @@ use super::order::Order;
 use super::port_text::{NO_FAR_END, far_end, guid, lid, link_state, name, numbers};
 use super::remote::Backend;
 use super::{OrFail, Outcome, Stop, Tool, warn};
+use crate::source::record_nothing;
 
 pub const TOOL: Tool = Tool {
     name: "iblinkinfo",
@@ -74,6 +75,7 @@ fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     };
     match Cached::in_place_of_discovery(call, 1)? {
         Some(cached) => {
+            record_nothing(&call.global)?;
             let one = cached.named_node(call).filter(|_| !call.has(Flag::All)).transpose();
             show(&cached.snapshot, &cached.order, one.map_err(|cause| Stop::Quit(0, cause))?)?;
         }

@@ -20,6 +20,7 @@ use super::order::Order;
 use super::port_text::{description, guid, lid, name};
 use super::remote::{Backend, Destination};
 use super::{OrFail, Outcome, Stop, Tool, fields};
+use crate::source::record_nothing;
 
 pub const TOOL: Tool = Tool {
     name: "ibnetdiscover",
@@ -103,7 +104,10 @@ fn run(call: &Call, stdout: &mut dyn Write) -> Outcome<u8> {
         Ok(0)
     };
     match Cached::load(call, Flag::LoadCache).or_fail("loading cached fabric failed\n")? {
-        Some(cached) => show(&cached.snapshot, &cached.order, 0),
+        Some(cached) => {
+            record_nothing(&call.global)?;
+            show(&cached.snapshot, &cached.order, 0)
+        }
         None => with_fabric(call, show),
     }
 }

@@ -19,7 +19,7 @@ outside_tests! {
     fn before_and_after_recabling() {
         let (mut bed, opensm) = bed();
         let pairs = bed.filled("# a comment\n\n{lid far} {lid single}\n  {lid gateway}\t{lid cisco-1}\n");
-        bed.sim.scratch.write("pairs", pairs);
+        bed.sim.scratch.write("few", pairs);
         bed.compare("director");
 
         drop(opensm);
