@@ -13,6 +13,7 @@ mod ibccquery;
 mod iblinkinfo;
 mod ibnetdiscover;
 mod ibnodes;
+mod ibportstate;
 mod ibqueryerrors;
 mod ibroute;
 mod ibstat;
@@ -66,6 +67,7 @@ const TOOLS: &[&Tool] = &[
     &smpquery::TOOL,
     &smpdump::TOOL,
     &vendstat::TOOL,
+    &ibportstate::TOOL,
     &perfquery::TOOL,
     &ibqueryerrors::TOOL,
     &ibccquery::TOOL,

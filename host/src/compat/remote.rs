@@ -184,6 +184,25 @@ impl<'a> Backend<'a> {
         Ok((Destination::new(Path::Directed(DirectedRoute::LOCAL)), self.own()?.1))
     }
 
+    /// The node behind a port of the switch at `to`.
+    pub fn beyond(&self, to: Destination, port: PortNumber) -> Asked<Destination> {
+        let then = |route: DirectedRoute| route.then(port).ok_or("a route has at most 63 hops");
+        Ok(match to.path {
+            Path::Directed(route) => Destination::new(Path::Directed(then(route)?)),
+            Path::Lid(lid) | Path::Combined(lid, _) => {
+                let route = if let Path::Combined(_, route) = to.path {
+                    route
+                } else {
+                    DirectedRoute::LOCAL
+                };
+                Destination {
+                    own: self.own()?.0.lid(),
+                    ..Destination::new(Path::Combined(lid, then(route)?))
+                }
+            }
+        })
+    }
+
     pub fn survey(&self) -> Asked<&Survey<'a>> {
         match self {
             Self::Live(survey) => Ok(survey),

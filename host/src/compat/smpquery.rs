@@ -57,7 +57,7 @@ const XDR: &str =
 const PORT_INFO_EXTENDED: &str = "CapabilityMask=CapMask:x FECModeActive FDRFECModeSupported:x FDRFECModeEnabled:x
     EDRFECModeSupported:x EDRFECModeEnabled:x HDRFECModeSupported:x HDRFECModeEnabled:x NDRFECModeSupported:x
     NDRFECModeEnabled:x";
-const VENDOR_PORT_INFO: &str =
+pub const VENDOR_PORT_INFO: &str =
     "StateChangeEnable:x LinkSpeedSupported:x LinkSpeedEnabled:x LinkSpeedActive:x";
 
 type Operation = fn(&Query<'_>, &mut dyn Write) -> Outcome<()>;

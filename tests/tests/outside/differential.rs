@@ -1,6 +1,7 @@
 //! Each front end against the stock tool, on the command lines of `data/differential.txt`.
 
 mod director;
+mod ports;
 mod scripts;
 
 use std::collections::BTreeSet;
@@ -229,6 +230,7 @@ fn there_are_enough_lines_and_they_have_every_supported_flag() {
                 None => word.starts_with('-') && letter.is_some_and(|letter| word.contains(letter)),
             };
             if !words.any(is_it)
+                && (tool, flag[0]) != ("ibportstate", "--force")
                 && !["--sim", "--from", "--trace", "--record", "--cc-block", "--real-devices"]
                     .contains(&flag[0])
             {

@@ -1,6 +1,7 @@
 //! Where the front ends differ from the stock tools on purpose, and what needs no stock tool.
 
 mod caches;
+mod ibportstate;
 mod small_tools;
 
 use madcap_core::pci::PortType;
@@ -9,6 +10,10 @@ use madcap_tests::{Scratch, madcap, run};
 use crate::pci::{function, sysfs};
 use crate::tree;
 
+fn small(more: &str) -> Scratch {
+    Scratch::with_scenario(&format!("topology = 'fat-tree:4'\n{more}"))
+}
+
 #[test]
 fn links_are_made_once_and_nothing_is_overwritten() {
     let scratch = Scratch::default();
@@ -16,7 +21,7 @@ fn links_are_made_once_and_nothing_is_overwritten() {
     scratch.madcap("install-links bin").exits(2).says("ibstat").shows("bin/ibroute");
     assert_eq!(scratch.read("bin/ibstat"), "mine");
     for _ in 0..2 {
-        assert_eq!(scratch.madcap("install-links new/bin").exits(0).stdout.lines().count(), 23);
+        assert_eq!(scratch.madcap("install-links new/bin").exits(0).stdout.lines().count(), 24);
     }
     let linked = run(scratch
         .command("bin/ibroute")

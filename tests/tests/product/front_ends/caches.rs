@@ -2,16 +2,14 @@
 
 use std::fs;
 
-use madcap_tests::{HOSTILE, Scratch, hostile_fabric};
+use madcap_tests::{Scratch, hostile_fabric};
+
+use super::small;
 
 /// Where the first node's record starts, and where its type lies in it.
 const HEADER: usize = 28;
 const NODE_TYPE: usize = 76;
 const PORT_RECORD: usize = 95;
-
-fn small(more: &str) -> Scratch {
-    Scratch::with_scenario(&format!("topology = 'fat-tree:4'\n{more}"))
-}
 
 fn cache_of(scratch: &Scratch, options: &str) -> Vec<u8> {
     scratch.sim(&format!("ibnetdiscover --cache saved.cache {options}")).exits(0);
@@ -78,10 +76,7 @@ fn text_from_a_device_stays_text() {
     cache_of(&scratch, "");
     for line in ["ibnetdiscover -g --load-cache saved.cache", "ibnodes", "smpdump -s -D 0,1 16"] {
         let text = scratch.sim(line).exits(0).stdout;
-        assert!(
-            !text.contains(|c: char| c.is_control() && !"\t\n".contains(c)),
-            "{line}: {HOSTILE:?}"
-        );
+        assert!(!text.contains(|c: char| c.is_control() && !"\t\n".contains(c)), "{line}");
     }
 }
 

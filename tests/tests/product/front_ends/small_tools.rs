@@ -1,10 +1,8 @@
 //! The smaller front ends, where they differ from the stock tools on purpose.
 
-use madcap_tests::{Scratch, madcap};
+use madcap_tests::madcap;
 
-fn small(more: &str) -> Scratch {
-    Scratch::with_scenario(&format!("topology = 'fat-tree:4'\n{more}"))
-}
+use super::small;
 
 #[test]
 fn reading_sends_no_set() {
