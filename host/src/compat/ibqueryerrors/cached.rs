@@ -3,13 +3,19 @@
 use futures_util::{StreamExt, stream};
 use madcap_collect::{Checked, Exceptions, PortDetail, Wants};
 use madcap_core::wire::{AttributeId, Guid};
-use madcap_model::{Cause, Failure, Snapshot, Target};
+use madcap_model::{Cause, Failure, Node, Port, Snapshot, Target};
 use rustc_hash::FxHashMap;
 
+use crate::compat::discovery::WANTS;
 use crate::compat::remote::Backend;
 use crate::compat::{Outcome, warn};
 
 const LIDS_AT_ONCE: usize = 64;
+
+fn may_have_planes(node: &Node) -> bool {
+    let is_shared = |port: &Port| port.guid == Some(node.guid) || !node.is_first_plane(port);
+    !node.is_switch() && node.port_count > 1 && node.ports.iter().any(is_shared)
+}
 
 /// Reads the counters of `nodes` into `cache`. Each LID is first asked who has it, so that a stale
 /// cache cannot give one node's counters to another, or have the wrong ones cleared.
@@ -32,7 +38,16 @@ pub fn check(
         let reach = async |lid| {
             let _ = survey.examine(&Target::Lid(lid), wants).await.map_err(warn);
         };
-        survey.session().run(stream::iter(lids).for_each_concurrent(LIDS_AT_ONCE, reach))?;
+        // Finding the planes behind one LID takes a search, so many are cheaper found at once.
+        if nodes.iter().filter(|&&guid| may_have_planes(cache.node(guid))).count() > 1 {
+            survey.session().run(survey.walk(Wants {
+                description: false,
+                one_end: true,
+                ..WANTS
+            }))??;
+        } else {
+            survey.session().run(stream::iter(lids).for_each_concurrent(LIDS_AT_ONCE, reach))?;
+        }
         let found = nodes.iter().copied().filter(|&guid| survey.snapshot().find(guid).is_some());
         checked = survey.session().run(survey.read_exceptions(found.collect(), wanted))?;
     }

@@ -125,6 +125,24 @@ fn a_stale_cache_neither_misplaces_nor_clears_counters() {
 }
 
 #[test]
+fn errors_by_a_cache_are_those_of_the_fabric_and_cost_no_more_on_xdr() {
+    let errors = "ports = [{ node = 'host-2', counters = { PortRcvErrors = 5 } }]";
+    let planes = Scratch::with_scenario(&format!(
+        "topology = 'planes.net'\nnodes = [{{ node = 'host-*', profile = 'connectx-8' }}]\n{errors}"
+    ));
+    let host = |n| format!("Ca 2 \"host-{n}\"\n[1] \"u1\"[{n}]\n[2] \"u2\"[{n}]\n");
+    let hosts: String = (1..=4).map(host).collect();
+    planes.write("planes.net", hosts + "Switch 8 \"u1\"\n[8] \"u2\"[8]\nSwitch 8 \"u2\"\n");
+    for scratch in [small(errors), planes] {
+        cache_of(&scratch, "");
+        let [live, cached] = ["", "--load-cache saved.cache"]
+            .map(|cache| scratch.sim(&format!("ibqueryerrors -r --trace {cache}")).exits(1));
+        assert!(cached.sent().len() <= live.sent().len());
+        assert_eq!(cached.shows("PortRcvErrors == 5").stdout, live.stdout);
+    }
+}
+
+#[test]
 fn grouping_goes_on_past_255_chassis_and_its_output_can_be_read_back() {
     let scratch = Scratch::default();
     let mut text = String::from("Switch 3 \"top\"\n");
