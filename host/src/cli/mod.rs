@@ -51,8 +51,9 @@ use crate::source::{Global, Site};
 
 const AFTER_HELP: &str = "\
 These take the flags of infiniband-diags, as `madcap NAME` or through a link of that name:
-  ibnetdiscover, iblinkinfo, ibroute, dump_fts, smpquery, perfquery, ibqueryerrors, ibccquery,
-  ibccconfig, ibstat, vstat
+  ibnetdiscover, ibhosts, ibswitches, ibrouters, ibnodes, iblinkinfo, ibroute, dump_fts, dump_lfts,
+  dump_mfts, ibtracert, ibaddr, ibping, saquery, sminfo, smpquery, smpdump, vendstat, ibportstate,
+  perfquery, ibqueryerrors, ibccquery, ibccconfig, ibstat, ibstatus, vstat
 
 Exit status: 0 complete and fine; 1 findings, differences or a failed test; 2 bad usage or input,
 or no port; 3 something did not answer.

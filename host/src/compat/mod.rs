@@ -13,6 +13,7 @@ mod ibccquery;
 mod iblinkinfo;
 mod ibnetdiscover;
 mod ibnodes;
+mod ibping;
 mod ibportstate;
 mod ibqueryerrors;
 mod ibroute;
@@ -26,6 +27,7 @@ mod order;
 mod perfquery;
 mod port_text;
 mod remote;
+mod saquery;
 mod sminfo;
 mod smpdump;
 mod smpquery;
@@ -63,6 +65,8 @@ const TOOLS: &[&Tool] = &[
     &ibroute::DUMP_MFTS,
     &ibtracert::TOOL,
     &ibaddr::TOOL,
+    &ibping::TOOL,
+    &saquery::TOOL,
     &sminfo::TOOL,
     &smpquery::TOOL,
     &smpdump::TOOL,

@@ -48,7 +48,7 @@ const COMMON: &[Spec] = &[
 
 /// These are never abbreviated, so that they make no stock abbreviation ambiguous.
 const OWN: &[Spec] = &[
-    Flag::PkeyIndex.refused('Y').taking("INDEX"),
+    Flag::PkeyIndex.switch('Y', "send with this entry of the port's P_Key table").taking("INDEX"),
     Flag::Sim.switch(' ', "use a simulated fabric").taking("SPEC"),
     Flag::RealDevices.switch(' ', "make simulated nodes behave as real devices do"),
     Flag::From.switch(' ', "read a saved file, and send nothing").taking("PATH"),
@@ -207,6 +207,7 @@ impl Call {
                             .to_string(),
                     )
                 }
+                "sa_key" if self.global.sa_key.is_none() => self.apply(Flag::SaKey, &value)?,
                 "MLX_EPI" => self.knows_fdr10 = value.eq_ignore_ascii_case("true"),
                 _ => {}
             }
@@ -249,6 +250,13 @@ impl Call {
                     .or_else(|| number(&rpassword::prompt_password("M_Key: ").ok()?));
                 global.m_key = Some(key.ok_or(Stop::Failed("Bad M_Key".into()))?.to_string());
             }
+            Flag::SaKey => {
+                let key = number::<u64>(value)
+                    .or_else(|| number(&rpassword::prompt_password("SM_Key: ").ok()?));
+                global.sa_key =
+                    Some(key.ok_or(Stop::Usage("cannot get SM_Key".into()))?.to_string());
+            }
+            Flag::PkeyIndex => global.p_key_index = Some(argument(value, "an index")?),
             Flag::Cckey => {
                 global.cc_key =
                     Some(number::<u64>(value).ok_or(Stop::Failed("Bad CC_Key".into()))?.to_string())

@@ -148,9 +148,17 @@ fn port_info(query: &Query<'_>, out: &mut dyn Write) -> Outcome<()> {
     )?;
     writeln!(out, "# Port info: {} port {}", query.to, query.port)?;
     let shows_key = query.call.has(Flag::ShowKeys) && query.call.global.from().is_none();
-    dump(out, &info, if shows_key { "M_Key=Mkey:x" } else { "M_Key=Mkey:hidden" })?;
-    dump(out, &info, PORT_INFO)?;
-    Ok(dump(out, &info, if info.speed_ext2_supported().0 == 0 { "" } else { XDR })?)
+    Ok(dump_port_info(out, &info, shows_key)?)
+}
+
+pub fn dump_port_info(
+    out: &mut dyn Write,
+    info: &PortInfo,
+    shows_key: bool,
+) -> std::io::Result<()> {
+    dump(out, info, if shows_key { "M_Key=Mkey:x" } else { "M_Key=Mkey:hidden" })?;
+    dump(out, info, PORT_INFO)?;
+    dump(out, info, if info.speed_ext2_supported().0 == 0 { "" } else { XDR })
 }
 
 fn port_info_extended(query: &Query<'_>, out: &mut dyn Write) -> Outcome<()> {

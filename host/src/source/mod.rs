@@ -367,7 +367,9 @@ fn connect(global: &Global, writes: bool, settings: &mut SessionConfig) -> Resul
     }
     let time = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
     let source = Source { kind: SourceKind::Port, name, time };
-    Ok(Connection { transport: Box::new(Umad::open(choice)?), source, had_keys: false })
+    let mut umad = Umad::open(choice)?;
+    umad.p_key_index = global.p_key_index;
+    Ok(Connection { transport: Box::new(umad), source, had_keys: false })
 }
 
 /// A line on the terminal that counts MADs, and goes away when the session ends.

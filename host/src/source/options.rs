@@ -42,6 +42,9 @@ pub struct Global {
     pub config: Option<PathBuf>,
     #[arg(skip)]
     pub site: Site,
+    /// What the front ends' `--pkey-idx` gives.
+    #[arg(skip)]
+    pub p_key_index: Option<u16>,
 
     /// Print JSON
     #[arg(long, global = true, help_heading = "Output")]

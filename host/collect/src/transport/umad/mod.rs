@@ -26,6 +26,8 @@ pub struct Umad {
     files: Vec<UmadFile>,
     port: LocalPort,
     p_keys: PKeyTable,
+    /// The entry of that table to send with, in place of the management partition's.
+    pub p_key_index: Option<u16>,
     opened: Instant,
     buffer: Vec<u8>,
     /// The kernel owes one message for each request, until that request's time is up.
@@ -67,6 +69,7 @@ impl Umad {
                 intact_bytes: if choice.is_ibsim { 224 } else { Mad::SIZE },
             },
             p_keys: choice.p_keys,
+            p_key_index: None,
             opened: Instant::now(),
             buffer: vec![0; BUFFER_SIZE],
             owed: 0,
@@ -110,7 +113,7 @@ impl Transport for Umad {
         let p_key_index = if class.is_subnet() && version == Header::BASE_VERSION {
             0
         } else {
-            self.p_keys.index_for(address.p_key)
+            self.p_key_index.unwrap_or_else(|| self.p_keys.index_for(address.p_key))
         };
         let file = self.file_for(class);
         let agent = file.agent((class, oui), None)?;
