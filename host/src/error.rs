@@ -97,7 +97,11 @@ pub enum Refusal {
         None => String::new(),
     })]
     OwnPath { port: String, other_end: Option<String> },
-    #[error("disabling {port} would cut off {count}: {nodes}.")]
+    #[error(
+        "{0} leads to a subnet manager, which would be cut off. `madcap drain` shows whether another is left."
+    )]
+    Manager(String),
+    #[error("disabling {port} would split the fabric, and cut off {count} from the rest: {nodes}.")]
     CutsOff { port: String, count: String, nodes: String },
 }
 

@@ -103,6 +103,7 @@ pub static CLASSES: &[ClassEntries] = classes! {
     InfiniBand MELLANOX, key 24..32, data 32 => [
         fields::<mellanox::GeneralInfo>(Node, Device(policy::mellanox::agent)),
         shaped::<mellanox::AccessHeader>(Format::Register, Node, Never),
+        secret(AttributeId::NOTICE, "Notice", Never),
     ]
     InfiniBand ADMINISTRATION, key 36..44, data 56 => [
         fields::<wire::ClassPortInfo>(Node, Administrator),
@@ -126,6 +127,7 @@ pub static CLASSES: &[ClassEntries] = classes! {
     ]
     // A program's private data follows each of these, and may hold its keys.
     InfiniBand CONNECTION, key 24..256, data 24 => [
+        secret(AttributeId::NOTICE, "Notice", Never),
         secret(AttributeId(0x10), "ConnectRequest", Never),
         secret(AttributeId(0x11), "MsgRcptAck", Never),
         secret(AttributeId(0x12), "ConnectReject", Never),

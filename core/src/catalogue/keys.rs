@@ -8,14 +8,14 @@ use super::{Format, Technology, data_offset, entries, of_header};
 use crate::wire::administration::{DATA_OFFSET, SaHeader};
 use crate::wire::mellanox::{self, AccessHeader, RegisterId};
 use crate::wire::{
-    AttributeId, Field, FieldKind, Header, Layout, LinkStateTrap, LocalChangeTrap, Notice,
+    AttributeId, Class, Field, FieldKind, Header, Layout, LinkStateTrap, LocalChangeTrap, Notice,
     PortErrorTrap, SystemGuidTrap, TrapNumber,
 };
 
 /// The bytes of `mad` that hold a key, or may. Each range lies within `mad`, and none is empty.
 ///
 /// In a class that the catalogue does not know, that is all that follows the common header. So it is
-/// for an attribute or a register that it does not know in a vendor's class.
+/// for an attribute or a register that it does not know in a vendor's class or the administrator's.
 pub fn key_ranges(mad: &[u8]) -> impl Iterator<Item = Range<usize>> + use<> {
     let (whole, fields, start) = places(mad);
     let keys = fields.iter().filter(|field| field.kind() == FieldKind::Key).map(move |field| {
@@ -67,6 +67,7 @@ fn places(mad: &[u8]) -> ([Range<usize>; 2], &'static [Field], usize) {
         }
         // Other vendors use this class too, and it has an attribute for its own key.
         None if header.class().is_vendor() => (data..mad.len(), &[][..]),
+        None if header.class() == Class::ADMINISTRATION => (data..mad.len(), &[][..]),
         _ if keyless_trap(mad).is_some() => (0..0, &[][..]),
         // The top byte of an Omni-Path modifier counts the ports, each with a key of its own.
         Some((Technology::OmniPath, Format::Fields(fields)))

@@ -52,7 +52,8 @@ fn keys_lie_where_the_layouts_say() {
         (0x01, 0x02, vec![(24, 32), (74, 128)]),
         (0x21, 0x12, vec![(24, 32), (64, 72)]),
         (0x03, 0x35, vec![(36, 44)]),
-        (0x03, 0x12, vec![(36, 44), (56, 256)]),
+        (0x03, 0x12, vec![(36, 44), (60, 68), (132, 140), (204, 212)]),
+        (0x03, 0x3B, vec![(36, 44), (56, 256)]),
     ] {
         assert_eq!(keys(reply(class, id)), expected, "{class:#x} {id:#x}");
     }
@@ -62,7 +63,7 @@ fn keys_lie_where_the_layouts_say() {
 fn an_unknown_class_or_version_may_have_keys_anywhere() {
     let mut later_version = reply(0x04, 0x12);
     later_version.header.set_base_version(2);
-    for mut mad in [reply(0x0A, 0x17), reply(0x07, 0x10), reply(0x30, 0x01), later_version] {
+    for mut mad in [reply(0x0B, 0x17), reply(0x07, 0x10), reply(0x30, 0x01), later_version] {
         mad.as_mut()[24..].fill(0xFF);
         let header = mad.header;
         catalogue::blank_keys(mad.as_mut());

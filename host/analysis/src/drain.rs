@@ -128,7 +128,9 @@ impl<'a> Working<'a> {
     fn uplinks(self, switch: &'a Node, tiers: &Tiers) -> Vec<Link<'a>> {
         let rise = |link: &Link<'_>| tiers.get(link.ends[1].0.guid).cmp(&tiers.get(switch.guid));
         let links = self.links(switch.id(PortNumber::MANAGEMENT));
-        let mut links = Vec::from_iter(links.filter(|it| it.ends[1].0.is_switch()));
+        let mut links = Vec::from_iter(
+            links.filter(|it| it.ends[1].0.is_switch() && it.ends[1].0.guid != switch.guid),
+        );
         let steepest = links.iter().map(rise).max().filter(|it| it.is_ge());
         links.retain(|link| Some(rise(link)) == steepest);
         links

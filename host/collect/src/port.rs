@@ -201,9 +201,7 @@ impl Change for PortChange<'_> {
     }
 
     async fn read_back(&self, sent: Sent) -> PortReport {
-        if let Some(refused) = sent.refused() {
-            return self.report(refused);
-        }
+        // A device may object to one field, such as a LID of 0, and still apply the others.
         let outcome = self.judge(sent, self.sma().get(self.port.0.into()).await);
         PortReport { outcome, sent: (!matches!(outcome, Outcome::NotDone(_))).then_some(sent) }
     }

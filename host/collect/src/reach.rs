@@ -35,7 +35,8 @@ impl<'s> Survey<'s> {
         };
         Lids {
             survey: self,
-            reachable: is_whole.then(|| Reached::all(&snapshot)),
+            // The administrator may hide the links that lead to a port.
+            reachable: (is_whole && self.session.view.is_none()).then(|| Reached::all(&snapshot)),
             shared: snapshot.lid_clashes().into_iter().flatten().collect(),
             doubt,
         }

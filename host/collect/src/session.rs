@@ -24,8 +24,8 @@ use crate::transport::{LocalPort, Received, Service, Transport, header_of};
 /// Room for both windows at their largest.
 const TRANSACTIONS: usize = 80;
 const MADS_PER_REPORT: u64 = 256;
-/// Longer than RMPP waits before it sends a lost segment again.
-const TABLE_TIMEOUT: Duration = Duration::from_secs(5);
+/// The administrator makes a whole table for each attempt, and RMPP takes 2 s over each lost segment.
+const TABLE_TIMEOUT: Duration = Duration::from_secs(20);
 const MOST_REQUESTS: usize = 1024;
 
 /// How one transaction went.

@@ -5,7 +5,7 @@ use std::future::ready;
 use futures_util::{StreamExt, stream};
 use madcap_core::wire::Key;
 use madcap_formats::capture::Addition;
-use madcap_model::{Gap, Node, PortId, Reading, Snapshot};
+use madcap_model::{Gap, Node, PortId, Reading, Reason, Snapshot};
 
 use super::agent::Path;
 use super::visit::is_open;
@@ -112,6 +112,11 @@ impl Survey<'_> {
             let _ = self.reach(Path::Lid(lid), Key::NONE).await;
             for at in self.unvisited.take() {
                 self.visit(at, None, wants).await;
+                self.note(at, |node| {
+                    let ports =
+                        node.ports.iter_mut().filter(|it| it.peer == Err(Gap::NOT_REQUESTED));
+                    ports.for_each(|port| port.peer = Err(Reason::NoRecord.into()));
+                });
                 visited(at);
             }
         }

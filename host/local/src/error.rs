@@ -6,7 +6,7 @@ use nix::errno::Errno;
 
 const TRY_DEMO: &str = "To try madcap without an adapter, add `--sim demo`.";
 
-const TRY_SA: &str = "Or add `--via sa`, which asks the subnet administrator and needs no SMP.";
+const TRY_SA: &str = "To read the fabric from here, add `--via sa`, which asks the subnet administrator and needs no SMP.";
 
 #[derive(Debug, thiserror::Error)]
 pub enum PortError {

@@ -98,7 +98,7 @@ mod tests {
     fn one_without_a_name_keeps_its_class_and_id() {
         for (class, id, text) in [
             (0x01, 0xFF00, "0xff00"),
-            (0x03, 0x0011, "0x0011 of class 0x03"),
+            (0x03, 0x003B, "0x003b of class 0x03"),
             (0x0B, 0x0017, "0x0017 of class 0x0b"),
         ] {
             let attribute = AttributeRef::new(Class(class), AttributeId(id));

@@ -55,6 +55,7 @@ pub enum Topic {
     PortControl,
     Partitions,
     Groups,
+    Members,
 }
 
 impl Topic {
@@ -105,6 +106,7 @@ impl Topic {
             Self::PortControl => ("switching of", "port"),
             Self::Partitions => ("partitions of", "port"),
             Self::Groups => ("MGIDs, P_Keys and rates, as asked from", "node"),
+            Self::Members => ("members of groups, as asked from", "node"),
             Self::SecondLook => ("second reading of", "port"),
         };
         format!("{what} {}", count(places, place))

@@ -6,7 +6,7 @@ use madcap_core::wire::administration::MemberRecord;
 use madcap_core::wire::{Guid, PortNumber};
 use rustc_hash::FxHashMap;
 
-use super::{AnyLid, PortId, Snapshot};
+use super::{AnyLid, Node, PortId, Snapshot};
 
 pub struct Membership {
     pub lid: AnyLid,
@@ -15,6 +15,8 @@ pub struct Membership {
     pub receivers: BTreeSet<PortId>,
     /// Those that only send. Only the administrator knows them, and tells only those with its key.
     pub senders: BTreeSet<PortId>,
+    /// False where the administrator names no members, and hides the switches too.
+    pub is_known: bool,
 }
 
 impl Snapshot {
@@ -49,17 +51,30 @@ impl Snapshot {
                 record: Some(*record),
                 receivers: BTreeSet::new(),
                 senders: BTreeSet::new(),
+                is_known: record.join_state() != 0 || self.nodes().iter().any(Node::is_switch),
             });
             let port = ports.get(&Guid(u128::from_be_bytes(record.port_gid().0) as u64));
             match record.join_state() {
-                0 => group.receivers.extend(receivers.get(&lid).into_iter().flatten()),
+                // A virtual function joins under a GUID of its own.
+                state if state == 0 || (state & RECEIVES != 0 && port.is_none()) => {
+                    group.receivers.extend(receivers.get(&lid).into_iter().flatten())
+                }
                 state if state & RECEIVES == 0 => group.senders.extend(port),
                 _ => group.receivers.extend(port),
             }
         }
         groups.keys().for_each(|(lid, _)| _ = receivers.remove(lid));
         groups.extend(receivers.into_iter().map(|(lid, receivers)| {
-            ((lid, [0; 16]), Membership { lid, record: None, receivers, senders: BTreeSet::new() })
+            (
+                (lid, [0; 16]),
+                Membership {
+                    lid,
+                    record: None,
+                    receivers,
+                    senders: BTreeSet::new(),
+                    is_known: true,
+                },
+            )
         }));
         groups.into_values().collect()
     }

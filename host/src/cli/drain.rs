@@ -6,17 +6,26 @@ use madcap_model::{Gaps, Labels, PortName, Selection, Snapshot, Target, Topic};
 
 use super::exit::{Exit, show};
 use crate::error::{NotFound, Result, Usage};
+use crate::message::tell;
 use crate::render::DrainReport;
 use crate::source::{Global, Task, gather};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Switches, by LID, GUID, name or a list such as spine-[1-2]; or links, as NODE:PORT
+    /// Switches or hosts, by LID, GUID, name or a list such as spine-[1-2]; or links, as NODE:PORT
     #[arg(required = true, value_name = "TARGET")]
     targets: Vec<String>,
 }
 
 pub fn run(global: &Global, args: &Args) -> Result<Exit> {
+    let is_number = |text: &str| text.parse::<u8>().is_ok();
+    if let Some([node, port]) =
+        args.targets.array_windows().find(|[a, b]| !is_number(a) && is_number(b))
+    {
+        tell(&format!(
+            "taking {port} for a LID; if you mean that port of {node}, write {node}:{port}"
+        ));
+    }
     let wants = Wants { subnet_managers: true, ..Wants::LINKS };
     let snapshot = gather(global, Task::of(wants), |_, _| Ok(()))?.snapshot;
     let gaps = Gaps::of(&snapshot, Selection::FABRIC, &[Topic::SubnetManager]);
@@ -48,7 +57,9 @@ fn add(outage: &mut Outage, snapshot: &Snapshot, text: &str, is_complete: bool) 
     for place in places {
         let place = place.narrowed(snapshot, port.as_ref())?;
         for node in place.nodes(snapshot) {
-            let Some(at) = place.port.map(|port| node.id(port)) else {
+            // A LID stands for the port that has it, and for the node if that has no other.
+            let is_link = port.is_some() || node.lid_ports().count() > 1;
+            let Some(at) = place.port.filter(|_| is_link).map(|port| node.id(port)) else {
                 outage.nodes.insert(node.guid);
                 continue;
             };

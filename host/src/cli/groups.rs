@@ -1,9 +1,12 @@
 //! `madcap groups`.
 
-use madcap_collect::{PortDetail, Survey, Tables, Wants};
+use madcap_collect::{Administrator, PortDetail, Survey, Tables, Wants};
 use madcap_core::policy::multicast::Extent;
 use madcap_core::wire::administration::{MemberRecord, Query};
-use madcap_model::{AnyLid, Cause, Gap, Gaps, Reading, Selection, Target, Technology, Topic};
+use madcap_model::{
+    AnyLid, Cause, Gap, Gaps, Reading, Reason, Selection, Target, Technology, Topic,
+};
+use rustc_hash::FxHashSet;
 
 use super::exit::{Exit, show};
 use crate::error::{NotFound, Result};
@@ -33,9 +36,14 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
         gaps.add(snapshot.local.map_or(node.guid, |at| at.guid), None, Topic::Groups, gap);
     }
     let mut groups = snapshot.memberships(&records.unwrap_or_default());
+    if let Some(at) = snapshot.local.filter(|_| groups.iter().any(|group| !group.is_known)) {
+        gaps.add(at.guid, None, Topic::Members, Reason::NeedsSaKey.into());
+    }
     groups.retain(|group| {
         let mut members = group.receivers.iter().chain(&group.senders);
-        selection.is_fabric() || members.any(|at| selection.has_node(&snapshot, at.guid))
+        selection.is_fabric()
+            || !group.is_known
+            || members.any(|at| selection.has_node(&snapshot, at.guid))
     });
     show(global, &Groups(groups), &snapshot, selection, &gaps)
 }
@@ -46,7 +54,20 @@ async fn read(survey: &Survey<'_>) -> Reading<Vec<MemberRecord>> {
     if survey.session().technology() == Technology::OmniPath {
         return Err(madcap_core::policy::Skip::NotOnOmniPath.into());
     }
-    let administrator = survey.administrator();
+    let mut members = records(survey, survey.administrator()).await?;
+    // With the key, it leaves out the groups that have no member.
+    if let Some(untrusted) = survey.administrator().untrusted() {
+        let joined = FxHashSet::from_iter(members.iter().map(MemberRecord::group));
+        let groups = records(survey, untrusted).await?;
+        members.extend(groups.into_iter().filter(|it| !joined.contains(&it.group())));
+    }
+    Ok(members)
+}
+
+async fn records(
+    survey: &Survey<'_>,
+    administrator: Administrator<'_>,
+) -> Reading<Vec<MemberRecord>> {
     match administrator.table(Query::all()).await {
         Err(gap) if gap.cause() == Some(Cause::TableCut) => {
             let (lids, mut records) = (survey.snapshot().multicast_receivers(), Vec::new());

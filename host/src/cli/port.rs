@@ -7,7 +7,9 @@ use madcap_analysis::drain::{Drain, Outage};
 use madcap_collect::{PortAction, Survey, Wants};
 use madcap_core::wire::{PhysicalState, PortNumber, PortState};
 use madcap_model::text::count;
-use madcap_model::{Gaps, Kind, Labels, Outcome, PortId, PortName, Selection, Target, Technology};
+use madcap_model::{
+    Gaps, Kind, Labels, Outcome, Port, PortId, PortName, Selection, Target, Technology,
+};
 
 use super::exit::{Exit, conclude};
 use crate::error::{Refusal, Result, Usage};
@@ -21,7 +23,7 @@ pub struct Args {
     target: Target,
     /// Its port, by number or by front-panel label
     port: PortName,
-    /// Disable it even if that cuts madcap's own path, or more than one adapter
+    /// Disable it even if that cuts madcap's own path, a subnet manager, or more than one adapter
     #[arg(long)]
     force: bool,
     /// Wait this long for the link to train; a bare number is in seconds
@@ -61,7 +63,9 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
         gather(global, task, |survey, selection| control(survey, selection, global, args))?;
     let (control, error) = more.expect("a file has been refused");
     let mut gaps = Gaps::default();
-    control.add_outcomes(&mut gaps);
+    if !control.outcome.has_nothing_to_do() {
+        control.add_outcomes(&mut gaps);
+    }
     let exit =
         conclude(global, &control, &Scene { snapshot: &snapshot, selection, gaps: &gaps }, error)?;
     Ok(exit.or_findings(gaps.is_complete() && control.has_failed_to_train()))
@@ -126,7 +130,11 @@ fn check_is_safe(survey: &Survey<'_>, at: PortId, action: PortAction) -> Result<
         return Err(Refusal::OwnPath { port: name, other_end }.into());
     }
     if !survey.snapshot().node(peer.guid).is_switch() {
-        return Ok(());
+        let has_manager = |port: &Port| port.attribute().is_ok_and(|info| info.has_manager());
+        return match survey.snapshot().port(peer).is_some_and(has_manager) {
+            true => Err(Refusal::Manager(name).into()),
+            false => Ok(()),
+        };
     }
     let fabric = survey.whole_fabric()?;
     let outage = Outage { ports: [at].into(), ..Outage::default() };

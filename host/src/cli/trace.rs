@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::str::FromStr;
 
+use madcap_analysis::check::check_cables;
 use madcap_analysis::routing::{Break, Route, rail_pairs};
 use madcap_collect::Survey;
 use madcap_model::{AnyLid, Gaps, Labels, PortId, Selection, Snapshot, Target, Topic, number};
 
 use super::exit::{Exit, show};
+use super::judge::PolicyArgs;
 use super::options::AgentArgs;
 use crate::error::{NotFound, Result};
 use crate::message::tell;
@@ -24,6 +26,8 @@ pub struct Args {
     /// Follow the route only, and read neither counters nor cables
     #[arg(long)]
     route_only: bool,
+    #[command(flatten)]
+    policy: PolicyArgs,
     #[command(flatten)]
     agents: AgentArgs,
 }
@@ -119,7 +123,7 @@ impl Fabric<'_, '_> {
                     let back = Some(self.route(to, from, &args.from)?);
                     paths.push(TracedPath { to: Some(to), there, back });
                 }
-                Ok(Trace { group: None, paths })
+                Ok(Trace { group: None, paths, findings: BTreeSet::new() })
             }
             &Goal::Group(lid) => {
                 for from in from {
@@ -127,7 +131,7 @@ impl Fabric<'_, '_> {
                     let path = |there: Route| TracedPath { to: there.end.ok(), there, back: None };
                     paths.extend(routes.into_iter().map(path));
                 }
-                Ok(Trace { group: Some(lid), paths })
+                Ok(Trace { group: Some(lid), paths, findings: BTreeSet::new() })
             }
         }
     }
@@ -135,7 +139,8 @@ impl Fabric<'_, '_> {
 
 pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     let names = source::names(global)?;
-    let (trace, mut snapshot) = match source::open(global, &names, false, |_| ())? {
+    let policy = args.policy.load(global)?;
+    let (mut trace, mut snapshot) = match source::open(global, &names, false, |_| ())? {
         Opened::File(snapshot) if !snapshot.has_routes() => {
             return Err(NotFound::RoutesInFile.into());
         }
@@ -162,6 +167,14 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     {
         tell(&note);
         snapshot.notes.push(note);
+    }
+    let exits = BTreeSet::from_iter(trace.routes().flat_map(Route::exits));
+    for at in exits.into_iter().filter(|_| trace.group.is_none()) {
+        let report = check_cables(&snapshot, &policy, Selection::of(at.guid, Some(at.port)));
+        let said = report.findings.iter().chain(&report.notices).filter_map(|finding| {
+            Some(format!("{}: {}", finding.places.first()?.first()?, finding.evidence()))
+        });
+        trace.findings.extend(said);
     }
     let mut gaps = Gaps::default();
     gaps.add_failures_at(&snapshot, ports.iter().copied(), &[Topic::Fdr10, Topic::Counters]);

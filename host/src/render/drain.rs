@@ -29,16 +29,18 @@ impl DrainReport {
         labels: &Labels<'_>,
     ) -> io::Result<()> {
         let Drain { cut_off, ports_lost, .. } = &self.drain;
+        // An aggregation node is a part of its switch.
+        let is_inside = |guid: &Guid| scene.snapshot.node(*guid).kind == Kind::Aggregation;
+        let cut_off = Vec::from_iter(cut_off.iter().copied().filter(|it| !is_inside(it)));
         if cut_off.is_empty() {
             out.line(Tone::Heading, "Nobody is cut off.")?;
         }
         let mut by_kind: BTreeMap<Kind, Vec<Guid>> = BTreeMap::new();
-        for &guid in cut_off {
+        for guid in cut_off {
             by_kind.entry(scene.snapshot.node(guid).kind).or_default().push(guid);
         }
         for (kind, nodes) in by_kind {
-            let noun = if kind == Kind::Aggregation { "aggregation node" } else { kind.name() };
-            out.line(Tone::Failed, format!("Cut off: {}", count(nodes.len(), noun)))?;
+            out.line(Tone::Failed, format!("Cut off: {}", count(nodes.len(), kind.name())))?;
             out.line(Tone::Plain, labels.list_nodes(&nodes))?;
         }
         if !ports_lost.is_empty() {
@@ -66,15 +68,15 @@ impl DrainReport {
         let rows = alike.into_iter().map(|((share, [before, after]), switches)| {
             let rate = |mbps: Option<u64>| mbps.map_or("-".into(), |it| grouped(it / 1000));
             vec![
-                cell(labels.list_nodes(&switches)),
                 cell(format!("{} of {}", after.0, before.0)),
                 cell(format!("{} of {}", rate(after.1), rate(before.1))),
                 cell(format!("{}%", 100 - share)),
+                cell(labels.list_nodes(&switches)),
             ]
         });
         use Column::{Number, Text};
         out.table(
-            &[Text("Switches"), Number("Uplinks left"), Number("Gb/s left"), Number("Lost")],
+            &[Number("Uplinks left"), Number("Gb/s left"), Number("Lost"), Text("Switches")],
             rows,
         )
     }

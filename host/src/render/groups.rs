@@ -24,7 +24,12 @@ impl View for Groups {
         let row = |group: &Membership| {
             let told = group.record.map_or([(); 4].map(|()| "-".into()), |it| {
                 let rate = rate_gbps(it.rate()).map_or("-".into(), |it| it.to_string());
-                [it.group().to_string(), it.p_key().to_string(), it.mtu().to_string(), rate]
+                [
+                    it.group().to_string(),
+                    format!("{:#06x}", it.p_key().partition()),
+                    it.mtu().to_string(),
+                    rate,
+                ]
             });
             let mut members = list(&group.receivers);
             if !group.senders.is_empty() {
@@ -32,7 +37,8 @@ impl View for Groups {
             }
             let mut row = vec![cell(format!("{:#x}", group.lid.0))];
             row.extend(told.into_iter().filter(|_| has_records).map(cell));
-            row.extend([grouped(group.receivers.len() + group.senders.len()), members].map(cell));
+            let ports = [grouped(group.receivers.len() + group.senders.len()), members];
+            row.extend(ports.map(|text| cell(if group.is_known { &text } else { "-" })));
             row
         };
         use Column::{Number, Short, Text};
@@ -52,7 +58,7 @@ impl View for Groups {
             mtu: Option<u32>,
             gbps: Option<f32>,
             sl: Option<u8>,
-            members: Vec<Member<'a>>,
+            members: Option<Vec<Member<'a>>>,
         }
         #[derive(Serialize)]
         struct Member<'a> {
@@ -74,7 +80,9 @@ impl View for Groups {
                 mtu: group.record.and_then(|it| it.mtu().name()?.parse().ok()),
                 gbps: group.record.and_then(|it| rate_gbps(it.rate())),
                 sl: group.record.map(|it| it.service_level()),
-                members: group.receivers.union(&group.senders).map(member).collect(),
+                members: group
+                    .is_known
+                    .then(|| group.receivers.union(&group.senders).map(member).collect()),
             }
         };
         BTreeMap::from([("groups", Vec::from_iter(self.0.iter().map(form)))])

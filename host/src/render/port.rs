@@ -142,7 +142,14 @@ impl WriteView for PortControl {
         match (self.outcome, &self.after) {
             (Outcome::DRY_RUN, _) => format!("This would {verb} {name}. Nothing was changed."),
             (Outcome::NotDone(Gap::Skipped(Reason::AlreadySo)), _) => {
-                format!("{name} is {past} already. Nothing was changed.")
+                let is_down = self.before.as_ref().is_ok_and(|it| it.state == PortState::DOWN);
+                let advice = match self.action {
+                    PortAction::Enable if is_down => {
+                        " Its link is down: check the cable, and whether the other end is disabled."
+                    }
+                    _ => "",
+                };
+                format!("{name} is {past} already. Nothing was changed.{advice}")
             }
             (Outcome::NotDone(_), _) => format!("{name} was not {past}."),
             (Outcome::Done, _) if self.action == PortAction::Disable => format!(

@@ -18,6 +18,8 @@ pub struct Trace {
     /// The multicast LID, if it is of a group.
     pub group: Option<AnyLid>,
     pub paths: Vec<TracedPath>,
+    /// What `check --cables` says of the links on the way.
+    pub findings: BTreeSet<String>,
 }
 
 pub struct TracedPath {
@@ -64,8 +66,10 @@ fn explain(why: Break, lid: AnyLid, labels: &Labels<'_>) -> String {
             "the packet comes back to {}, so the tables loop. Check the subnet manager's log",
             labels.node(switch)
         ),
-        Break::TableUnread(switch, gap) => format!("the table of {} {gap}", labels.node(switch)),
-        Break::PeerUnread(at, gap) => format!("the neighbour of {} {gap}", port(at)),
+        Break::TableUnread(switch, gap) => {
+            format!("the table of {}: {}", labels.node(switch), gap.why())
+        }
+        Break::PeerUnread(at, gap) => format!("the other end of {}: {}", port(at), gap.why()),
     }
 }
 
@@ -88,7 +92,7 @@ fn errors(link: &Link<'_>) -> Cell {
     if sum > 0 { Tone::Warning } else { Tone::Plain }.cell(grouped(sum) + more)
 }
 
-/// What is wrong with a link, in a line for each thing.
+/// A line for each end that has errors.
 fn remarks(link: &Link<'_>, labels: &Labels<'_>) -> Vec<String> {
     let name = |end: usize| labels.port(link.ids()[end].guid, link.ids()[end].port);
     let errors = (0..2).filter_map(|end| {
@@ -96,9 +100,7 @@ fn remarks(link: &Link<'_>, labels: &Labels<'_>) -> Vec<String> {
         let errors = Vec::from_iter(errors.map(|it| format!("{} {}", it.0.name(), grouped(it.1))));
         (!errors.is_empty()).then(|| format!("{}: {}", name(end), errors.join(", ")))
     });
-    let switch_end = usize::from(!link.is_from_first_end());
-    let concern = concern(link, false).map(|it| format!("{}: {}", name(switch_end), it.text));
-    concern.into_iter().chain(errors).collect()
+    errors.collect()
 }
 
 fn links<'a>(snapshot: &'a Snapshot, route: &'a Route) -> impl Iterator<Item = Link<'a>> {
@@ -188,7 +190,8 @@ impl View for Trace {
             }
         }
         let links = self.routes().flat_map(|route| links(scene.snapshot, route));
-        let remarks = BTreeSet::from_iter(links.flat_map(|link| remarks(&link, labels)));
+        let mut remarks = BTreeSet::from_iter(links.flat_map(|link| remarks(&link, labels)));
+        remarks.extend(self.findings.iter().cloned());
         if !remarks.is_empty() {
             writeln!(out)?;
             out.line(Tone::Heading, "Worth a look")?;

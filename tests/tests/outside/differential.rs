@@ -231,8 +231,16 @@ fn there_are_enough_lines_and_they_have_every_supported_flag() {
             };
             if !words.any(is_it)
                 && (tool, flag[0]) != ("ibportstate", "--force")
-                && !["--sim", "--from", "--trace", "--record", "--cc-block", "--real-devices"]
-                    .contains(&flag[0])
+                && ![
+                    "--sim",
+                    "--from",
+                    "--trace",
+                    "--record",
+                    "--cc-block",
+                    "--real-devices",
+                    "--pkey-idx",
+                ]
+                .contains(&flag[0])
             {
                 missing.insert(format!("{tool} {}", flag[0]));
             }

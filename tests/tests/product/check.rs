@@ -259,7 +259,7 @@ fn a_credit_loop_is_printed_hop_by_hop() {
         .sim("check")
         .exits(1)
         .shows("[credit_loop]")
-        .shows("every SL on one VL")
+        .shows("on the SLs that the administrator gives")
         .shows("1. s1 port 2 to s2 port 3")
         .shows("2. s2 port 2 to s3 port 3")
         .shows("3. s3 port 2 to s1 port 3");

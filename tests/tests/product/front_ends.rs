@@ -21,7 +21,7 @@ fn links_are_made_once_and_nothing_is_overwritten() {
     scratch.madcap("install-links bin").exits(2).says("ibstat").shows("bin/ibroute");
     assert_eq!(scratch.read("bin/ibstat"), "mine");
     for _ in 0..2 {
-        assert_eq!(scratch.madcap("install-links new/bin").exits(0).stdout.lines().count(), 24);
+        assert_eq!(scratch.madcap("install-links new/bin").exits(0).stdout.lines().count(), 26);
     }
     let linked = run(scratch
         .command("bin/ibroute")
@@ -34,12 +34,9 @@ fn links_are_made_once_and_nothing_is_overwritten() {
 
 #[test]
 fn a_flag_that_is_not_supported_is_refused_by_name() {
-    for (line, flag) in [
-        ("sminfo -s 3", "--state"),
-        ("vendstat -W 1,2", "--Write"),
-        ("perfquery -Y 1", "--pkey-idx"),
-        ("vstat -v", "--verbose"),
-    ] {
+    for (line, flag) in
+        [("sminfo -s 3", "--state"), ("vendstat -W 1,2", "--Write"), ("vstat -v", "--verbose")]
+    {
         madcap(&format!("--sim demo {line}")).exits(2).says(&format!("{flag} is not supported"));
         assert!(include_str!("../../../docs/infiniband-diags.md").contains(flag));
     }
@@ -86,7 +83,8 @@ fn a_silent_node_is_named_and_the_status_stays_0() {
 
 #[test]
 fn a_guid_is_found_by_discovery_where_no_administrator_answers() {
-    tree("").sim("smpquery -G nd 0x0200000200010002").exits(0).shows("leaf-2").says("by discovery");
+    let fabric = tree("nodes = [{ node = 'host-1', sm_state = 'standby' }]");
+    fabric.sim("smpquery -G nd 0x0200000200010002").exits(0).shows("leaf-2").says("by discovery");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The command as a user runs it, on the simulator and on files. These need only Rust.
 
 mod adapter;
+mod administrator;
 mod agents;
 mod automation;
 mod cables;
@@ -38,6 +39,7 @@ mod older_captures;
 mod omni_path;
 mod own_device;
 mod own_port;
+mod paths;
 mod pci;
 mod plans;
 mod policy;

@@ -66,7 +66,12 @@ impl Question<'_> {
             MulticastRecord::ID => self.select(Self::multicast_blocks),
             GuidRecord::ID => self.select(Self::guid_blocks),
             PKeyRecord::ID if !self.is_trusted => self.refuse(Status::SA_INVALID),
-            PKeyRecord::ID => self.select(Self::p_key_blocks),
+            PKeyRecord::ID => {
+                let mut records = self.matching(Query::of(self.request), Self::p_key_blocks);
+                // So OpenSM sends them on a little-endian host, and clients have to cope.
+                records.iter_mut().for_each(|it| it.set_block(it.block().swap_bytes()));
+                self.reply(records)
+            }
             SlToVlRecord::ID => self.select(Self::lane_tables),
             VlArbitrationRecord::ID => self.select(Self::arbitration_blocks),
             MemberRecord::ID => self.reply(self.members()),

@@ -42,7 +42,7 @@ impl Question<'_> {
                 None => self.fabric.addressed_ports(),
             };
             ports.retain(|&port| {
-                self.sees(port) && guid.is_none_or(|it| it == self.fabric.port_guid(port))
+                self.sees(port) && guid.is_none_or(|it| self.guids(port).contains(&it))
             });
             ports
         };
@@ -73,9 +73,13 @@ impl Question<'_> {
         paths.filter(query.matcher()).take(most).collect()
     }
 
-    fn path(&self, from: End, to: End) -> Option<PathRecord> {
-        let fabric = self.fabric;
-        let lid = fabric.info(to).lid();
+    fn guids(&self, port: End) -> [Guid; 2] {
+        [self.fabric.port_guid(port), self.fabric.devices[port.node].hardware().node.node_guid()]
+    }
+
+    /// The ports that a packet leaves by, if it arrives.
+    fn exits(&self, from: End, to: End) -> Option<Vec<End>> {
+        let (fabric, lid) = (self.fabric, self.fabric.info(to).lid());
         let (mut at, mut ports) = (from, Vec::new());
         while fabric.lid_port(at) != to {
             let device = &fabric.devices[at.node];
@@ -91,9 +95,13 @@ impl Question<'_> {
                 .filter(|_| is_open && ports.len() <= DirectedRoute::MAX_HOPS.into())?;
             ports.push(exit);
         }
-        if ports.is_empty() {
-            ports.push(from);
-        }
+        Some(ports)
+    }
+
+    fn path(&self, from: End, to: End) -> Option<PathRecord> {
+        let (fabric, lid) = (self.fabric, self.fabric.info(to).lid());
+        // A manager does not know of the routes that a scenario has broken behind its back.
+        let ports = self.exits(from, to).filter(|it| !it.is_empty()).unwrap_or(vec![from, to]);
         let rate = |&port: &End| {
             let capabilities = Capabilities::of(fabric.info(fabric.lid_port(port)));
             match link::active_rate(capabilities, fabric.info(port), None) {

@@ -120,13 +120,13 @@ impl Code {
 
 codes! {
     LinkDegraded = "link_degraded", Error, Rates, "A link is slower or narrower than both ends can run",
-        "Reseat the cable at both ends, and reset the port. If it trains no better, replace the cable.";
+        "Reseat the cable at both ends, and reset the port with `madcap port reset`. If it trains no better, replace the cable.";
     LinkNotActive = "link_not_active", Error, States, "A link is up, and has not become Active",
         "Look for this port in the subnet manager's log, and have it sweep again.";
     MtuMismatch = "mtu_mismatch", Error, States, "The ends of a link differ in MTU",
-        "Reset the port, so that the subnet manager sets both ends again.";
+        "Reset the port with `madcap port reset`, so that the subnet manager sets both ends again.";
     VlMismatch = "vl_mismatch", Error, States, "The ends of a link use different virtual lanes",
-        "Reset the port, and check the subnet manager's QoS settings.";
+        "Reset the port with `madcap port reset`, and check the subnet manager's QoS settings.";
     LinkQualityPoor = "link_quality_poor", Warning, Quality, "A link's signal is poor",
         "Clean and reseat the cable. If the quality stays low, replace it.";
     BitErrorsHigh = "bit_errors_high", Error, BitErrors, "A port receives too many bit errors",

@@ -80,10 +80,10 @@ impl Finding {
             ),
             Facts::NoStandby => "this is the master, and the policy asks for a standby too".into(),
             Facts::Isolated { ports: 1, .. } => {
-                "it shares no partition with another host, unless both are limited members".into()
+                "its partitions let it talk to no host but a subnet manager's".into()
             }
             Facts::Isolated { ports, names } => format!(
-                "{} share no partition with another host, unless both are limited members: {names}",
+                "the partitions of {} let them talk to no host but a subnet manager's: {names}",
                 count(*ports, "port")
             ),
             Facts::CreditLoop { links, loops, real_lanes, lanes_unknown } => {

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use madcap_model::{Gap, Kind, WantedLevels};
+use madcap_model::{Gap, Kind, Reason, WantedLevels};
 use serde::Serialize;
 
 use super::facts::{CutOff, RouteFault};
@@ -33,8 +33,14 @@ pub struct Routing {
 impl Judge<'_> {
     pub(super) fn unicast(&mut self, graph: &Graph<'_>) -> Option<Routing> {
         let mut gaps = graph.switches.iter().map(|it| it.tables.unicast.as_ref().err().copied());
+        let hidden = Gap::from(Reason::NoRecord);
         let obstacle = match gaps.clone().next().flatten() {
             _ if self.is_unconfigured() => Some(UNCONFIGURED.into()),
+            None if graph.switches.is_empty()
+                && self.snapshot.ports().any(|it| it.1.peer == Err(hidden)) =>
+            {
+                Some("the subnet administrator hides the switches from this port".into())
+            }
             Some(gap)
                 if gaps.all(|it| matches!(it, Some(Gap::NOT_REQUESTED | Gap::NOT_IN_FILE))) =>
             {

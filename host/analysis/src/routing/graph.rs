@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::mem;
 
 use madcap_core::wire::{Guid, PortNumber};
-use madcap_model::{Kind, Node, PortId, Snapshot, Switch, Tiers};
+use madcap_model::{Kind, Node, PortId, Reason, Snapshot, Switch, Tiers};
 use petgraph::algo::{astar, kosaraju_scc};
 use petgraph::graphmap::{DiGraphMap, NodeTrait};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -55,7 +55,9 @@ impl<'a> Graph<'a> {
                     NextHop::Switch(Channel { switch, port: peer.port })
                 })
             }
-            Some((_, Err(gap))) if gap.failure().is_some() => NextHop::Unknown,
+            Some((_, Err(gap))) if gap.is_failure() || gap == Reason::NoRecord.into() => {
+                NextHop::Unknown
+            }
             _ => NextHop::Nowhere,
         };
         let vertex = |(node, tables): (&'a Node, _)| Vertex {

@@ -44,13 +44,16 @@ impl<'a> Cycles<'a> {
         let sets = sets.flat_map(|(index, set)| set.into_iter().map(move |it| (it, index)));
         let cycles = Self { snapshot, graph, endpoints, sets: sets.collect() };
         let adapters = endpoints.usable.iter().filter(|it| it.kind == Kind::Adapter);
-        let lids: usize = adapters.clone().map(|it| AnyLid::each(it.lids.clone()).count()).sum();
-        (adapters.count() * lids <= MOST_ROUTES).then_some(cycles)
+        let lids: usize = adapters.map(|it| AnyLid::each(it.lids.clone()).count()).sum();
+        (lids.saturating_mul(lids) <= MOST_ROUTES).then_some(cycles)
     }
 
     fn each_turn(&self, mut take: impl FnMut(Turn)) {
         let adapters = || self.endpoints.usable.iter().filter(|it| it.kind == Kind::Adapter);
-        let senders = adapters().flat_map(|it| it.ports.iter().map(|&at| (at, *it.lids.start())));
+        // DFSSSP gives each pair of LIDs an SL of its own.
+        let senders = adapters().flat_map(|it| {
+            it.ports.iter().flat_map(|&at| AnyLid::each(it.lids.clone()).map(move |lid| (at, lid)))
+        });
         for (from, source) in senders {
             let goals = adapters()
                 .flat_map(|it| AnyLid::each(it.lids.clone()).map(|lid| (it.ports[0], lid)));

@@ -39,6 +39,11 @@ impl<'s> Administrator<'s> {
         Self { session, lid: session.port().addresses.manager, key }
     }
 
+    /// The same, asked without its key, if one was given.
+    pub fn untrusted(self) -> Option<Self> {
+        (self.key != Key::NONE).then_some(Self { key: Key::NONE, ..self })
+    }
+
     /// Whether a table arrives whole. Under `ibsim-run`, only its first MAD does.
     pub fn has_tables(self) -> bool {
         self.session.port().intact_bytes == Mad::SIZE

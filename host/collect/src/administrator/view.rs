@@ -111,6 +111,11 @@ fn data(attribute: &impl Layout) -> [u8; 64] {
     std::array::from_fn(|index| attribute.as_bytes().get(index).copied().unwrap_or(0))
 }
 
+/// OpenSM knows these tables only where it has set them itself, and gives zeros for the others.
+fn unless_blank(table: [u8; 64]) -> Reading<[u8; 64]> {
+    Some(table).filter(|table| *table != [0; 64]).ok_or(MISSING)
+}
+
 impl Lookup<'_> {
     /// The record that `pick` names, from among those of `table`, which is asked for once.
     async fn find<R: Record>(&self, table: Query<R>, pick: impl Fn(&mut R)) -> Reading<R> {
@@ -119,6 +124,7 @@ impl Lookup<'_> {
             Vec::from_iter(record.as_bytes().iter().zip(counted.as_bytes()).map(|(a, b)| a & b))
         };
         let has_tables = self.administrator.has_tables();
+        let key = |record: &R| if has_tables { key(record) } else { Vec::new() };
         let asked = (R::ID, name(if has_tables { table } else { one }));
         let mut replies = self.view.replies.lock().await;
         if !replies.contains_key(&asked) {
@@ -235,13 +241,21 @@ impl Lookup<'_> {
                 }
             }
             Block::Guids { index, .. } => held!(GuidRecord, set_block = index),
-            Block::PKeys { port, index } => held!(PKeyRecord, set_port = port, set_block = index),
+            Block::PKeys { port, index } => {
+                match held!(PKeyRecord, set_port = port, set_block = index) {
+                    // OpenSM leaves this number in its host's byte order.
+                    Err(MISSING) => {
+                        held!(PKeyRecord, set_port = port, set_block = index.swap_bytes())
+                    }
+                    keys => keys,
+                }
+            }
             Block::SlToVl { input, output } => {
                 let [input, output] = if is_switch { [input, output] } else { [PortNumber(0); 2] };
-                held!(SlToVlRecord, set_input = input, set_output = output)
+                held!(SlToVlRecord, set_input = input, set_output = output).and_then(unless_blank)
             }
             Block::VlArbitration { port, part } => {
-                held!(VlArbitrationRecord, set_port = port, set_part = part)
+                held!(VlArbitrationRecord, set_port = port, set_part = part).and_then(unless_blank)
             }
             _ => Err(Reason::OnlyBySmp.into()),
         }

@@ -261,7 +261,9 @@ pub fn arbitration(out: &mut dyn Write, record: &VlArbitrationRecord, _: &Call) 
 
 pub fn p_keys(out: &mut dyn Write, record: &PKeyRecord, _: &Call) -> Result<()> {
     Page::new(out, "PKeyTableRecord dump:", record, 27)?
-        .fields("LID@0+2:d, Port@4+1:d, Block@2+2:d")?
+        .fields("LID@0+2:d, Port@4+1:d")?
+        // OpenSM leaves this number in its host's byte order, and no table has 256 blocks.
+        .line("Block", record.block().min(record.block().swap_bytes()))?
         .text("\t\tPKey Table:")?;
     let keys = Vec::from_iter(record.held().entries().map(|key| key.to_string()));
     keys.chunks(8).try_for_each(|row| writeln!(out, "\t\t{}", row.join(" ")))?;
