@@ -11,7 +11,7 @@ use std::path::Path;
 use std::time::Duration;
 
 pub(crate) use document::{PortRule, Profile};
-use madcap_core::wire::{Lid, PortNumber};
+use madcap_core::wire::{Lid, PKey, PortNumber};
 use madcap_topology::{End, FatTreeError, FileError, PodError, Topology, fat_tree, pod, read_text};
 pub use replica::{Replica, ReplicaPort};
 use rustc_hash::FxHashMap;
@@ -63,7 +63,9 @@ pub struct Scenario {
     pub(crate) seed: u64,
     pub(crate) groups: Vec<(Lid, Vec<End>)>,
     /// Each LID port with each key that it is given.
-    pub(crate) memberships: Vec<(End, madcap_core::wire::PKey)>,
+    pub(crate) memberships: Vec<(End, PKey)>,
+    /// Whether the default partition has only the full members that are named.
+    pub(crate) limits_default_partition: bool,
     /// When a cable is pulled, or plugged in again. The next is the last.
     pub(crate) outages: Vec<(Duration, End, bool)>,
     /// Entries that replace those of the subnet manager, each with its switch.
@@ -139,6 +141,7 @@ impl Scenario {
             seed: 0,
             groups: Vec::new(),
             memberships: Vec::new(),
+            limits_default_partition: false,
             outages: Vec::new(),
             routes: Vec::new(),
             unicast: Vec::new(),

@@ -142,6 +142,7 @@ impl Source<'_> {
             let key = u16::try_from(partition.pkey).map(PKey).ok().filter(|key| key.is_valid());
             let key =
                 key.ok_or_else(|| self.error(entry.span(), "a pkey lies from 1 to 0x7fff"))?;
+            scenario.limits_default_partition |= key.talks_to(PKey::DEFAULT_FULL);
             for (patterns, bit) in [(&partition.full, 0x8000), (&partition.limited, 0)] {
                 for pattern in patterns {
                     let ports = self.nodes(topology, pattern)?.into_iter();
