@@ -59,7 +59,7 @@ pub use exceptions::{Checked, Exceptions};
 pub use keys::Keys;
 pub use live::Live;
 pub use monitor::{Monitor, Round};
-pub use port::{PortAction, PortChange, PortReport};
+pub use port::{EnabledRates, PortAction, PortChange, PortReport};
 pub use routes::Tables;
 use second_look::{READINGS, Suspects};
 pub use session::{Effort, Session, SessionConfig};

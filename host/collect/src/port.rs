@@ -30,13 +30,40 @@ pub enum PortAction {
     Reset,
 }
 
+/// The codes to write for a port's enabled widths and speeds, where 0 means no change. They take
+/// effect when its link next trains.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct EnabledRates {
+    pub widths: Widths,
+    pub speeds: BaseSpeeds,
+    pub extended_speeds: ExtendedSpeeds,
+}
+
+impl EnabledRates {
+    fn are_in(self, info: &PortInfo) -> bool {
+        // All ones stand for all that the port supports.
+        let holds = |wanted: u8, all, enabled, supported| {
+            wanted == 0 || wanted == enabled || (wanted == all && enabled == supported)
+        };
+        holds(self.widths.0, 255, info.width_enabled().0, info.width_supported().0)
+            && holds(self.speeds.0, 15, info.speed_enabled().0, info.speed_supported().0)
+            && holds(
+                self.extended_speeds.0,
+                31,
+                info.speed_ext_enabled().0,
+                info.speed_ext_supported().0,
+            )
+    }
+}
+
 pub struct PortChange<'s> {
     session: &'s Session,
     path: Path,
     key: Key,
     node: Guid,
     port: PortNumber,
-    action: PortAction,
+    action: Option<PortAction>,
+    rates: EnabledRates,
     /// As read just before the Set.
     state_before: Cell<PortState>,
 }
@@ -54,8 +81,8 @@ impl From<PortReport> for Outcome {
 }
 
 impl<'s> Survey<'s> {
-    /// A change to a port that has been reached.
-    pub fn port_change(&self, at: PortId, action: PortAction) -> PortChange<'s> {
+    /// A change to a port that has been reached. With no action, it changes only the rates that are added.
+    pub fn port_change(&self, at: PortId, action: Option<PortAction>) -> PortChange<'s> {
         let (path, guid) = self.way_to(at);
         self.port_change_at(path, guid, at, action)
     }
@@ -66,7 +93,7 @@ impl<'s> Survey<'s> {
         path: Path,
         port_guid: Option<Guid>,
         at: PortId,
-        action: PortAction,
+        action: Option<PortAction>,
     ) -> PortChange<'s> {
         PortChange {
             session: self.session,
@@ -75,6 +102,7 @@ impl<'s> Survey<'s> {
             node: at.guid,
             port: at.port,
             action,
+            rates: EnabledRates::default(),
             state_before: PortState::DOWN.into(),
         }
     }
@@ -100,7 +128,7 @@ impl<'s> Survey<'s> {
         (goal, limit): (PortState, Duration),
     ) -> Result<()> {
         let at = PortId { guid: change.node, port: change.port };
-        if let Some(sent) = report.sent.filter(|_| change.action != PortAction::Disable) {
+        if let Some(sent) = report.sent.filter(|_| change.action != Some(PortAction::Disable)) {
             while self.session.now() < sent.at + limit && !interrupt::is_deferred() {
                 self.session.wait_until(self.session.now() + POLLING_INTERVAL)?;
                 let now = self.session.run(change.read_once())?;
@@ -128,6 +156,10 @@ impl PortChange<'_> {
         Batch { to: Addressee { lid: Lid(0), owner: Owner::Whoever }, changes: vec![self] }
     }
 
+    pub fn with_rates(self, rates: EnabledRates) -> Self {
+        Self { rates, ..self }
+    }
+
     fn sma(&self) -> Sma<'_> {
         Sma::new(self.session, self.path, self.key)
     }
@@ -144,12 +176,11 @@ impl PortChange<'_> {
             Err(gap) => return Outcome::Unknown(gap),
         };
         let is_disabled = after.physical_state() == PhysicalState::DISABLED;
+        let has_state = self.action.is_none_or(|it| is_disabled == (it == PortAction::Disable));
         match (self.action, sent.answer) {
-            _ if is_disabled != (self.action == PortAction::Disable) => {
-                sent.had_no_effect(self.attribute())
-            }
+            _ if !has_state || !self.rates.are_in(&after) => sent.had_no_effect(self.attribute()),
             // A link that has trained again looks as it did before.
-            (PortAction::Reset, Err(gap)) if after.state() == self.state_before.get() => {
+            (Some(PortAction::Reset), Err(gap)) if after.state() == self.state_before.get() => {
                 Outcome::Unknown(gap)
             }
             _ => Outcome::Done,
@@ -178,25 +209,26 @@ impl Change for PortChange<'_> {
         let governing = if node.is_switch() { read(PortNumber::MANAGEMENT).await? } else { info };
         let is_disabled = info.physical_state() == PhysicalState::DISABLED;
         let physical_state = match self.action {
-            PortAction::Disable if !is_disabled => PhysicalState::DISABLED,
-            PortAction::Enable if is_disabled => PhysicalState::POLLING,
-            PortAction::Reset => PhysicalState::POLLING,
+            Some(PortAction::Disable) if !is_disabled => PhysicalState::DISABLED,
+            Some(PortAction::Enable) if is_disabled => PhysicalState::POLLING,
+            Some(PortAction::Reset) => PhysicalState::POLLING,
+            _ if self.rates != EnabledRates::default() => PhysicalState::NO_CHANGE,
             _ => return Err(Reason::AlreadySo.into()),
         };
         self.state_before.set(info.state());
         info.set_physical_state(physical_state);
         // In these fields, 0 means no change.
         info.set_state(PortState::NO_CHANGE);
-        info.set_width_enabled(Widths(0));
-        info.set_speed_enabled(BaseSpeeds(0));
-        info.set_speed_ext_enabled(ExtendedSpeeds(0));
+        info.set_width_enabled(self.rates.widths);
+        info.set_speed_enabled(self.rates.speeds);
+        info.set_speed_ext_enabled(self.rates.extended_speeds);
         info.set_speed_ext2_enabled(ExtendedSpeeds2(0));
         info.set_client_reregister(false);
         let has_extended_speeds = link::extended_speeds(Capabilities::of(&governing)).is_run();
         let modifier =
             u32::from(self.port.0) | if has_extended_speeds { KNOWS_EXTENDED_SPEEDS } else { 0 };
         // If only the reply was lost, a second Set would take the link down again.
-        let sma = if self.action == PortAction::Disable { sma } else { sma.asked_once() };
+        let sma = if physical_state == PhysicalState::POLLING { sma.asked_once() } else { sma };
         sma.set(permit, AttributeId::PORT_INFO, modifier, zerocopy::transmute!(info)).await
     }
 

@@ -90,7 +90,7 @@ fn control(
     let mut control = PortControl::new(&survey.snapshot(), at, action);
     // Without a manager, no link gets past Init.
     let goal = if survey.snapshot().is_configured() { PortState::ACTIVE } else { PortState::INIT };
-    let batch = [survey.port_change(at, action).batch()];
+    let batch = [survey.port_change(at, Some(action)).batch()];
     let mut written = survey.write(&batch, args.dry_run, || {
         let scene = Scene { snapshot: &survey.snapshot(), selection, gaps: &Gaps::default() };
         render::show_before(&control, &scene, global.json)

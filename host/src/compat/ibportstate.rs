@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use madcap_collect::{Path, PortAction, Wants};
+use madcap_collect::{EnabledRates, Path, PortAction, Wants};
 use madcap_core::policy::{Capabilities, link};
 use madcap_core::wire::{
     DirectedRoute, NodeInfo, PhysicalState, PortInfo, PortNumber, PortState, VendorPortInfo,
@@ -18,14 +18,13 @@ use super::{OrFail, Outcome, Stop, Tool, refusal, warn};
 
 pub const TOOL: Tool = Tool {
     name: "ibportstate",
-    arguments: "DESTINATION PORT [query | enable | on | disable | off | reset]",
+    arguments: "DESTINATION PORT [query | enable | on | disable | off | reset] [speed N] [espeed N] [width N]",
     flags: &[Flag::Force.switch(' ', "disable even the port that the request comes in by")],
     lacks: "",
     run,
 };
 
-const REFUSED: &str =
-    "speed espeed fdr10 width down arm active vls mtu lid smlid lmc mkey mkeylease mkeyprot";
+const REFUSED: &str = "fdr10 down arm active vls mtu lid smlid lmc mkey mkeylease mkeyprot";
 
 const LINK: &str = "PortState=LinkState:state PortPhysicalState=PhysLinkState:physical LID=Lid MasterSMLID=SMLid LMC
     LinkWidthSupported:widths+ LinkWidthEnabled:widths LinkWidthActive:width
@@ -47,10 +46,25 @@ struct Subject<'a> {
     port: PortNumber,
 }
 
-/// `None` stands for a query.
-fn action(words: &[String]) -> Outcome<Option<PortAction>> {
-    let mut chosen = None;
-    for word in words {
+/// With neither an action nor a rate, it is a query.
+fn operations(words: &[String]) -> Outcome<(Option<PortAction>, EnabledRates)> {
+    let (mut chosen, mut rates, mut words) = (None, EnabledRates::default(), words.iter());
+    while let Some(word) = words.next() {
+        let rate = match &**word {
+            "speed" => Some((&mut rates.speeds.0, "speed", 15)),
+            "espeed" => Some((&mut rates.extended_speeds.0, "extended speed", 31)),
+            "width" => Some((&mut rates.widths.0, "width", 31)),
+            _ => None,
+        };
+        if let Some((code, name, most)) = rate {
+            let missing = || Stop::Failed(format!("{word} requires an additional parameter"));
+            let value: u64 = argument(words.next().ok_or_else(missing)?, "a number")?;
+            let is_valid = value <= most || (word == "width" && value == 255);
+            *code = is_valid
+                .then_some(value as u8)
+                .ok_or_else(|| Stop::Failed(format!("invalid {name} value {value}")))?;
+            continue;
+        }
         let action = match &**word {
             "query" => None,
             "enable" | "on" => Some(PortAction::Enable),
@@ -64,37 +78,34 @@ fn action(words: &[String]) -> Outcome<Option<PortAction>> {
             return Err(Stop::Failed(format!("{word} only one of: {all}, can be specified")));
         }
     }
-    Ok(chosen.flatten())
+    Ok((chosen.flatten(), rates))
 }
 
 fn run(call: &Call, out: &mut dyn Write) -> Outcome<u8> {
     let [text, port, words @ ..] = &call.arguments[..] else {
         return Err(Stop::Usage(String::new()));
     };
-    let (port, action) = (PortNumber(argument(port, "a port")?), action(words)?);
-    let opened = call.open(action.is_some())?;
+    let (port, (action, rates)) = (PortNumber(argument(port, "a port")?), operations(words)?);
+    let writes = action.is_some() || rates != EnabledRates::default();
+    let opened = call.open(writes)?;
     let backend = &Backend::new(&opened, call);
     let to = backend.destination(call, text, "destination port")?;
     let node: NodeInfo = backend.get(to, 0).or_fail("smp query nodeinfo failed")?;
     let subject = Subject { call, backend, to, node, port };
     let kind = if node.is_switch() { "Switch" } else { "CA/RT" };
-    writeln!(out, "{}{kind} PortInfo:", if action.is_some() { "Initial " } else { "" })?;
+    writeln!(out, "{}{kind} PortInfo:", if writes { "Initial " } else { "" })?;
     let (info, capabilities) = subject.read()?;
     subject.show(out, &info, capabilities)?;
     subject.show_vendor_info(out)?;
     let has_peer =
         node.is_switch() && port != PortNumber::MANAGEMENT && info.state() == PortState::ACTIVE;
-    match action {
-        Some(action) => {
-            let is_disabled = info.physical_state() == PhysicalState::DISABLED;
-            if words[0] == "on" && !is_disabled {
-                writeln!(out, "Port is already in enable state")?;
-            } else {
-                subject.change(out, action, is_disabled)?;
-            }
-        }
-        None if has_peer && backend.survey().is_ok() => subject.show_peer(out)?,
-        None => {}
+    let is_disabled = info.physical_state() == PhysicalState::DISABLED;
+    if words.iter().any(|word| word == "on") && !is_disabled {
+        writeln!(out, "Port is already in enable state")?;
+    } else if writes {
+        subject.change(out, (action, rates), is_disabled)?;
+    } else if has_peer && backend.survey().is_ok() {
+        subject.show_peer(out)?;
     }
     Ok(0)
 }
@@ -151,7 +162,12 @@ impl Subject<'_> {
         peer.show_vendor_info(out)
     }
 
-    fn change(mut self, out: &mut dyn Write, action: PortAction, is_disabled: bool) -> Outcome<()> {
+    fn change(
+        mut self,
+        out: &mut dyn Write,
+        (action, rates): (Option<PortAction>, EnabledRates),
+        is_disabled: bool,
+    ) -> Outcome<()> {
         let (backend, arrival) = (self.backend, self.node.local_port());
         let survey = backend.survey().or_fail(SET_FAILED)?;
         // An adapter takes port 0 for the port that the request came in by.
@@ -168,19 +184,21 @@ impl Subject<'_> {
             // Its LID leads nowhere while its link is down.
             self.to = Destination::new(Path::Directed(DirectedRoute::LOCAL));
         }
-        if action == PortAction::Disable {
+        if action == Some(PortAction::Disable) {
             if port == arrival && !is_local && !self.call.has(Flag::Force) {
                 let why = "this request comes in by that port, so no later one could enable it this way; disable the other end of its cable, or add --force";
                 return Err(why).or_fail(SET_FAILED);
             }
             writeln!(out, "Disable may be irreversible")?;
         }
-        match (action, is_disabled) {
-            (PortAction::Disable, true) => {
+        match (action.filter(|_| rates == EnabledRates::default()), is_disabled) {
+            (Some(PortAction::Disable), true) => {
                 warn("the port is disabled already, so nothing was sent")
             }
-            (PortAction::Enable, false) => warn("the port is enabled already, so nothing was sent"),
-            _ => self.write(out, port, action)?,
+            (Some(PortAction::Enable), false) => {
+                warn("the port is enabled already, so nothing was sent")
+            }
+            _ => self.write(out, port, (action, rates))?,
         }
         // The change is made, so a node that is now out of reach is no failure.
         if let Ok((info, capabilities)) = self.read() {
@@ -190,7 +208,12 @@ impl Subject<'_> {
         Ok(())
     }
 
-    fn write(&self, out: &mut dyn Write, port: PortNumber, action: PortAction) -> Outcome<()> {
+    fn write(
+        &self,
+        out: &mut dyn Write,
+        port: PortNumber,
+        (action, rates): (Option<PortAction>, EnabledRates),
+    ) -> Outcome<()> {
         let survey = self.backend.survey().or_fail(SET_FAILED)?;
         let at = PortId { guid: self.node.node_guid(), port };
         // This finds a directed route to a LID that answers no SMP.
@@ -202,6 +225,6 @@ impl Subject<'_> {
             false => survey.port_change_at(self.to.path, Some(self.node.port_guid()), at, action),
         };
         let name = format!("{} port {port}", self.to);
-        self.backend.write(out, self.to, vec![(name, change)], SET_FAILED)
+        self.backend.write(out, self.to, vec![(name, change.with_rates(rates))], SET_FAILED)
     }
 }

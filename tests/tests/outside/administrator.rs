@@ -137,13 +137,14 @@ outside_tests! {
         assert!(count("VLAR", "Block") * 72 / 200 > 100);
 
         guest.output("simctl loss leaf-1 0%");
-        for (server, client) in [("madcap ibping", "ibping"), ("ibping", "madcap ibping")] {
+        for (server, client) in [("madcap ibping --record ping.pcap", "ibping"), ("ibping", "madcap ibping")] {
             guest.output(&format!("{server} -S -C sim0 > /dev/null 2>&1 & echo $! > /dev/shm/ping"));
             guest.wait_until(&format!("{client} -C sim1 -f -c 1 1 | grep -q '1 received'"));
             let name = guest.output("hostname");
             guest.sh(&format!("{client} -C sim1 -c 1 1")).exits(0).shows(&format!("Pong from {name}")).shows("1 received, 0% packet loss");
             guest.output("kill $(< /dev/shm/ping)");
         }
+        guest.scratch.madcap("ibping -S --from ping.pcap --trace").exits(0).says("< Get 0x0000").says("> GetResp 0x0000");
     }
 
     fn a_subscriber_gets_opensms_reports() {

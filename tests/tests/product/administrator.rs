@@ -1,6 +1,6 @@
 //! `--via sa`, `partitions` and `groups`.
 
-use madcap_tests::{items, madcap};
+use madcap_tests::{Scratch, items, madcap};
 use serde_json::json;
 
 use crate::{codes, layout, notices, tree};
@@ -88,6 +88,16 @@ fn a_groups_members_are_the_same_by_the_tables_and_by_the_records() {
         json!([groups("")[1]["mlid"], items(&groups("")[1]["members"]).len()]),
         json!([0xC021, 4])
     );
+}
+
+#[test]
+fn a_connection_request_is_named_and_its_private_data_hidden() {
+    let scratch = Scratch::default();
+    scratch.write(
+        "request.hex",
+        format!("01070203{}0010{}{}", "00".repeat(12), "00".repeat(6), "5e".repeat(232)),
+    );
+    scratch.madcap("decode request.hex").exits(0).shows("ComMgt Send ConnectRequest").never("5e");
 }
 
 #[test]

@@ -51,7 +51,7 @@ impl Transport for Traced {
 
     fn receive(&mut self, deadline: Duration) -> Result<Option<Received<'_>>> {
         let received = self.0.receive(deadline)?;
-        if let Some(Received::Reply(bytes)) = received
+        if let Some(Received::Reply(bytes) | Received::Request(_, bytes)) = received
             && let Ok((header, _)) = Header::ref_from_prefix(bytes)
         {
             print(format!("< {} status={:#x}", subject(header), header.status().0));

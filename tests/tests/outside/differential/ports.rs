@@ -17,6 +17,8 @@ outside_tests! {
             ("{lid cisco-2} 2 off", "Disabled"),
             ("{lid cisco-2} 2 enable", "Polling"),
             ("{lid cisco-1} 3 reset", "Polling"),
+            ("-D 0,1 3 speed 1 width 1", "1X"),
+            ("-D 0,1 3 width 255 espeed 30 reset", "Polling"),
             ("-D 0 1 reset", "Polling"),
         ] {
             let [theirs, ours] = beds.each_ref().map(|(bed, is_ours)| {

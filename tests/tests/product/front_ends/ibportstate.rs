@@ -26,7 +26,7 @@ fn only_a_change_sends_a_set() {
     }
     let run = traced(&scratch, "5 3 disable").exits(0).shows("After PortInfo set");
     assert_eq!(run.fields("PhysLinkState"), ["LinkUp", "Disabled"]);
-    traced(&scratch, "-D 0,1 3 reset speed 1").exits(2).says("speed is not supported");
+    traced(&scratch, "-D 0,1 3 reset lid 1").exits(2).says("lid is not supported");
     assert_eq!(sets(&traced(&scratch, "-D 0,1 0 reset").exits(255).says("has no link")), 0);
 }
 
@@ -71,4 +71,10 @@ fn a_file_is_only_queried() {
     let saved = scratch.madcap("ibportstate --from saved.json 3 1").exits(0);
     assert!(scratch.sim("ibportstate 3 1").stdout.starts_with(&saved.shows("ProtectBits").stdout));
     scratch.madcap("ibportstate --from saved.json 3 1 reset").exits(255).says("needs a fabric");
+}
+
+#[test]
+fn a_link_trains_again_at_the_width_that_is_enabled() {
+    let run = traced(&crate::tree(""), "-D 0,1 3 width 1 reset").exits(0).never("not done");
+    assert_eq!(run.fields("LinkWidthActive"), ["4X", "1X"]);
 }
