@@ -73,11 +73,11 @@ const ALIKE: &[(&str, &str)] = &[
 
 /// Runs them all in one step, since each step is slow. Gives each one's output, with its status.
 fn answers(guest: &Guest, program: &str, queries: &[&str]) -> Vec<String> {
-    let each = |query: &&str| format!("{program} -C sim1 {query}; echo \"status $?\"; echo ====; ");
+    let each = |query: &&str| format!("{program} -C sim1 {query}; echo \"status $?\"; echo @@; ");
     let output = guest.sh(&String::from_iter(queries.iter().map(each))).stdout;
     let steady =
         output.lines().filter(|line| !line.contains("ActCount")).map(|it| format!("{it}\n"));
-    String::from_iter(steady).split_terminator("====\n").map(Into::into).collect()
+    String::from_iter(steady).split_terminator("@@\n").map(Into::into).collect()
 }
 
 /// Its records in any order, without the lines that have one of the `ignored` words.

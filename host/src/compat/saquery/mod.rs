@@ -229,7 +229,7 @@ impl Session<'_> {
             match style {
                 _ if !is_wanted => {}
                 Some(Flag::List) if info.node_type() != NodeType::ADAPTER => {}
-                Some(Flag::List) => writeln!(out, "{:6} \"{name}\"", node.lid().0)?,
+                Some(Flag::List) => writeln!(out, "{:6}  \"{name}\"", node.lid().0)?,
                 Some(Flag::LidOfName) => return Ok(writeln!(out, "{}", node.lid().0)?),
                 Some(Flag::LidsOfName) => writeln!(out, "{}", node.lid().0)?,
                 Some(Flag::GuidsOfName) => writeln!(out, "{}", info.port_guid())?,
