@@ -115,14 +115,14 @@ outside_tests! {
             assert!(ours == theirs, "{query}\nthe stand-in:\n{only_ours}\nOpenSM:\n{only_theirs}");
         }
 
-        guest.output("./compiled sim1 fill");
+        guest.output("./compiled sim0 fill; ./compiled sim1 fill");
         let run = guest.sh("madcap -C sim1 --via sa scan --routes --json --trace --record sa.pcap").exits(0);
         assert!(run.sent().iter().all(|mad| mad.queue_pair == Some(1)));
         assert_eq!((nodes(&run.json()), links(&run.json())), (nodes(&scan), links(&scan)));
         let replay = guest.scratch.madcap("--from sa.pcap --via sa scan --routes --json").exits(0);
         assert_eq!(replay.json()["nodes"], run.json()["nodes"]);
         guest.sh("madcap -C sim1 --via sa --sa-key 1 partitions").exits(0).shows("full 59 host-[1-54]; 5 switches");
-        guest.sh("madcap -C sim1 --sa-key 1 groups").exits(0).shows("ff12:401b:ffff::ffff:ffff 0x7fff 2048 10 1 host-40");
+        guest.sh("madcap -C sim1 --sa-key 1 groups").exits(0).shows("ff12:401b:ffff::ffff:ffff 0x7fff 2048 10 2 host-[1,40]");
 
         let theirs = answers(&guest, "saquery -t 60000", QUERIES);
         guest.output("simctl loss leaf-1 2%");
@@ -134,7 +134,7 @@ outside_tests! {
         let count = |query, title| theirs[QUERIES.iter().position(|it| *it == query).unwrap()].matches(title).count();
         assert!([("SR", "ServiceID"), ("IIR", "SubscriberGID"), ("MFTR", "Position")].iter().all(|it| count(it.0, it.1) > 0));
         // Each takes 72 of a segment's 200 bytes.
-        assert!(count("VLAR", "Block") * 72 / 200 > 100);
+        assert!(count("VLAR", "Block") * 72 / 200 > 300);
 
         guest.output("simctl loss leaf-1 0%");
         for (server, client) in [("madcap ibping --record ping.pcap", "ibping"), ("ibping", "madcap ibping")] {
