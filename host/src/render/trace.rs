@@ -35,10 +35,6 @@ impl Trace {
     }
 }
 
-fn link_at(snapshot: &Snapshot, exit: PortId) -> Option<Link<'_>> {
-    snapshot.link(snapshot.node(exit.guid), snapshot.port(exit)?)
-}
-
 fn cable_labels(snapshot: &Snapshot, exit: PortId) -> Vec<ModuleLabel> {
     snapshot.cable_at(exit).map(|cable| cable.labels()).unwrap_or_default()
 }
@@ -103,8 +99,8 @@ fn remarks(link: &Link<'_>, labels: &Labels<'_>) -> Vec<String> {
     errors.collect()
 }
 
-fn links<'a>(snapshot: &'a Snapshot, route: &'a Route) -> impl Iterator<Item = Link<'a>> {
-    route.exits().filter_map(|exit| link_at(snapshot, exit))
+fn links<'a>(snapshot: &'a Snapshot, route: &Route) -> impl Iterator<Item = Link<'a>> {
+    route.exits().filter_map(|exit| snapshot.link(snapshot.node(exit.guid), snapshot.port(exit)?))
 }
 
 fn write_route(
@@ -283,7 +279,7 @@ impl<'a> RouteForm<'a> {
             in_port: hop.in_port,
             out_port: hop.out_port,
         });
-        let links = route.exits().filter_map(|at| link_at(snapshot, at)).map(|link| {
+        let links = links(snapshot, route).map(|link| {
             let [errors_a, errors_b] = link.ends.map(|end| {
                 end.1.sample().map(|it| it.errors().map(|it| (it.0.name(), it.1)).collect()).into()
             });

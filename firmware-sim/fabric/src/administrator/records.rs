@@ -3,7 +3,7 @@
 use madcap_core::agent::SubnetAgent;
 use madcap_core::policy::multicast::{self, Extent};
 use madcap_core::policy::tables::{self, Owner, Table};
-use madcap_core::policy::{Capabilities, Decision, link, unicast};
+use madcap_core::policy::{Capabilities, link, unicast};
 use madcap_core::wire::administration::{
     GuidRecord, Holder, LinearRecord, LinkRecord, MemberRecord, MulticastRecord, NodeRecord,
     PKeyRecord, PortInfoRecord, Query, SlToVlRecord, SmInfoRecord, SwitchInfoRecord,
@@ -33,10 +33,6 @@ pub fn class_port_info() -> ClassPortInfo {
     info.set_capability_mask2(MULTICAST_TOP);
     info.set_response_time_value(16);
     info
-}
-
-fn run<T>(decision: Decision<T>) -> Option<T> {
-    if let Decision::Run(plan) = decision { Some(plan) } else { None }
 }
 
 fn holding<R: Holder>(held: &R::Held, name: impl FnOnce(&mut R)) -> R {
@@ -178,7 +174,8 @@ impl Question<'_> {
 
     pub fn unicast_blocks(&self, at: End) -> Vec<LinearRecord> {
         let info = self.hardware(at).switch_info();
-        let plan = info.and_then(|info| run(unicast::plan(&info, Lid(0)..=Lid::LAST_UNICAST)));
+        let plan = info
+            .and_then(|info| unicast::plan(&info, Lid(0)..=Lid::LAST_UNICAST).into_result().ok());
         let record = |(block, _)| match block {
             Block::Linear { index } => {
                 Some(self.block_record(at, block, |it: &mut LinearRecord| it.set_block(index)))
@@ -192,12 +189,14 @@ impl Question<'_> {
         let (hardware, top) =
             (self.hardware(at), self.fabric.scenario.groups.iter().map(|it| it.0).max());
         let plan = hardware.switch_info().zip(top).and_then(|(info, top)| {
-            run(multicast::plan(
+            multicast::plan(
                 &info,
                 hardware.node.port_count(),
                 Extent::All,
                 Lid::FIRST_MULTICAST..=top,
-            ))
+            )
+            .into_result()
+            .ok()
         });
         let record = |(block, _)| match block {
             Block::Multicast { index, position } => {
@@ -219,10 +218,12 @@ impl Question<'_> {
         let up = self.ports(at).filter(|&port| link::is_up(self.fabric.info(port)).is_run());
         let plans = up.filter_map(|port| {
             let info = self.fabric.info(port);
-            run(tables::plan(
+            tables::plan(
                 table,
                 &Owner::new(&hardware.node, switch.as_ref(), capabilities, port.port, info),
-            ))
+            )
+            .into_result()
+            .ok()
         });
         let blocks = plans.flat_map(tables::Plan::blocks);
         blocks.map(|(block, _)| self.block_record(at, block, |it| name(it, block))).collect()
