@@ -143,6 +143,10 @@ pub enum NotFound {
         "the file has no forwarding tables; save a snapshot with `madcap scan --routes`, or add the output of dump_fts with another --from"
     )]
     RoutesInFile,
+    #[error(
+        "the file has no multicast tables; save a snapshot with `madcap scan --routes`, or add the output of `dump_fts -M` with another --from"
+    )]
+    GroupsInFile,
     #[error("{0} has no link to another node, so nothing was cleared; leave out --both-ends")]
     OtherEnd(String),
     #[error(

@@ -28,7 +28,7 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     if more.is_none()
         && switches.all(|it| matches!(it.multicast, Err(Gap::NOT_REQUESTED | Gap::NOT_IN_FILE)))
     {
-        return Err(NotFound::RoutesInFile.into());
+        return Err(NotFound::GroupsInFile.into());
     }
     let mut gaps = Gaps::of(&snapshot, Selection::FABRIC, &[Topic::MulticastTable]);
     let records = more.unwrap_or(Err(Gap::NOT_IN_FILE));
