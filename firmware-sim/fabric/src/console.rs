@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bstr::ByteSlice;
 use madcap_core::agent::{Change, Discard};
-use madcap_core::wire::{Counter, Lid, NodeDescription, PortNumber};
+use madcap_core::wire::{Counter, Lid, NodeDescription, PortNumber, SmState};
 use madcap_topology::End;
 
 use crate::Fabric;
@@ -24,6 +24,8 @@ const COMMANDS: &[(&str, &str, &str)] = &[
     ("heal", "NODE", "end the node's faults"),
     ("describe", "NODE TEXT", "rename the node"),
     ("reset", "NODE", "switch the node off and on"),
+    ("swap-lids", "NODE NODE", "give each node the other's LID, and route again"),
+    ("manager", "NODE master|standby|off", "change the subnet manager that the node shows"),
     ("congest", "NODE PORT SOURCE DESTINATION", "log congestion of the flow between two LIDs"),
     ("multicast", "NODE MLID", "list who gets a packet that the node sends to a group"),
     ("status", "NODE", "show the node's LID, and the MADs that it dropped"),
@@ -43,6 +45,7 @@ impl Fabric {
             .ok_or_else(|| CommandError("a quote is not closed".into()))?;
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
         let Some((verb, arguments)) = words.split_first() else { return Ok(String::new()) };
+        self.pass_time(now);
         self.carry_out(now, &verb.to_ascii_lowercase(), arguments).map_err(CommandError)
     }
 
@@ -92,8 +95,21 @@ impl Fabric {
                         self.name(node)
                     ));
                 }
-                nodes.into_iter().for_each(|node| self.reset(now, node));
+                self.reset(now, &nodes);
                 self.sweep();
+            }
+            ("swap-lids", [first, second]) => {
+                let port = |name| names::one_port(&self.scenario.topology, name);
+                self.swap_lids([port(first)?, port(second)?])?;
+            }
+            ("manager", [name, state]) => {
+                let state = match &*state.to_ascii_lowercase() {
+                    "master" => Some(SmState::MASTER),
+                    "standby" => Some(SmState::STANDBY),
+                    "off" => None,
+                    _ => return Err(format!("{state:?} is not one of master, standby and off")),
+                };
+                self.show_manager(names::one_port(&self.scenario.topology, name)?, state)?;
             }
             ("congest", [name, port, source, destination]) => {
                 let (source, destination) =

@@ -1,11 +1,11 @@
 //! The fabric as a whole: its devices, its timers and its subnet manager.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use madcap_core::agent::{Arrival, Change, omni_path};
 use madcap_core::wire::{
-    CapabilityMask, Guid, Layout, Lid, Mad, Method, PortInfo, SmInfo, SmState,
+    CapabilityMask, Guid, Layout, Lid, Mad, Method, PortInfo, PortNumber, SmInfo, SmState,
 };
 use madcap_topology::End;
 use rustc_hash::FxHashMap;
@@ -59,6 +59,8 @@ pub struct Fabric {
     pub(crate) random: fastrand::Rng,
     /// Whether the simulator stands in for a subnet manager. It stops when a real one starts.
     pub(crate) manages_itself: bool,
+    /// By node, the managers that the console has started or stopped, each with its port.
+    pub(crate) shown_managers: BTreeMap<usize, (PortNumber, Option<SmState>)>,
     /// The ports on which a real subnet manager runs.
     pub(crate) managers: Vec<End>,
     /// The ports behind which a real kernel runs. It gets all that the agents leave, but SMPs.
@@ -89,6 +91,7 @@ impl Fabric {
             faults: scenario.faults.clone(),
             random: fastrand::Rng::with_seed(scenario.seed),
             manages_itself: !scenario.cold,
+            shown_managers: BTreeMap::new(),
             managers: Vec::new(),
             kernels: Vec::new(),
             subscribers: Vec::new(),
@@ -158,6 +161,10 @@ impl Fabric {
             let info = &mut self.devices[stand_in.node].hardware_mut().port_mut(stand_in.port).info;
             info.set_capability_mask(info.capability_mask().with(CapabilityMask::IS_SM, false));
         }
+        if runs {
+            self.mark_shown_managers();
+            self.shown_managers.clear();
+        }
         self.managers.retain(|&other| other != port);
         self.managers.extend(runs.then_some(port));
         if !self.manages_itself {
@@ -195,6 +202,7 @@ impl Fabric {
             manager::configure(&self.scenario, &mut hardware)?;
         }
         profile::apply_overrides(&self.scenario, &mut hardware);
+        self.mark_shown_managers();
         #[cfg(feature = "qemu")]
         for &node in &self.emulated {
             if let Device::Emulated(switch) = &mut self.devices[node] {
@@ -210,15 +218,6 @@ impl Fabric {
         manager.set_activity_count(now.as_secs() as u32);
         manager.set_state(self.manager_state(port.node));
         manager
-    }
-
-    /// What the stand-in for a subnet manager says that it is.
-    pub(crate) fn manager_state(&self, node: usize) -> SmState {
-        self.scenario
-            .profiles_of(node)
-            .filter_map(|profile| profile.sm_state)
-            .last()
-            .map_or(SmState::MASTER, |state| state.0)
     }
 
     pub(crate) fn lid_port(&self, port: End) -> End {

@@ -100,6 +100,12 @@ impl GrowingCounter {
         let growth = u128::from(self.per_second).saturating_mul(elapsed.as_nanos()) / 1_000_000_000;
         start.saturating_add(growth.try_into().unwrap_or(u64::MAX))
     }
+
+    /// A clearing that is still to come stays. One that is past must not hide the new value.
+    pub fn set(&mut self, value: u64, now: Duration) {
+        (self.start, self.since) = (value, now);
+        self.cleared_at = self.cleared_at.filter(|&time| time > now);
+    }
 }
 
 impl Port {
@@ -124,9 +130,7 @@ impl Port {
 
     /// Gives a counter a value, from which it grows on as before.
     pub fn set_counter(&mut self, counter: Counter, value: u64, now: Duration) {
-        let tally = self.tally(counter);
-        (tally.start, tally.since) = (value, now);
-        tally.cleared_at = tally.cleared_at.filter(|&time| time > now);
+        self.tally(counter).set(value, now);
     }
 }
 

@@ -32,6 +32,7 @@ mod queue;
 mod registers;
 mod scenario;
 mod server;
+mod stand_in;
 mod trip;
 mod vendor;
 

@@ -65,24 +65,33 @@ impl Fabric {
         self.sweep();
     }
 
-    /// Switches a node off and on. Its cables stay as they are.
-    pub(crate) fn reset(&mut self, now: Duration, node: usize) {
-        let numbers = 1..=self.devices[node].hardware().node.port_count();
-        let ends = numbers.map(|port| End { node, port: PortNumber(port) });
-        let mut fresh = power_on::hardware(&self.scenario, node);
-        (fresh.now, fresh.reset_at) = (now, Some(now));
-        for end in ends.clone() {
+    /// Switches nodes off and on. Their cables stay as they are.
+    pub(crate) fn reset(&mut self, now: Duration, nodes: &[usize]) {
+        let ends_of = |fabric: &Self, node: usize| {
+            let numbers = 1..=fabric.devices[node].hardware().node.port_count();
+            numbers.map(move |port| End { node, port: PortNumber(port) })
+        };
+        let ends = Vec::from_iter(nodes.iter().flat_map(|&node| ends_of(self, node)));
+        // All go off before any is back, or one would count its neighbour's restart.
+        for &end in &ends {
             self.take_down(now, end, [DownReason::NONE, DownReason::PEER_RESET]);
-            let port = fresh.port_mut(end.port);
-            port.is_pulled = self.port(end).is_pulled;
-            port.info.set_state(PortState::DOWN);
-            port.info.set_physical_state(PhysicalState::POLLING);
-            port.counters.iter_mut().for_each(|tally| tally.cleared_at = Some(now));
         }
-        self.devices[node].reset(fresh);
-        self.omni_path_agents.retain(|port, _| port.node != node);
-        ends.for_each(|end| self.train(end));
-        for port in self.managers.clone().into_iter().filter(|port| port.node == node) {
+        for &node in nodes {
+            let mut fresh = power_on::hardware(&self.scenario, node);
+            (fresh.now, fresh.reset_at) = (now, Some(now));
+            for end in ends_of(self, node) {
+                let port = fresh.port_mut(end.port);
+                port.is_pulled = self.port(end).is_pulled;
+                port.info.set_state(PortState::DOWN);
+                port.info.set_physical_state(PhysicalState::POLLING);
+            }
+            let counters = fresh.ports.iter_mut().flat_map(|port| &mut port.counters);
+            counters.for_each(|tally| tally.set(0, now));
+            self.devices[node].reset(fresh);
+            self.omni_path_agents.retain(|port, _| port.node != node);
+        }
+        ends.into_iter().for_each(|end| self.train(end));
+        for port in self.managers.clone().into_iter().filter(|port| nodes.contains(&port.node)) {
             self.report(port, Change::Manager(true));
         }
     }

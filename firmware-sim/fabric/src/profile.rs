@@ -19,7 +19,7 @@ pub fn apply_overrides(scenario: &Scenario, devices: &mut [&mut Hardware]) {
             set(profile.multicast_fdb_top, |top| switch.set_multicast_fdb_top(Lid(top)));
         }
     }
-    for end in scenario.ruled_ports() {
+    for end in scenario.ruled_ports().filter(|end| !scenario.moved_lids.contains_key(end)) {
         let info = &mut devices[end.node].port_mut(end.port).info;
         for rule in scenario.rules_of(end) {
             set(rule.lid, |lid| info.set_lid(Lid(lid)));

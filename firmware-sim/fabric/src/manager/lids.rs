@@ -36,7 +36,8 @@ pub fn assign(scenario: &Scenario, devices: &mut [&mut Hardware]) -> Result<Lid,
                 planes.push(End { node: index, port: port.number });
                 continue;
             }
-            let usable = port.lid.filter(|&(lid, lmc)| {
+            let moved = scenario.moved_lids.get(&End { node: index, port: port.number });
+            let usable = moved.copied().or(port.lid).filter(|&(lid, lmc)| {
                 let (first, count) = (usize::from(lid.0), 1 << lmc);
                 let lids = taken.get_mut(first..first + count).filter(|_| first % count == 0);
                 lids.filter(|lids| !lids.contains(&true)).map(|lids| lids.fill(true)).is_some()

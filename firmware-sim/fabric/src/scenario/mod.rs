@@ -73,6 +73,8 @@ pub struct Scenario {
     /// The tables of a saved fabric, which come between those two.
     pub(crate) unicast: Vec<(usize, Vec<(Lid, PortNumber)>)>,
     pub(crate) multicast: Vec<(usize, Lid, Vec<PortNumber>)>,
+    /// The LID and LMC that the console has given a port, in place of any that a file names.
+    pub(crate) moved_lids: FxHashMap<End, (Lid, u8)>,
     pub(crate) faults: FxHashMap<usize, Vec<Fault>>,
     /// The real devices that the scenario names, by node.
     named_models: FxHashMap<usize, &'static Model>,
@@ -146,6 +148,7 @@ impl Scenario {
             routes: Vec::new(),
             unicast: Vec::new(),
             multicast: Vec::new(),
+            moved_lids: FxHashMap::default(),
             faults: FxHashMap::default(),
             named_models: FxHashMap::default(),
             implied_models: FxHashMap::default(),
