@@ -46,6 +46,7 @@ impl Fabric {
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
         let Some((verb, arguments)) = words.split_first() else { return Ok(String::new()) };
         self.pass_time(now);
+        self.settle_flows();
         self.carry_out(now, &verb.to_ascii_lowercase(), arguments).map_err(CommandError)
     }
 
@@ -60,7 +61,7 @@ impl Fabric {
                 for end in self.cables(name, port.first().copied())? {
                     self.set_pulled(now, end, verb == "down");
                 }
-                self.sweep();
+                self.sweep(now);
             }
             ("counter", [name, port, counter, value]) => {
                 let (counter, value) =
@@ -96,11 +97,11 @@ impl Fabric {
                     ));
                 }
                 self.reset(now, &nodes);
-                self.sweep();
+                self.sweep(now);
             }
             ("swap-lids", [first, second]) => {
                 let port = |name| names::one_port(&self.scenario.topology, name);
-                self.swap_lids([port(first)?, port(second)?])?;
+                self.swap_lids(now, [port(first)?, port(second)?])?;
             }
             ("manager", [name, state]) => {
                 let state = match &*state.to_ascii_lowercase() {
@@ -109,7 +110,7 @@ impl Fabric {
                     "off" => None,
                     _ => return Err(format!("{state:?} is not one of master, standby and off")),
                 };
-                self.show_manager(names::one_port(&self.scenario.topology, name)?, state)?;
+                self.show_manager(now, names::one_port(&self.scenario.topology, name)?, state)?;
             }
             ("congest", [name, port, source, destination]) => {
                 let (source, destination) =

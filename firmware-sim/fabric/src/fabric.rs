@@ -13,6 +13,7 @@ use zerocopy::FromZeros;
 
 use crate::device::Device;
 use crate::fault::{Fault, ReplyFault};
+use crate::flows::Traffic;
 use crate::{Scenario, ScenarioError, manager, power_on, profile};
 
 /// A MAD with the addresses of its packet headers.
@@ -80,6 +81,7 @@ pub struct Fabric {
     pub(crate) omni_path_agents: FxHashMap<End, omni_path::Agents>,
     /// When each switch that takes time over SMPs will have served those that it holds.
     pub(crate) busy_until: FxHashMap<usize, Duration>,
+    pub(crate) traffic: Traffic,
 }
 
 impl Fabric {
@@ -102,9 +104,11 @@ impl Fabric {
             omni_path_agents: FxHashMap::default(),
             attached: Vec::new(),
             busy_until: FxHashMap::default(),
+            traffic: Traffic::default(),
             scenario,
         };
         fabric.configure()?;
+        fabric.disturb_flows(Duration::ZERO);
         Ok(fabric)
     }
 
@@ -189,7 +193,8 @@ impl Fabric {
     }
 
     /// Has the stand-in for a subnet manager, if there is one, deal with a change.
-    pub(crate) fn sweep(&mut self) {
+    pub(crate) fn sweep(&mut self, now: Duration) {
+        self.disturb_flows(now);
         // As with a real manager, a port for which no LID is left stays without one.
         if self.manages_itself {
             let _ = self.configure();

@@ -87,6 +87,8 @@ pub struct GrowingCounter {
     /// When it had that value.
     pub since: Duration,
     pub per_second: u64,
+    /// What flows add to that each second.
+    pub traffic: u64,
     /// When it is cleared, or was. This may lie in the future, to stand for another tool's Set.
     pub cleared_at: Option<Duration>,
 }
@@ -97,7 +99,8 @@ impl GrowingCounter {
             Some(elapsed) => (0, elapsed),
             None => (self.start, now.saturating_sub(self.since)),
         };
-        let growth = u128::from(self.per_second).saturating_mul(elapsed.as_nanos()) / 1_000_000_000;
+        let pace = self.per_second.saturating_add(self.traffic);
+        let growth = u128::from(pace).saturating_mul(elapsed.as_nanos()) / 1_000_000_000;
         start.saturating_add(growth.try_into().unwrap_or(u64::MAX))
     }
 
@@ -105,6 +108,15 @@ impl GrowingCounter {
     pub fn set(&mut self, value: u64, now: Duration) {
         (self.start, self.since) = (value, now);
         self.cleared_at = self.cleared_at.filter(|&time| time > now);
+    }
+
+    /// Changes its pace, without a jump in its value.
+    pub fn set_traffic(&mut self, per_second: u64, now: Duration) {
+        if per_second != self.traffic {
+            let now = now.max(self.since);
+            self.set(self.at(now), now);
+            self.traffic = per_second;
+        }
     }
 }
 
@@ -117,6 +129,7 @@ impl Port {
                 start: 0,
                 since: Duration::ZERO,
                 per_second: 0,
+                traffic: 0,
                 cleared_at: None,
             });
             self.counters.len() - 1

@@ -19,6 +19,7 @@ mod emulated;
 mod fabric;
 mod fault;
 mod firmware;
+mod flows;
 mod hardware;
 mod links;
 mod manager;

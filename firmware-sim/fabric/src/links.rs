@@ -40,8 +40,9 @@ impl Fabric {
     pub(crate) fn pass_time(&mut self, now: Duration) {
         while let Some((time, end, is_pulled)) = self.scenario.outages.pop_if(|next| next.0 <= now)
         {
+            self.settle_flows();
             self.set_pulled(time, end, is_pulled);
-            self.sweep();
+            self.sweep(time);
         }
     }
 
@@ -62,7 +63,7 @@ impl Fabric {
                 }
             }
         }
-        self.sweep();
+        self.sweep(now);
     }
 
     /// Switches nodes off and on. Their cables stay as they are.

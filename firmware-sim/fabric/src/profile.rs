@@ -5,10 +5,10 @@ use madcap_core::wire::{
     PerformanceMask2, PortInfo, PortNumber, SwitchControlMap,
 };
 
-use crate::Scenario;
 use crate::hardware::{Hardware, Port};
 use crate::scenario::equipment::ModuleRule;
 use crate::scenario::{Capability, PortRule, Profile};
+use crate::{Scenario, flows};
 
 /// Writes the values that a scenario fixes, whatever a subnet manager would have made of them.
 pub fn apply_overrides(scenario: &Scenario, devices: &mut [&mut Hardware]) {
@@ -68,6 +68,9 @@ pub fn apply_rule(rule: &PortRule, hardware: &mut Hardware, number: PortNumber) 
         port.tally(counter.0).per_second = value.0;
     }
     set(rule.cleared_at, |time| {
+        for counter in flows::COUNTERS {
+            port.tally(counter);
+        }
         port.counters.iter_mut().for_each(|tally| tally.cleared_at = Some(time.0))
     });
 }

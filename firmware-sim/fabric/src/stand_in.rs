@@ -1,5 +1,7 @@
 //! What the console can have the stand-in for a subnet manager do.
 
+use std::time::Duration;
+
 use madcap_core::wire::{CapabilityMask, Lid, SmState};
 use madcap_topology::End;
 
@@ -7,7 +9,7 @@ use crate::Fabric;
 
 impl Fabric {
     /// Gives each of two ports the other's LID and LMC.
-    pub(crate) fn swap_lids(&mut self, ends: [End; 2]) -> Result<(), String> {
+    pub(crate) fn swap_lids(&mut self, now: Duration, ends: [End; 2]) -> Result<(), String> {
         self.needs_stand_in()?;
         if ends[0] == ends[1] {
             return Err("swap-lids needs two different nodes".into());
@@ -30,12 +32,17 @@ impl Fabric {
         for (_, entries) in &mut self.scenario.unicast {
             entries.retain(|entry| !has_moved(entry.0));
         }
-        self.sweep();
+        self.sweep(now);
         Ok(())
     }
 
     /// Has `port` show a manager in this state, or none.
-    pub(crate) fn show_manager(&mut self, port: End, state: Option<SmState>) -> Result<(), String> {
+    pub(crate) fn show_manager(
+        &mut self,
+        now: Duration,
+        port: End,
+        state: Option<SmState>,
+    ) -> Result<(), String> {
         self.needs_stand_in()?;
         // The master so far stays one until it is told otherwise.
         let former = self.scenario.subnet_manager;
@@ -47,7 +54,7 @@ impl Fabric {
         let others = self.shown_managers.iter().map(|(&node, &(port, _))| End { node, port });
         let master = [port, former].into_iter().chain(others).find(is_master);
         self.scenario.subnet_manager = master.unwrap_or(former);
-        self.sweep();
+        self.sweep(now);
         Ok(())
     }
 

@@ -78,6 +78,7 @@ impl Fabric {
         omni_path: Option<&mut omni_path::Mad>,
     ) -> Option<Delivery> {
         self.pass_time(now);
+        self.prepare_flows_for(now, &packet.mad.header);
         let delivery = self.travel(Trip {
             now,
             at: from,

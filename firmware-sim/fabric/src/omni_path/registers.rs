@@ -131,7 +131,7 @@ impl Device for Registers<'_> {
 }
 
 impl Fabric {
-    fn omni_path_port(&self, end: End) -> PortInfo {
+    pub(crate) fn omni_path_port(&self, end: End) -> PortInfo {
         let (port, mut info) = (self.port(end), PortInfo::default());
         let own = &port.info;
         info.set_lid(wide(own.lid()));

@@ -55,6 +55,8 @@ pub struct Document {
     pub routes: Vec<Spanned<Route>>,
     #[serde(default)]
     pub faults: Vec<Spanned<FaultRule>>,
+    #[serde(default)]
+    pub flows: Vec<Spanned<FlowRule>>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -96,6 +98,7 @@ pub struct Profile {
     pub cc_block: Option<Named<BlockSize>>,
     pub cc_key: Option<BigNumber>,
     pub board: Option<Board>,
+    pub receive_limit: Option<f64>,
     pub congestion: Option<CongestionSetting>,
 }
 
@@ -121,7 +124,7 @@ pub struct PortRule {
     pub outages: Vec<[Named<Duration>; 2]>,
     pub congestion: Option<CongestionSetting>,
     #[serde(default)]
-    pub congested_flows: Vec<Flow>,
+    pub congested_flows: Vec<CongestedFlow>,
     pub downgraded_to: Option<Named<Width>>,
     pub link_quality: Option<Named<LinkQuality>>,
     /// For both ends, while `module` is for this one.
@@ -141,9 +144,29 @@ pub struct CongestionSetting {
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Flow {
+pub struct CongestedFlow {
     pub source: u16,
     pub destination: u16,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FlowRule {
+    pub from: Pattern,
+    pub to: Option<Pattern>,
+    pub load: Option<Spanned<f64>>,
+    #[serde(default)]
+    pub pattern: FlowPattern,
+}
+
+/// Which sender sends to which receiver.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FlowPattern {
+    #[default]
+    AllToAll,
+    Ring,
+    Pairs,
 }
 
 #[derive(Deserialize)]

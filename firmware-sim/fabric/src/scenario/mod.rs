@@ -2,6 +2,7 @@
 
 mod document;
 pub(crate) mod equipment;
+mod flows;
 pub(crate) mod names;
 mod replica;
 mod resolve;
@@ -18,6 +19,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use value::{Capability, FromName};
 
 use crate::fault::Fault;
+use crate::flows::Flow;
 use crate::model::{Model, Quirk};
 
 const DEMO_SCENARIO: &str = include_str!("../../demo/demo.toml");
@@ -76,6 +78,7 @@ pub struct Scenario {
     /// The LID and LMC that the console has given a port, in place of any that a file names.
     pub(crate) moved_lids: FxHashMap<End, (Lid, u8)>,
     pub(crate) faults: FxHashMap<usize, Vec<Fault>>,
+    pub(crate) flows: Vec<Flow>,
     /// The real devices that the scenario names, by node.
     named_models: FxHashMap<usize, &'static Model>,
     /// The real devices that the topology tells of, where those were asked for.
@@ -108,8 +111,8 @@ impl<Subject: Eq + std::hash::Hash, Rule> Rules<Subject, Rule> {
 }
 
 impl Scenario {
-    /// Loads `demo`, `opa-demo`, `fat-tree:HOSTS`, `pod:HOSTS`, a scenario file (one that ends in
-    /// `.toml`) or a topology file.
+    /// Loads `demo`, `opa-demo`, `fat-tree:HOSTS`, `pod:HOSTS`, a scenario file (one that
+    /// ends in `.toml`) or a topology file.
     pub fn load(spec: &Path) -> Result<Self, ScenarioError> {
         Self::load_with(spec, &|_| Ok(None))
     }
@@ -150,6 +153,7 @@ impl Scenario {
             multicast: Vec::new(),
             moved_lids: FxHashMap::default(),
             faults: FxHashMap::default(),
+            flows: Vec::new(),
             named_models: FxHashMap::default(),
             implied_models: FxHashMap::default(),
             profiles: Rules::new(),

@@ -14,11 +14,12 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 
 use super::document::{
-    CongestionSetting, Document, FaultRule, Pattern, PortRule, Profile, Route, Technology, Version,
+    CongestionSetting, Document, FaultRule, FlowRule, Pattern, PortRule, Profile, Route,
+    Technology, Version,
 };
 use super::equipment::Board;
 use super::value::Named;
-use super::{Reader, Scenario, ScenarioError, first_port, load_topology, names};
+use super::{Reader, Scenario, ScenarioError, first_port, flows, load_topology, names};
 use crate::fault::{Effect, Fault, Filter, ReplyFault};
 use crate::model::Model;
 
@@ -178,7 +179,26 @@ impl Source<'_> {
                 scenario.faults.entry(node).or_default().push(fault);
             }
         }
-        Ok(())
+        document.flows.iter().try_for_each(|entry| self.add_flows(scenario, entry))
+    }
+
+    fn add_flows(
+        &self,
+        scenario: &mut Scenario,
+        entry: &Spanned<FlowRule>,
+    ) -> Result<(), FileError> {
+        let (FlowRule { from, to, load, pattern }, topology) =
+            (entry.get_ref(), &scenario.topology);
+        if let Some(load) = load.as_ref().filter(|load| !(0.0..=1.0).contains(load.get_ref())) {
+            return Err(self.error(load.span(), "a load is a share from 0 to 1, so 80% is 0.8"));
+        }
+        let load = load.as_ref().map_or(1.0, |load| *load.get_ref());
+        let hosts = |name: &Pattern| {
+            flows::hosts(topology, name.get_ref()).map_err(|cause| self.error(name.span(), cause))
+        };
+        let (senders, receivers) = (hosts(from)?, hosts(to.as_ref().unwrap_or(from))?);
+        flows::add(&mut scenario.flows, topology, [&senders, &receivers], *pattern, load)
+            .map_err(|cause| self.error(entry.span(), cause))
     }
 
     /// The built-in profile with this name, and those of `nodes` that can be such a device.
@@ -218,6 +238,9 @@ impl Source<'_> {
                 if ![1, 2, 4, 8, 16].contains(lanes) =>
             {
                 "pcie_lanes is 1, 2, 4, 8 or 16"
+            }
+            Profile { receive_limit: Some(limit), .. } if !(0.0..=1.0).contains(limit) => {
+                "receive_limit is a share from 0 to 1, so 20% is 0.2"
             }
             Profile { vendor_id: Some(0x100_0000..), .. } => "vendor_id has 24 bits",
             Profile { description: Some(text), .. } if text.len() > 64 => {
