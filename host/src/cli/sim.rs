@@ -25,7 +25,7 @@ pub enum Args {
 
 #[derive(clap::Args)]
 pub struct Serve {
-    /// demo, fat-tree:HOSTS, pod:HOSTS, a .toml scenario, or anything that --from reads
+    /// demo, busy, fat-tree:HOSTS, pod:HOSTS, a .toml scenario, or anything that --from reads
     spec: PathBuf,
     /// Start with no LIDs and no Active port, for a real subnet manager
     #[arg(long)]

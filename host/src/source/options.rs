@@ -18,7 +18,7 @@ pub struct Global {
     /// Send from this port of the adapter
     #[arg(short = 'P', long = "ca-port", value_name = "PORT", value_parser = port, global = true, help_heading = "Source")]
     pub device_port: Option<PortNumber>,
-    /// Use a simulated fabric: demo, opa-demo, fat-tree:HOSTS, pod:HOSTS, a .toml scenario, or a copy of anything that --from reads
+    /// Use a simulated fabric: demo, opa-demo, busy, fat-tree:HOSTS, pod:HOSTS, a .toml scenario, or a copy of anything that --from reads
     #[arg(long, value_name = "SPEC", global = true, help_heading = "Source")]
     pub sim: Option<PathBuf>,
     /// Make simulated nodes behave as the real devices that their device ids and link rates tell of

@@ -22,6 +22,7 @@ use crate::fault::Fault;
 use crate::flows::Flow;
 use crate::model::{Model, Quirk};
 
+const BUSY_SCENARIO: &str = include_str!("../../demo/busy.toml");
 const DEMO_SCENARIO: &str = include_str!("../../demo/demo.toml");
 const DEMO_TOPOLOGY: &str = include_str!("../../demo/demo.net");
 const OPA_DEMO_SCENARIO: &str = include_str!("../../demo/opa-demo.toml");
@@ -111,7 +112,7 @@ impl<Subject: Eq + std::hash::Hash, Rule> Rules<Subject, Rule> {
 }
 
 impl Scenario {
-    /// Loads `demo`, `opa-demo`, `fat-tree:HOSTS`, `pod:HOSTS`, a scenario file (one that
+    /// Loads `demo`, `opa-demo`, `busy`, `fat-tree:HOSTS`, `pod:HOSTS`, a scenario file (one that
     /// ends in `.toml`) or a topology file.
     pub fn load(spec: &Path) -> Result<Self, ScenarioError> {
         Self::load_with(spec, &|_| Ok(None))
@@ -123,10 +124,12 @@ impl Scenario {
             resolve::scenario(spec, DEMO_SCENARIO, reader)
         } else if spec == Path::new("opa-demo") {
             resolve::scenario(spec, OPA_DEMO_SCENARIO, reader)
+        } else if spec == Path::new("busy") {
+            resolve::scenario(spec, BUSY_SCENARIO, reader)
         } else if spec.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
             resolve::scenario(spec, &read_text(spec)?, reader)
         } else if !spec.exists() && !spec.to_string_lossy().contains(['/', '.', ':']) {
-            let cause = "no such file; the built-in fabrics are demo, opa-demo, fat-tree:HOSTS and pod:HOSTS";
+            let cause = "no such file; the built-in fabrics are busy, demo, opa-demo, fat-tree:HOSTS and pod:HOSTS";
             Err(FileError::new(spec, cause).into())
         } else {
             load_topology(Path::new(""), spec, reader)
