@@ -24,6 +24,7 @@ mod exports;
 mod facts;
 mod faults;
 mod files;
+mod flows;
 mod front_ends;
 mod gates;
 mod gentleness;
