@@ -14,6 +14,7 @@ mod error;
 mod exporter;
 mod message;
 pub mod render;
+mod screen;
 mod source;
 
 pub use cli::main;

@@ -7,4 +7,7 @@
 pub mod check;
 pub mod diff;
 pub mod drain;
+pub mod history;
+pub mod restart;
 pub mod routing;
+pub mod traffic;

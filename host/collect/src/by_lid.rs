@@ -162,7 +162,7 @@ impl Survey<'_> {
     }
 
     /// The port that a switch sends `lid` out of. Each block of its table is read once.
-    async fn exit_for(&self, switch: PortId, lid: Lid) -> Reading<Option<PortNumber>> {
+    pub(super) async fn exit_for(&self, switch: PortId, lid: Lid) -> Reading<Option<PortNumber>> {
         let Some(info) = self.look(switch, Node::switch_attribute)? else { return Ok(None) };
         let (lid, size) = (AnyLid::from(lid), LinearBlock::LEN as u32);
         let key = (switch.guid, lid.0 / size);

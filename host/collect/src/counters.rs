@@ -5,7 +5,7 @@ use futures_util::{StreamExt, stream};
 use madcap_core::policy::performance::{self, Plan, Scope};
 use madcap_core::requester::Address;
 use madcap_core::wire::{
-    Class, Counter, CounterSet, Layout, Mad, PortCounters, PortCountersExtended, PortNumber,
+    Class, Counter, CounterSet, Layout, Lid, Mad, PortCounters, PortCountersExtended, PortNumber,
 };
 use madcap_formats::capture::Addition;
 use madcap_model::{Counters, Gap, PortId, Reading, Reason, Selection, Technology, Topic, decided};
@@ -40,11 +40,7 @@ impl<'s> Survey<'s> {
         let agent = async {
             self.look(at, |node| decided(performance::node_agent(node.info?.node_type(), scope)))?;
             let ask = async |lid| {
-                let mut address = Address::new(Class::PERFORMANCE, lid);
-                if self.session.technology() == Technology::OmniPath {
-                    // Its virtual fabrics need not include SL 0, and the manager's is sure to be routed.
-                    address.service_level = self.session.port().addresses.manager_level;
-                }
+                let address = self.performance_address(lid);
                 let patience = self.look(at, |node| node.patience(at.port));
                 let pma = Pma::allowing(self.session, address, patience);
                 let info = pma.class_port_info().await.map_err(Gap::unless_refused)?;
@@ -55,6 +51,15 @@ impl<'s> Survey<'s> {
         }
         .await;
         self.note(at, |node| node.port_mut(at.port).performance_agent = agent.into());
+    }
+
+    pub(super) fn performance_address(&self, lid: Lid) -> Address {
+        let mut address = Address::new(Class::PERFORMANCE, lid);
+        if self.session.technology() == Technology::OmniPath {
+            // Its virtual fabrics need not include SL 0, and the manager's is sure to be routed.
+            address.service_level = self.session.port().addresses.manager_level;
+        }
+        address
     }
 
     /// Takes one sample from each selected port. The agents must have been read.
@@ -124,7 +129,8 @@ impl<'s> Survey<'s> {
     pub(super) fn served_by(&self, at: PortId, selection: Selection) -> Vec<PortId> {
         self.look(at, |node| {
             let served = selection.ports(node).filter(|port| node.lid_port(port.number) == at.port);
-            served.map(|port| node.id(port.number)).collect()
+            let served = served.map(|port| node.id(port.number));
+            served.filter(|&at| self.watched.is_none_or(|it| it.is_sampled(at))).collect()
         })
     }
 

@@ -1,6 +1,6 @@
 //! Ending on Ctrl-C with a word, with no half-written file, and with no Set unaccounted for.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 
 use madcap_formats::save::abandon_saving;
@@ -13,10 +13,14 @@ enum State {
     /// The same, for a write that has sent no Set yet.
     BeforeWrite,
     Deferring,
+    /// The same, for a program that runs until it is stopped, and has only to tidy up.
+    DeferringQuietly,
     Deferred(Signal),
 }
 
 static STATE: Mutex<State> = Mutex::new(State::Immediate);
+
+static LAST_ACT: OnceLock<fn()> = OnceLock::new();
 
 fn state() -> MutexGuard<'static, State> {
     STATE.lock().unwrap_or_else(PoisonError::into_inner)
@@ -34,8 +38,12 @@ pub fn watch(tell: fn(&str)) -> nix::Result<()> {
             let signal = signals.wait()?;
             // While this is held, no write can begin.
             let mut state = state();
-            if *state != State::Deferring {
+            if *state == State::DeferringQuietly {
+                *state = State::Deferred(signal);
+                continue;
+            } else if *state != State::Deferring {
                 let _no_more_saving = abandon_saving();
+                LAST_ACT.get().into_iter().for_each(|act| act());
                 tell(match *state {
                     State::BeforeWrite => "interrupted; nothing was changed",
                     State::Deferred(_) => "interrupted again; some Sets may have been applied",
@@ -59,9 +67,30 @@ pub fn expect_write() {
 /// From now on, the first signal only asks the program to stop.
 pub fn defer() {
     let mut state = state();
-    if !matches!(*state, State::Deferred(_)) {
+    if !matches!(*state, State::Deferred(_) | State::DeferringQuietly) {
         *state = State::Deferring;
     }
+}
+
+/// The same, with nothing said.
+pub fn defer_quietly() {
+    *state() = State::DeferringQuietly;
+}
+
+/// Lets `work` make a write that tidies up, though the program has been asked to stop.
+pub fn despite_signal<T>(work: impl FnOnce() -> T) -> T {
+    let before = std::mem::replace(&mut *state(), State::DeferringQuietly);
+    let result = work();
+    let mut state = state();
+    if !matches!(*state, State::Deferred(_)) {
+        *state = before;
+    }
+    result
+}
+
+/// Has `act` called before a signal ends the program.
+pub fn before_ending(act: fn()) {
+    LAST_ACT.get_or_init(|| act);
 }
 
 pub fn is_deferred() -> bool {

@@ -58,7 +58,7 @@ pub use error::{Error, Result, Unreachable};
 pub use exceptions::{Checked, Exceptions};
 pub use keys::Keys;
 pub use live::Live;
-pub use monitor::{Monitor, Round};
+pub use monitor::{Monitor, Round, Subscription, Watched};
 pub use port::{EnabledRates, PortAction, PortChange, PortReport};
 pub use routes::Tables;
 use second_look::{READINGS, Suspects};

@@ -1,9 +1,12 @@
 //! An open way into a fabric.
 
+use std::thread;
+use std::time::{Duration, Instant};
+
 use madcap_model::{NameMap, Source};
 
 use crate::administrator::View;
-use crate::{Keys, Session, Survey};
+use crate::{Keys, Result, Session, Survey};
 
 /// A way into a fabric, real or simulated.
 pub struct Live {
@@ -19,6 +22,14 @@ impl Live {
 
     pub fn session(&self) -> &Session {
         &self.session
+    }
+
+    /// Lets `time` pass, on a simulator's clock and on the wall's.
+    pub fn rest(&self, time: Duration) -> Result<()> {
+        let began = Instant::now();
+        self.session.wait_until(self.session.now() + time)?;
+        thread::sleep(time.saturating_sub(began.elapsed()));
+        Ok(())
     }
 
     pub fn survey<'a>(&'a self, names: &'a NameMap) -> Survey<'a> {

@@ -10,7 +10,9 @@ use super::agent::Path;
 impl<'s> Survey<'s> {
     /// The LID ports of the selection.
     pub(super) fn agents(&self, selection: Selection) -> Vec<PortId> {
-        selection.agents(&self.snapshot()).map(|(node, port)| node.id(port.number)).collect()
+        let snapshot = self.snapshot();
+        let all = selection.agents(&snapshot).map(|(node, port)| node.id(port.number));
+        all.filter(|at| self.watched.is_none_or(|it| it.samples_node(at.guid))).collect()
     }
 
     /// The LID at which a LID port says that its agents are.
@@ -70,6 +72,11 @@ enum SharedLidRisk {
 }
 
 impl Lids<'_, '_> {
+    /// For a caller that confirms every LID itself, once it has read from it.
+    pub fn confirmed_later(self) -> Self {
+        Self { doubt: SharedLidRisk::None, ..self }
+    }
+
     /// The LID of a LID port, or the reason why nothing but SMPs can get there.
     pub fn of(&self, at: PortId) -> Reading<Lid> {
         let lid = self.survey.own_lid(at)?;

@@ -174,6 +174,11 @@ impl Session {
         self.engine.borrow_mut().transport.send(to, mad, Duration::ZERO)
     }
 
+    /// Tells nobody of the MADs that are sent from now on.
+    pub fn end_progress(&self) {
+        self.engine.borrow_mut().report = Box::new(drop);
+    }
+
     pub fn port(&self) -> LocalPort {
         self.engine.borrow().transport.port()
     }

@@ -11,7 +11,8 @@ use madcap_model::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::agent::{Path, Sma};
-use super::{Keys, Session};
+use super::monitor::Recalled;
+use super::{Keys, Session, Watched};
 
 /// Queries share this, and borrow from it only between their waits.
 pub struct Survey<'s> {
@@ -39,6 +40,12 @@ pub struct Survey<'s> {
     pub(super) tracer: OnceCell<Box<Self>>,
     /// The blocks of unicast tables that following them has read, by switch and index.
     pub(super) blocks: RefCell<FxHashMap<(Guid, u32), Option<UnicastTable>>>,
+    /// A monitor's last sweep.
+    pub(super) recalled: Cell<Option<Recalled<'s>>>,
+    /// The ports whose peer has been taken from that.
+    pub(super) unprobed: RefCell<FxHashSet<PortId>>,
+    /// Where it is set, a walk and its counters keep to these ports.
+    pub(super) watched: Option<&'s Watched>,
 }
 
 impl<'s> Survey<'s> {
@@ -62,6 +69,9 @@ impl<'s> Survey<'s> {
             needs_routes_to_lids: false.into(),
             tracer: OnceCell::new(),
             blocks: RefCell::default(),
+            recalled: None.into(),
+            unprobed: RefCell::default(),
+            watched: None,
         }
     }
 
@@ -73,6 +83,8 @@ impl<'s> Survey<'s> {
         self.lossy.take();
         self.confirmed.take();
         self.performance_agents.take();
+        self.recalled.take();
+        self.unprobed.take();
     }
 
     pub fn target_may_be_ambiguous(&self) -> bool {

@@ -180,6 +180,7 @@ impl Survey<'_> {
         }
         let Some(route) = route.filter(|_| is_unexplored()) else { return };
         match self.look(at, |node| node.port_attribute(at.port)?.is_up()) {
+            Ok(()) if self.recall_cable(at) => {}
             Ok(()) => {
                 if self.probe(route, at).await.is_err_and(Gap::is_silence) {
                     Box::pin(self.look_again_at_silent(sma, at)).await;

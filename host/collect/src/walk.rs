@@ -37,7 +37,7 @@ impl Survey<'_> {
 
     /// Walks once, and `visited` hears of each LID port as soon as it has been read.
     pub(super) async fn walk_telling(&self, wants: Wants, visited: impl Fn(PortId)) -> Result<()> {
-        self.is_whole_fabric.set(true);
+        self.is_whole_fabric.set(self.watched.is_none());
         self.walk_outward(wants, |_| false, visited).await
     }
 
@@ -77,7 +77,9 @@ impl Survey<'_> {
                     )
                 });
                 let each = async |at| {
-                    self.visit(at, None, wants).await;
+                    let watched = self.watched.filter(|_| self.look(at, Node::is_switch));
+                    let only = watched.map(|it| it.walked_ports(at.guid));
+                    self.visit(at, only.as_deref(), wants).await;
                     visited(at);
                 };
                 level.for_each_concurrent(NODES_AT_ONCE, each).await;
@@ -107,7 +109,7 @@ impl Survey<'_> {
 
     /// The administrator may show ports in our partitions, and hide the switches that lead to them.
     async fn add_strays(&self, wants: Wants, visited: impl Fn(PortId)) {
-        let Some(view) = &self.session.view else { return };
+        let (Some(view), None) = (&self.session.view, self.watched) else { return };
         for lid in view.lids(self.session).await {
             let _ = self.reach(Path::Lid(lid), Key::NONE).await;
             for at in self.unvisited.take() {

@@ -239,6 +239,11 @@ impl Gaps {
     }
 
     /// Whether everything that was asked for was answered. A skip does not count against that.
+    /// For a view that chose not to ask for most of what it has found.
+    pub fn drop_not_requested(&mut self) {
+        self.skipped.retain(|key, _| key.1 != Reason::NotRequested);
+    }
+
     pub fn is_complete(&self) -> bool {
         self.failed.is_empty()
     }

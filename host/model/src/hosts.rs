@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use madcap_core::wire::Guid;
 use madcap_names::{AdapterName, is_factory_name};
+use rustc_hash::FxHashMap;
 
 use super::{Kind, Node, Snapshot};
 
@@ -37,5 +39,27 @@ impl Snapshot {
         }));
         hosts.sort_by(|a, b| natord::compare(a.name, b.name));
         hosts
+    }
+}
+
+impl Snapshot {
+    /// The *rail* of each adapter of a host that has several, which is its device's name. A switch
+    /// has the rail of its adapters, if three in four of them agree.
+    pub fn rails(&self) -> FxHashMap<Guid, &str> {
+        let hosts = self.hosts().into_iter().filter(|host| host.adapters.len() > 1);
+        let adapters = hosts.flat_map(|host| host.adapters);
+        let mut rails = FxHashMap::from_iter(adapters.filter_map(|it| {
+            Some((it.guid, it.adapter_name()?.device)).filter(|it| !it.1.is_empty())
+        }));
+        for switch in self.nodes().iter().filter(|node| node.is_switch()) {
+            let mut below = Vec::from_iter(
+                self.neighbours(switch, Kind::Adapter).map(|it| rails.get(&it.guid).copied()),
+            );
+            below.sort_unstable();
+            let most =
+                below.chunk_by(|a, b| a == b).find(|alike| 4 * alike.len() >= 3 * below.len());
+            rails.extend(most.and_then(|alike| Some((switch.guid, alike[0]?))));
+        }
+        rails
     }
 }

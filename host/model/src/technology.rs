@@ -12,7 +12,7 @@ use madcap_core::wire::{
 use serde::{Deserialize, Serialize};
 use zerocopy::{Immutable, IntoBytes};
 
-use super::{AnyLid, Reading, decided};
+use super::{AnyLid, PortId, Reading, Selection, Snapshot, decided};
 
 /// An attribute as one of the two fabrics has it. The two forms never have the same length, so a
 /// snapshot need not say which it holds.
@@ -169,6 +169,16 @@ impl AgentAttribute {
         response_time(match self {
             Self::InfiniBand(info) => info.response_time_value(),
             Self::OmniPath(info) => info.response_time(),
+        })
+    }
+}
+
+impl Snapshot {
+    /// Each subnet manager that has answered, with its port.
+    pub fn managers(&self) -> impl Iterator<Item = (PortId, &ManagerAttribute)> {
+        let ports = Selection::FABRIC.agents(self).filter(|(node, port)| node.is_first_plane(port));
+        ports.filter_map(|(node, port)| {
+            Some((node.id(port.number), port.subnet_manager.get().ok()?))
         })
     }
 }

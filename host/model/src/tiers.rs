@@ -84,6 +84,21 @@ impl Tiers {
         Self(tiers)
     }
 
+    /// `None` for a node that is no switch.
+    pub fn of_node(&self, node: &Node) -> Option<usize> {
+        node.is_switch().then(|| self.get(node.guid))
+    }
+
+    pub fn name(tier: Option<usize>) -> String {
+        match tier {
+            None => "host".into(),
+            Some(0) => "leaf".into(),
+            Some(1) => "spine".into(),
+            Some(2) => "core".into(),
+            Some(tier) => format!("tier {}", tier + 1),
+        }
+    }
+
     /// A switch from which no host can be reached counts as a leaf.
     pub fn get(&self, switch: Guid) -> usize {
         self.0.get(&switch).copied().unwrap_or(0)

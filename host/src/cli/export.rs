@@ -120,7 +120,9 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     }
     let write = |out: &mut dyn Write| match (args.format, &report) {
         (Format::Html, Some(report)) => export::html(out, &scene, report),
-        (Format::Prometheus, Some(report)) => export::prometheus(out, &scene, report),
+        (Format::Prometheus, Some(report)) => {
+            export::Metrics::of(&scene, report, None, false)?.write(out)
+        }
         (Format::Csv, _) => export::csv(out, &scene),
         (Format::Slurm, _) => export::slurm(out, &scene, &slurm),
         _ => export::dot(out, &scene),

@@ -5,6 +5,7 @@ use std::net::{SocketAddr, TcpListener};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use madcap_analysis::check::Report;
 use madcap_collect::{Monitor, Round, Sweep};
 use madcap_core::policy::multicast::Extent;
 use madcap_model::{SCHEMA, Selection};
@@ -14,8 +15,8 @@ use super::judge::CriteriaArgs;
 use super::options::AgentArgs;
 use crate::error::{Error, Result};
 use crate::exporter::{MetricsCache, serve};
-use crate::message::tell;
-use crate::render::{Scene, export};
+use crate::message::Complaints;
+use crate::render::{Scene, export::Metrics};
 use crate::source::{self, Global, Opened, time};
 
 #[derive(clap::Args)]
@@ -32,6 +33,9 @@ pub struct Args {
     /// Read light, bit errors, temperatures, fans and PCIe links too, in each sweep
     #[arg(long)]
     cables: bool,
+    /// Serve a tenth of the bytes: each port's data and waiting, and all that the alerts need
+    #[arg(long)]
+    compact: bool,
     #[command(flatten)]
     criteria: CriteriaArgs,
     #[command(flatten)]
@@ -50,37 +54,41 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
         cables: args.cables,
         ..Sweep::default()
     };
-    let this_host = || source::host::verdicts(global);
-    let mut monitor = Monitor::new(args.interval, sweep, policy, plan, &this_host);
+    let mut monitor = Monitor::new(sweep, &policy, None);
     let cache = MetricsCache::default();
     serve(listener, &cache);
     let _ = match global.json {
         true => writeln!(io::stdout(), "{}", serde_json::json!({ "schema": SCHEMA, "url": url })),
         false => writeln!(io::stdout(), "serving {url}"),
     };
+    let publish = |round: Round<'_>, began: Instant| -> Result<Report> {
+        // A PCIe link of this host can slow down at any time.
+        let report = round.judge(plan.as_ref(), source::host::verdicts(global).as_ref());
+        let scene =
+            Scene { snapshot: round.snapshot, selection: Selection::FABRIC, gaps: &round.gaps() };
+        let metrics = Metrics::of(&scene, &report, Some(round.history), args.compact)?;
+        cache.publish(metrics, began.elapsed(), round.is_discovery);
+        Ok(report)
+    };
     // Whatever goes wrong from here on may mend, as when a driver is loaded again.
-    let mut last_complaint = String::new();
+    let mut complaints = Complaints::default();
     loop {
-        let started = Instant::now();
+        let began = Instant::now();
         let outcome = opened.and_then(|opened| match opened {
-            Opened::File(snapshot) => publish(&cache, &monitor.judge(&snapshot, started, true)),
-            Opened::Live(live) => monitor.watch(&live, &names, |round| publish(&cache, round)),
+            Opened::File(snapshot) => publish(monitor.take(snapshot), began).map(drop),
+            Opened::Live(live) => loop {
+                let began = Instant::now();
+                let report = publish(monitor.sweep(&live, &names)?, began)?;
+                monitor.heed(&report);
+                live.session().end_progress();
+                live.rest(args.interval.saturating_sub(began.elapsed()))?;
+            },
         });
         if let Err(error) = outcome {
             cache.fail();
-            if std::mem::replace(&mut last_complaint, error.to_string()) != last_complaint {
-                tell(&last_complaint);
-            }
+            complaints.tell(error.to_string());
         }
-        thread::sleep(args.interval.saturating_sub(started.elapsed()));
+        thread::sleep(args.interval.saturating_sub(began.elapsed()));
         opened = source::open(global, &names, false, |_| ());
     }
-}
-
-fn publish(cache: &MetricsCache, round: &Round<'_>) -> Result<()> {
-    let scene = Scene { snapshot: round.snapshot, selection: Selection::FABRIC, gaps: &round.gaps };
-    let mut metrics = Vec::new();
-    export::prometheus(&mut metrics, &scene, &round.report)?;
-    cache.publish(metrics, round.started.elapsed(), round.is_discovery);
-    Ok(())
 }

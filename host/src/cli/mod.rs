@@ -33,7 +33,9 @@ mod routes;
 mod scan;
 mod selftest;
 mod sim;
+mod top;
 mod trace;
+mod watch;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -82,6 +84,10 @@ enum Command {
     Inventory(inventory::Args),
     /// Show port counters, or their rates, or clear them
     Counters(counters::Args),
+    /// Show the busiest links as they change, and the likely cause of a slow job
+    Top(top::Args),
+    /// Print a line for each change, as it happens
+    Watch(watch::Args),
     /// Show forwarding tables
     Routes(routes::Args),
     /// Follow a packet hop by hop, with each link's rate, errors and cable
@@ -178,6 +184,8 @@ fn run(command: &Command, global: Global) -> Result<Exit, Error> {
         Command::Cables(args) => cables::run(&global, args),
         Command::Inventory(args) => inventory::run(&global, args),
         Command::Counters(args) => counters::run(&global, args),
+        Command::Top(args) => top::run(&global, args),
+        Command::Watch(args) => watch::run(&global, args),
         Command::Routes(args) => routes::run(&global, args),
         Command::Trace(args) => trace::run(&global, args),
         Command::Drain(args) => drain::run(&global, args),

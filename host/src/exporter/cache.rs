@@ -4,13 +4,15 @@ use std::io::{self, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use crate::render::export::Metrics;
+
 #[derive(Clone, Default)]
 pub struct MetricsCache(Arc<Mutex<Latest>>);
 
 #[derive(Clone, Default)]
 struct Latest {
-    /// Empty before the first sweep, and after one that failed: stale values would pass for fresh.
-    metrics: Arc<Vec<u8>>,
+    /// `None` before the first sweep, and after one that failed: stale values would pass for fresh.
+    metrics: Option<Arc<Metrics>>,
     /// When the last good sweep ended, and how long it took.
     timing: Option<(Instant, Duration)>,
     sweeps: u64,
@@ -23,28 +25,29 @@ impl MetricsCache {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn publish(&self, metrics: Vec<u8>, duration: Duration, is_discovery: bool) {
+    pub fn publish(&self, metrics: Metrics, duration: Duration, is_discovery: bool) {
         let mut latest = self.latest();
-        (latest.metrics, latest.timing) = (Arc::new(metrics), Some((Instant::now(), duration)));
+        (latest.metrics, latest.timing) =
+            (Some(Arc::new(metrics)), Some((Instant::now(), duration)));
         latest.sweeps += 1;
         latest.discoveries += u64::from(is_discovery);
     }
 
     pub fn fail(&self) {
         let mut latest = self.latest();
-        latest.metrics = Arc::default();
+        latest.metrics = None;
         latest.failures += 1;
     }
 
-    /// The exporter's own metrics, and those of the fabric.
-    pub(super) fn read(&self) -> io::Result<(Vec<u8>, Arc<Vec<u8>>)> {
+    /// Writes the exporter's own metrics, and those of the fabric.
+    pub(super) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let Latest { metrics, timing, sweeps, discoveries, failures } = self.latest().clone();
         let own = [
             (
                 "up",
                 "gauge",
                 "Whether the last sweep gave a result.",
-                Some(f64::from(u8::from(!metrics.is_empty()))),
+                Some(f64::from(u8::from(metrics.is_some()))),
             ),
             (
                 "sweep_age_seconds",
@@ -72,15 +75,14 @@ impl MetricsCache {
                 Some(failures as f64),
             ),
         ];
-        let mut text = Vec::new();
         for (name, kind, help, value) in own {
             if let Some(value) = value {
                 writeln!(
-                    text,
+                    out,
                     "# HELP madcap_{name} {help}\n# TYPE madcap_{name} {kind}\nmadcap_{name} {value}"
                 )?;
             }
         }
-        Ok((text, metrics))
+        metrics.map_or(Ok(()), |metrics| metrics.write(out))
     }
 }

@@ -81,6 +81,24 @@ impl Samples<'_> {
         self.now.gap().or(self.earlier.and_then(Counters::gap))
     }
 
+    /// Ticks of waiting and units of data, each a second.
+    fn congestion(self) -> [u64; 2] {
+        [Counter::XmitWait, Counter::XmitData].map(|counter| match self.change(counter) {
+            Some(Ok(CounterChange::Grew { per_second, .. })) => per_second as u64,
+            _ => 0,
+        })
+    }
+
+    fn waiting(self) -> Cell {
+        match self.change(Counter::XmitWait) {
+            Some(Ok(CounterChange::Grew { .. })) => cell(grouped(self.congestion()[0])),
+            Some(Ok(CounterChange::Saturated)) => Tone::Warning.cell("saturated"),
+            Some(Ok(CounterChange::Reset)) => Tone::Warning.cell("reset"),
+            Some(Err(gap)) => unread(gap),
+            None => cell(""),
+        }
+    }
+
     fn data(self, counter: Counter) -> Cell {
         let in_bytes = |units: f64| bytes(units * self.now.data_unit() as f64);
         match (self.change(counter), self.now.get(counter)) {
@@ -217,6 +235,8 @@ impl CounterReport {
         }
         if self.only_errors {
             listed.sort_by_cached_key(|it| Reverse(it.2.ok().map(Samples::badness)));
+        } else if self.earlier.is_some() {
+            listed.sort_by_cached_key(|it| Reverse(it.2.map_or([0; 2], Samples::congestion)));
         }
         // One cause for all the ports of a switch takes one row.
         let alike =
@@ -228,7 +248,16 @@ impl CounterReport {
                 with_totals.then(|| cell(samples.map(Samples::totals).unwrap_or_default()));
             let place =
                 [cell(labels.node(node.guid)), cell(labels.port_numbers(node.guid, &ports))];
-            place.into_iter().chain(row(samples)).chain(totals).collect()
+            let [sent, received, remark] = row(samples);
+            let waiting =
+                self.earlier.as_ref().map(|_| samples.map_or_else(unread, Samples::waiting));
+            place
+                .into_iter()
+                .chain([sent, received])
+                .chain(waiting)
+                .chain([remark])
+                .chain(totals)
+                .collect()
         });
         let rows: Vec<Vec<Cell>> = rows.collect();
         if rows.is_empty() && self.only_errors {
@@ -242,14 +271,15 @@ impl CounterReport {
         }
         let errors = if self.earlier.is_some() { "New errors" } else { "Errors" };
         let columns = [
-            Column::Text("Node"),
-            Column::Number("Port"),
-            Column::Number("Sent"),
-            Column::Number("Received"),
-            Column::Text(errors),
-            Column::Text("Exact totals"),
+            Some(Column::Text("Node")),
+            Some(Column::Number("Port")),
+            Some(Column::Number("Sent")),
+            Some(Column::Number("Received")),
+            self.earlier.as_ref().map(|_| Column::Number("Wait ticks/s")),
+            Some(Column::Text(errors)),
+            with_totals.then_some(Column::Text("Exact totals")),
         ];
-        out.table(&columns[..columns.len() - usize::from(!with_totals)], rows)?;
+        out.table(&Vec::from_iter(columns.into_iter().flatten()), rows)?;
         if unused > 0 {
             out.line(
                 Tone::Skipped,

@@ -12,6 +12,7 @@ mod decode;
 mod details;
 mod diff;
 mod drain;
+pub mod events;
 pub mod export;
 mod fields;
 mod gaps;
@@ -29,6 +30,7 @@ mod port;
 mod port_tables;
 mod query;
 mod routes;
+pub mod top;
 mod trace;
 mod write;
 

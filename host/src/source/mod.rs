@@ -266,6 +266,14 @@ pub fn open(
     Ok(Opened::Live(Live::new(session, keys, source)))
 }
 
+/// The same for `command`, which a file will not do for.
+pub fn open_live(global: &Global, names: &NameMap, command: &'static str) -> Result<Live> {
+    match open(global, names, false, |_| ())? {
+        Opened::Live(live) => Ok(live),
+        Opened::File(_) => Err(Usage::NeedsFabric(command).into()),
+    }
+}
+
 /// Serves `--record` for a command that sends no MADs.
 pub fn record_nothing(global: &Global) -> Result<()> {
     if create_capture(global)?.is_some() {
@@ -289,14 +297,24 @@ fn create_capture(global: &Global) -> Result<Option<Writer>> {
     Ok(Some(Writer::create(path)?))
 }
 
+pub fn tell_unmatched(names: &[String]) {
+    if !names.is_empty() {
+        tell(&format!(
+            "no node was found for {}",
+            host_list::abbreviate(&names.iter().cloned().collect())
+        ));
+    }
+}
+
 /// A read goes on without the names of a list that no node has. A write does not.
 fn mention_unmatched(snapshot: &Snapshot, task: Task<'_>) -> Result<()> {
-    let names = host_list::abbreviate(&snapshot.chosen.unmatched.iter().cloned().collect());
-    match task.writes {
-        _ if names.is_empty() => {}
-        true => return Err(NotFound::PartOfList(names).into()),
-        false => tell(&format!("no node was found for {names}")),
+    let names = &snapshot.chosen.unmatched;
+    if task.writes && !names.is_empty() {
+        return Err(
+            NotFound::PartOfList(host_list::abbreviate(&names.iter().cloned().collect())).into()
+        );
     }
+    tell_unmatched(names);
     Ok(())
 }
 

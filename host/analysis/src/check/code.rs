@@ -63,6 +63,7 @@ areas! {
     Modules = "modules", "cable modules";
     Boards = "boards", "fans and PCIe links";
     Partitions = "partitions", "partitions";
+    Traffic = "traffic", "congestion";
 }
 
 macro_rules! codes {
@@ -159,6 +160,8 @@ codes! {
         "For errors of the signal, clean and reseat the cable, then replace it. For discards, `madcap counters TARGET --details` tells congestion from a stale route.";
     CounterSaturated = "counter_saturated", Warning, Counters, "Counters have stopped at their maximum",
         "Clear them with `madcap counters TARGET --clear`, and check again. If link errors come back, reseat or replace the cable.";
+    LinkFlapping = "link_flapping", Warning, Counters, "A link has gone down more often than those beside it",
+        "Clean and reseat the cable at both ends, and clear its counters. If `madcap watch` shows it going down again, replace it.";
     DeadEnd = "route_dead_end", Error, Unicast, "Routes end before their destination",
         "Have the subnet manager route again. `madcap routes SWITCH --all` shows the table.";
     RouteLoop = "route_loop", Error, Unicast, "Routes go round in a loop",
@@ -201,6 +204,10 @@ codes! {
         "Check its power. If it was taken out on purpose, save a new snapshot.";
     LinkGone = "link_gone", Notice, Gone, "A link has gone",
         "Check that the cable is plugged in at both ends, and that both devices are on.";
+    HostRestarted = "host_restarted", Notice, Gone, "A host has restarted",
+        "Its cables need nothing. If nobody restarted it, look in its system log.";
+    Congested = "congested", Notice, Traffic, "Traffic waits for a link",
+        "`madcap top` shows whether it lasts. Unless the link is slow or has errors, look at the jobs that use it.";
     HostAdaptersDiffer = "host_adapters_differ", Notice, Layout, "A host has too few adapters on the fabric",
         "Run `madcap adapter` on the host, and check the cable and its leaf. An adapter that lacks the host's name is not counted.";
     WrongRail = "wrong_rail", Notice, Layout, "An adapter is on another leaf than its peers",

@@ -39,6 +39,8 @@ impl Judge<'_> {
                 "--interval",
             );
         }
+        let restarted = earlier.map(|it| self.restarted_hosts(it)).unwrap_or_default();
+        earlier.into_iter().for_each(|it| self.congestion_roots(it));
         // By the first end of each link, since errors at its two ends have one cause.
         let mut by_link: BTreeMap<PortId, Vec<Symptom>> = BTreeMap::new();
         let (mut stopped_ports, mut stopped_counters) = (Vec::new(), BTreeSet::new());
@@ -65,7 +67,7 @@ impl Judge<'_> {
             if earlier.is_some() && before.is_none() {
                 self.cannot_judge_some(Area::Growth, 1, "port", "the earlier sample lacks it");
             }
-            for symptom in self.errors(at, sample, before) {
+            for symptom in self.errors(at, sample, before.filter(|_| !restarted.contains(&at))) {
                 by_link.entry(port.peer.map_or(at, |peer| peer.min(at))).or_default().push(symptom);
             }
             let stopped: Vec<Counter> =
@@ -73,6 +75,7 @@ impl Judge<'_> {
             stopped_ports.extend((!stopped.is_empty()).then(|| self.labels.ends(at)));
             stopped_counters.extend(stopped);
         }
+        self.flapping_links(|at| by_link.contains_key(&at));
         self.raise_by_cause(by_link.into_values());
         if !stopped_ports.is_empty() {
             let facts = Facts::TrafficSaturated {

@@ -10,6 +10,7 @@ use super::facts::{
     Alike, CounterFacts, CutOff, Facts, PcieLink, RouteFault, SettingFacts, TreeFault,
 };
 use super::{Finding, UNCONFIGURED, assumption};
+use crate::traffic::RootKind;
 
 impl Finding {
     /// It is shown after the finding's first place, and "this" refers to that.
@@ -67,6 +68,21 @@ impl Finding {
             Facts::NoMaster { .. } => "no port runs a subnet manager; the fabric still has the routes of one that has stopped".into(),
 
             Facts::Errors { counters } => errors(counters),
+            Facts::Flapping { downs, usual } => format!("has gone down {downs} times, where the other links of its switch have a count of {usual}"),
+            Facts::Restarted { host, links: 1 } => format!("the link of {} went down, and its counters began again", safe(host.as_bytes())),
+            Facts::Restarted { host, links } => format!("all {links} links of {} went down, and came up again", safe(host.as_bytes())),
+            Facts::Congested { why, share, wait_ticks_per_second, ports_behind } => {
+                let wait = format!("waits {} ticks a second", grouped(wait_ticks_per_second.unwrap_or(0.0).round()));
+                let own = match why {
+                    RootKind::Full => format!("sends at {:.0}% of its rate", 100.0 * share.unwrap_or(0.0)),
+                    RootKind::SlowReceiver => format!("{wait}, since the host does not take all that it is sent"),
+                    RootKind::Unexplained => format!("{wait} for the switch at the other end"),
+                };
+                match ports_behind {
+                    0 => own,
+                    ports => format!("{own}, with {} waiting behind it", count(*ports, "port")),
+                }
+            }
             Facts::TrafficSaturated { counters, ports } => format!("{} stopped at the maximum value on {}", few(counters), count(*ports, "port")),
 
             Facts::BadRoutes { fault, owner, cut_off, .. } => {

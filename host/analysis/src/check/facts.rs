@@ -8,6 +8,8 @@ use madcap_core::wire::{Counter, Guid};
 use madcap_model::{AnyLid, BerStage, Fan, Limit, LostLanes, Measured, NamedPlace};
 use serde::Serialize;
 
+use crate::traffic::RootKind;
+
 /// Where a finding has several places, these are the facts of the first, or of all together.
 #[derive(Clone, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -64,6 +66,22 @@ pub enum Facts {
 
     Errors {
         counters: Vec<CounterFacts>,
+    },
+    /// `usual` is the middle count of the other links of its switches.
+    Flapping {
+        downs: u64,
+        usual: u64,
+    },
+    Restarted {
+        host: String,
+        links: usize,
+    },
+    Congested {
+        why: RootKind,
+        #[serde(rename = "use")]
+        share: Option<f64>,
+        wait_ticks_per_second: Option<f64>,
+        ports_behind: usize,
     },
     TrafficSaturated {
         counters: Vec<Counter>,

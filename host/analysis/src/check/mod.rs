@@ -1,5 +1,6 @@
 //! Verdicts on a snapshot. Nothing here asks the fabric, so they hold for saved files too.
 
+mod activity;
 mod boards;
 mod cabling;
 mod capabilities;

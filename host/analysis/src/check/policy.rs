@@ -136,6 +136,11 @@ impl Policy {
         }
     }
 
+    /// Whether the site has a threshold of its own for a counter's total.
+    pub(super) fn has_total(&self, counter: Counter) -> bool {
+        self.totals.contains_key(&counter)
+    }
+
     /// The highest bit error rate that is no finding. Retries mend effective errors, so by default
     /// those count only on a device that gives no symbol rate. What raw rate is normal depends on the cable.
     pub fn ber_limit(&self, stage: BerStage, has_symbol_rate: bool) -> Option<f64> {

@@ -5,11 +5,14 @@ mod view;
 use std::time::Duration;
 
 use madcap_core::requester::Address;
-use madcap_core::wire::administration::{Query, Record, records_of};
-use madcap_core::wire::{Class, ClassPortInfo, Key, Lid, Mad, Method};
+use madcap_core::wire::administration::{DATA_OFFSET, Query, Record, records_of};
+use madcap_core::wire::{Attribute, Class, ClassPortInfo, Key, Lid, Mad, Method};
 use madcap_model::{AttributeRef, Cause, Failure, Reading};
 pub(crate) use view::View;
+use zerocopy::IntoBytes;
 
+use super::client::AgentClient;
+use super::write::Permit;
 use super::{Effort, Session, Survey};
 
 /// A large table takes seconds, and each segment that is lost two more.
@@ -44,6 +47,25 @@ impl<'s> Administrator<'s> {
         (self.key != Key::NONE).then_some(Self { key: Key::NONE, ..self })
     }
 
+    /// The same, at the LID that it has now.
+    pub(crate) fn at(self, lid: Lid) -> Self {
+        Self { lid, ..self }
+    }
+
+    pub(crate) async fn set<A: Attribute>(self, permit: &Permit, data: A) -> Reading<()> {
+        let mut request = Mad::request(Class::ADMINISTRATION, Method::SET, A::ID, 0);
+        request.as_mut_bytes()[DATA_OFFSET..][..size_of::<A>()].copy_from_slice(data.as_bytes());
+        let attribute = AttributeRef::new(Class::ADMINISTRATION, A::ID);
+        let address = self.address().map_err(|cause| Failure { attribute, cause })?;
+        AgentClient::new(self.session, address).set(permit, request.as_ref()).await
+    }
+
+    fn address(self) -> Result<Address, Cause> {
+        let mut address = Address::new(Class::ADMINISTRATION, self.lid);
+        address.service_level = self.session.port().addresses.manager_level;
+        self.lid.is_unicast().then_some(address).ok_or(Cause::NoManager)
+    }
+
     /// Whether a table arrives whole. Under `ibsim-run`, only its first MAD does.
     pub fn has_tables(self) -> bool {
         self.session.port().intact_bytes == Mad::SIZE
@@ -74,11 +96,7 @@ impl<'s> Administrator<'s> {
     }
 
     async fn ask<R: Record>(self, request: Mad, effort: Effort) -> Reading<Vec<R>> {
-        if !self.lid.is_unicast() {
-            return Err(failure::<R>(Cause::NoManager).into());
-        }
-        let mut address = Address::new(Class::ADMINISTRATION, self.lid);
-        address.service_level = self.session.port().addresses.manager_level;
+        let address = self.address().map_err(failure::<R>)?;
         let reply = self.session.exchange(address, request.as_ref().to_vec(), effort).await.reply;
         self.session.has_heard_administrator.update(|has| has || reply.is_ok());
         let reply = reply.map_err(failure::<R>)?;

@@ -1,7 +1,7 @@
 //! `cables`: each cable with both its ends, the worst first.
 
 mod json;
-mod page;
+pub mod page;
 mod table;
 
 use std::cmp::Reverse;

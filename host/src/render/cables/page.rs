@@ -4,7 +4,9 @@ use std::io::{self, Write};
 
 use comfy_table::Cell;
 use madcap_model::text::{error_rate, grouped, period, safe};
-use madcap_model::{BerStage, Bin, Cable, Gap, Labels, Measured, Module, Port, Quantity, Reading};
+use madcap_model::{
+    BerStage, Bin, Cable, Gap, Labels, Measured, Module, Node, Port, Quantity, Reading,
+};
 
 use super::optional;
 use crate::render::out::{Column, Out, Tone, cell, unread};
@@ -140,18 +142,9 @@ fn write_histogram(out: &mut Out, cable: Cable<'_>, heading: Vec<Cell>) -> io::R
     out.table(&columns, [heading.collect()].into_iter().chain(ranges.into_iter().map(row)))
 }
 
-pub fn write(out: &mut Out, cable: Cable<'_>, labels: &Labels<'_>) -> io::Result<()> {
-    let names = || {
-        Vec::from_iter(
-            cable
-                .ends()
-                .map(|(node, port)| Tone::Heading.cell(labels.port(node.guid, port.number))),
-        )
-    };
-    let mut page = Page {
-        ends: cable.ends().map(|end| end.1).collect(),
-        rows: vec![[vec![cell("")], names()].concat()],
-    };
+/// Each has a title, and a cell for each end.
+pub fn rows(cable: Cable<'_>) -> Vec<Vec<Cell>> {
+    let mut page = Page { ends: cable.ends().map(|end| end.1).collect(), rows: Vec::new() };
     page.add("State", |port| Ok(cell(port.state().map(|it| it.to_string()).unwrap_or_default())));
     page.add("Rate", |port| port.rate.map(cell));
     page.add("Module", |port| {
@@ -166,7 +159,16 @@ pub fn write(out: &mut Out, cable: Cable<'_>, labels: &Labels<'_>) -> io::Result
         });
     }
     add_signal(&mut page);
+    page.rows
+}
+
+pub fn write(out: &mut Out, cable: Cable<'_>, labels: &Labels<'_>) -> io::Result<()> {
+    let name =
+        |(node, port): (&Node, &Port)| Tone::Heading.cell(labels.port(node.guid, port.number));
+    let names = Vec::from_iter(cable.ends().map(name));
+    let heading = [vec![cell("")], names.clone()].concat();
     writeln!(out)?;
-    out.table(&[Column::Short(""), Column::Text(""), Column::Text("")], page.rows)?;
-    write_histogram(out, cable, names())
+    let columns = [Column::Short(""), Column::Text(""), Column::Text("")];
+    out.table(&columns, [heading].into_iter().chain(rows(cable)))?;
+    write_histogram(out, cable, names)
 }

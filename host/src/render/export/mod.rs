@@ -2,16 +2,15 @@
 
 mod csv;
 mod dot;
-mod equipment_metrics;
 mod html;
-mod prometheus;
+mod metrics;
 mod slurm;
 
 pub use csv::csv;
 pub use dot::dot;
 pub use html::html;
 use madcap_model::{Labels, Link, Reading, Selection, Snapshot};
-pub use prometheus::prometheus;
+pub use metrics::Metrics;
 pub use slurm::{SlurmOptions, slurm};
 
 /// Each link of the selection once, in the order of its first end's name.

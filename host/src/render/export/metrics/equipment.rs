@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use madcap_model::text::safe;
-use madcap_model::{BerStage, Labels, Node, Port, Quantity, Selection, Snapshot};
+use madcap_model::{BerStage, Node, Port, Quantity};
 
-use super::prometheus::{end_labels, family, label, word};
+use super::text::{Names, family, label, word};
 
 /// Each with its name, what it measures, and how many of the model's units make the metric's.
 const QUANTITIES: [(Quantity, &str, &str, f64); 5] = [
@@ -20,24 +20,14 @@ fn text_label(name: &str, text: Option<&String>) -> String {
     label(name, text.map(|it| safe(it.as_bytes())).unwrap_or_default())
 }
 
-pub fn write(out: &mut dyn Write, snapshot: &Snapshot) -> io::Result<()> {
-    if !snapshot.has_cables() && !snapshot.has_inventory() {
+pub fn write(out: &mut dyn Write, names: Names<'_>, nodes: &[&Node]) -> io::Result<()> {
+    if !names.snapshot.has_cables() && !names.snapshot.has_inventory() {
         return Ok(());
     }
-    let nodes = Labels::new(snapshot).in_order(Selection::FABRIC);
-    let own = |node: &Node| {
-        [label("node", node.name().map(safe).unwrap_or_default()), label("guid", node.guid)]
-            .join(",")
-    };
-    boards(out, &Vec::from_iter(nodes.iter().map(|&node| (own(node), node))))?;
+    boards(out, &Vec::from_iter(nodes.iter().map(|&node| (names.node(node.guid), node))))?;
     let ports = nodes.iter().flat_map(|&node| node.ports.iter().map(move |port| (node, port)));
-    let ends = ports.filter(|it| it.1.cable.get().is_ok()).map(|(node, port)| {
-        let peer = snapshot
-            .link(node, port)
-            .map(|link| format!(",{}", end_labels("peer_", link.ends[1].0, link.ends[1].1)));
-        (end_labels("", node, port) + &peer.unwrap_or_default(), port)
-    });
-    cables(out, &Vec::from_iter(ends))
+    let ends = ports.filter(|it| it.1.cable.get().is_ok());
+    cables(out, &Vec::from_iter(ends.map(|(node, port)| (names.ends(node.id(port.number)), port))))
 }
 
 fn boards(out: &mut dyn Write, nodes: &[(String, &Node)]) -> io::Result<()> {
