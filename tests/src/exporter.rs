@@ -17,7 +17,7 @@ pub fn http() -> ureq::Agent {
 
 /// The body of the answer, if a server gives one.
 pub fn get(url: &str) -> Option<String> {
-    http().get(url).call().ok()?.body_mut().read_to_string().ok()
+    http().get(url).call().ok()?.body_mut().with_config().read_to_string().ok()
 }
 
 /// The value of the first series that starts with `series` and has each of `labels`.
@@ -49,6 +49,10 @@ impl Exporter {
             process,
             url: scratch.read("exporter.out").trim().trim_start_matches("serving ").to_owned(),
         }
+    }
+
+    pub fn address(&self) -> &str {
+        self.url.split('/').nth(2).expect("a URL with a host")
     }
 
     /// The first scrape in which an unlabelled metric has reached `least`.

@@ -10,8 +10,10 @@ mod ibsim;
 mod measure;
 mod mstflint;
 mod pci;
+mod prometheus;
 mod run;
 mod scratch;
+mod terminal;
 
 pub use capture::{Request, requests};
 pub use corpus::{CORPUS_TOPOLOGIES, CorpusTopology, corpus};
@@ -22,7 +24,9 @@ pub use ibsim::Ibsim;
 pub use measure::Runs;
 pub use mstflint::{labelled, mstflint};
 pub use pci::{config_space, dump};
+pub use prometheus::Prometheus;
 pub use run::{
     Run, Sent, adapter_firmware, binary, firmware, items, madcap, run, small_firmware, team_device,
 };
 pub use scratch::{Background, Scratch, compile, wait_for};
+pub use terminal::Terminal;

@@ -57,7 +57,7 @@ pub use equipment::Equipment;
 pub use error::{Error, Result, Unreachable};
 pub use exceptions::{Checked, Exceptions};
 pub use keys::Keys;
-pub use live::Live;
+pub use live::{Live, Moment};
 pub use monitor::{Monitor, Round, Subscription, Watched};
 pub use port::{EnabledRates, PortAction, PortChange, PortReport};
 pub use routes::Tables;

@@ -15,6 +15,13 @@ pub struct Live {
     source: Source,
 }
 
+/// A simulator has a clock of its own, which moves only when it is waited for.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    pub wall: Instant,
+    session: Duration,
+}
+
 impl Live {
     pub fn new(session: Session, keys: Keys, source: Source) -> Self {
         Self { session, keys, source }
@@ -24,11 +31,14 @@ impl Live {
         &self.session
     }
 
-    /// Lets `time` pass, on a simulator's clock and on the wall's.
-    pub fn rest(&self, time: Duration) -> Result<()> {
-        let began = Instant::now();
-        self.session.wait_until(self.session.now() + time)?;
-        thread::sleep(time.saturating_sub(began.elapsed()));
+    pub fn now(&self) -> Moment {
+        Moment { wall: Instant::now(), session: self.session.now() }
+    }
+
+    /// Waits until `time` has passed `since` then, on both clocks.
+    pub fn rest(&self, since: Moment, time: Duration) -> Result<()> {
+        self.session.wait_until(since.session + time)?;
+        thread::sleep(time.saturating_sub(since.wall.elapsed()));
         Ok(())
     }
 

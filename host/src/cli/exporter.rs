@@ -77,11 +77,11 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
         let outcome = opened.and_then(|opened| match opened {
             Opened::File(snapshot) => publish(monitor.take(snapshot), began).map(drop),
             Opened::Live(live) => loop {
-                let began = Instant::now();
-                let report = publish(monitor.sweep(&live, &names)?, began)?;
+                let began = live.now();
+                let report = publish(monitor.sweep(&live, &names)?, began.wall)?;
                 monitor.heed(&report);
                 live.session().end_progress();
-                live.rest(args.interval.saturating_sub(began.elapsed()))?;
+                live.rest(began, args.interval)?;
             },
         });
         if let Err(error) = outcome {

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 use std::sync::mpsc::RecvTimeoutError;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use madcap_analysis::check::Policy;
 use madcap_collect::{Equipment, Live, Monitor, Sweep, Wants};
@@ -87,14 +87,14 @@ fn show_live(
 ) -> Result<()> {
     let (screen, mut open) = (Screen::open(order)?, None);
     loop {
-        let (began, session_began) = (Instant::now(), live.session().now());
+        let began = live.now();
         let round = monitor.sweep(live, names)?;
-        let interval = args.interval.unwrap_or(USUAL_INTERVAL.max(2 * began.elapsed()));
+        let interval = args.interval.unwrap_or(USUAL_INTERVAL.max(2 * began.wall.elapsed()));
         screen.send(News::Board(Board::of(&round, args.tick)));
         loop {
             open.into_iter()
                 .for_each(|ends| screen.send(News::Counters(ends, counter_page(&round, ends))));
-            match screen.wishes.recv_timeout(interval.saturating_sub(began.elapsed())) {
+            match screen.wishes.recv_timeout(interval.saturating_sub(began.wall.elapsed())) {
                 Ok(Wish::Page(wanted)) => open = wanted,
                 Err(RecvTimeoutError::Timeout) => break,
                 Err(RecvTimeoutError::Disconnected) => return Ok(screen.close()?),
@@ -105,8 +105,7 @@ fn show_live(
                 screen.send(News::Cable(ends, page.unwrap_or_else(|error| Err(error.to_string()))));
             }
         }
-        // This moves a simulator's clock on. A real one has got there by itself.
-        live.session().wait_until(session_began + interval)?;
+        live.rest(began, interval)?;
     }
 }
 

@@ -82,7 +82,7 @@ impl Watcher<'_> {
             self.args.subscribe.then(|| Subscription::new(live, self.names)).transpose()?;
         let mut refusals = Complaints::default();
         while !interrupt::is_deferred() {
-            let next = Instant::now() + self.args.interval;
+            let began = live.now();
             let round = self.monitor.sweep(live, self.names)?;
             live.session().end_progress();
             if self.complaints.withdraw() {
@@ -103,8 +103,10 @@ impl Watcher<'_> {
             }
             match &subscription {
                 _ if self.args.count == Some(self.sweeps) => break,
-                Some(subscription) => self.take_reports(live, subscription, next)?,
-                None => live.rest(next.saturating_duration_since(Instant::now()))?,
+                Some(subscription) => {
+                    self.take_reports(live, subscription, began.wall + self.args.interval)?
+                }
+                None => live.rest(began, self.args.interval)?,
             }
         }
         Ok(())

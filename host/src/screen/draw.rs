@@ -128,7 +128,7 @@ fn draw_links(frame: &mut Frame<'_>, area: Rect, state: &State, board: &Board) {
         let mut cells =
             Vec::from_iter(row.ends.iter().map(|end| Line::from(end_name(end, name.into()))));
         cells.extend(is_wide.then(|| right(row.rate.map_or("-".into(), |it| it.to_string()))));
-        cells.push(right(percent(row.loads[0].share)));
+        cells.push(right(percent(if is_wide { row.loads[0].share } else { row.highest_use() })));
         cells.extend(is_wide.then(|| right(percent(row.loads[1].share))));
         let mut marks = row.marks();
         while marks.join(" ").len() > note.into() {

@@ -1,14 +1,8 @@
 //! The metrics in promtool and in a real Prometheus, and the DOT in Graphviz.
 
-use std::fs::File;
-use std::net::TcpListener;
-use std::process::Stdio;
-
 use madcap_tests::{
-    Background, Exporter, Ibsim, Run, Scratch, binary, get, hostile_fabric, items, metric, run,
-    wait_for,
+    Exporter, Ibsim, Prometheus, Run, Scratch, binary, get, hostile_fabric, items, metric, run,
 };
-use serde_json::Value;
 
 const RULES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../host/packaging/alerts.yml");
 
@@ -30,20 +24,8 @@ outside_tests! {
     fn prometheus_scrapes_an_injected_error_and_its_alert_comes() {
         let fabric = Ibsim::serve(Scratch::default(), "fat-tree:20");
         let exporter = Exporter::start(&fabric.scratch, &mut fabric.command(binary()), "--interval 300ms --timeout 20s");
-        let target = exporter.url.split('/').nth(2).unwrap();
-        fabric.scratch.write("prometheus.yml", format!(
-            "global: {{ scrape_interval: 1s, evaluation_interval: 1s }}\nrule_files: ['{RULES}']\n\
-             scrape_configs: [{{ job_name: madcap, static_configs: [{{ targets: ['{target}'] }}] }}]"
-        ));
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-        let mut command = fabric.scratch.command("prometheus");
-        command.args(["--config.file=prometheus.yml", "--storage.tsdb.path=data", &format!("--web.listen-address={address}")]);
-        let _prometheus = Background::start(command.stdout(Stdio::null()).stderr(File::create(fabric.scratch.path().join("prometheus.log")).unwrap()));
-        let wait_until = |query: &str, value: &str| wait_for(query, || {
-            let query = query.replace('{', "%7B").replace('}', "%7D").replace('"', "%22");
-            let answer = get(&format!("http://{address}/api/v1/query?query={query}")).and_then(|text| serde_json::from_str::<Value>(&text).ok());
-            answer.is_some_and(|answer| answer["data"]["result"][0]["value"][1] == value)
-        });
+        let prometheus = Prometheus::start(&fabric.scratch, &exporter, RULES);
+        let wait_until = |query: &str, value: &str| prometheus.query(&format!("{query} == {value}"));
 
         let errors = r#"madcap_port_errors_total{node="leaf-1",port="3",peer_node="host-3",counter="SymbolErrorCounter"}"#;
         wait_until(errors, "0");

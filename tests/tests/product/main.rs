@@ -48,12 +48,15 @@ mod query;
 mod routes;
 mod saved_routes;
 mod scan;
+mod screen;
 mod screens;
 mod site_files;
 mod slurm;
 mod snapshots;
 mod targets;
+mod top;
 mod uplink;
+mod watch;
 mod writes;
 
 use madcap_tests::{Scratch, items};

@@ -5,6 +5,7 @@
 mod audit;
 mod faults;
 mod miscabling;
+mod monitor;
 mod targeted;
 mod twin;
 mod world;
@@ -17,12 +18,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use madcap_tests::{Scratch, binary, run};
 use world::World;
 
-const QUICK: Range<u64> = 0..300;
-
-fn seeds() -> Range<u64> {
-    let Ok(given) = std::env::var("MADCAP_SEEDS") else { return QUICK };
+fn chosen_seeds() -> Option<Range<u64>> {
+    let given = std::env::var("MADCAP_SEEDS").ok()?;
     let (first, end) = given.split_once("..").expect("MADCAP_SEEDS is FIRST..END");
-    first.parse().unwrap()..end.parse().unwrap()
+    Some(first.parse().unwrap()..end.parse().unwrap())
 }
 
 /// Returns the exit status.
@@ -42,10 +41,10 @@ fn scan(scratch: &Scratch, seed: u64) -> i32 {
     scan.status.unwrap_or_default()
 }
 
-/// Runs `case` with each seed, and counts what it returns.
-fn tally<T: Ord + Debug>(case: fn(&Scratch, u64) -> T) -> BTreeMap<T, u64> {
+/// Runs `case` with each seed, by default the `usual` number of them, and counts what it returns.
+fn tally<T: Ord + Debug>(usual: u64, case: fn(&Scratch, u64) -> T) -> BTreeMap<T, u64> {
     let (scratch, mut tally) = (Scratch::default(), BTreeMap::new());
-    for seed in seeds() {
+    for seed in chosen_seeds().unwrap_or(0..usual) {
         let Ok(kind) = catch_unwind(AssertUnwindSafe(|| case(&scratch, seed))) else {
             panic!(
                 "seed {seed} failed; MADCAP_SEEDS={seed}..{} runs it again\n{}\n{}",
@@ -62,15 +61,28 @@ fn tally<T: Ord + Debug>(case: fn(&Scratch, u64) -> T) -> BTreeMap<T, u64> {
 
 #[test]
 fn every_value_shown_was_true_and_every_gap_is_reported() {
-    let statuses = tally(scan);
+    let statuses = tally(300, scan);
     assert!(
-        seeds() != QUICK || statuses.values().filter(|&&scans| scans > 50).count() == 2,
+        chosen_seeds().is_some() || statuses.values().filter(|&&scans| scans > 50).count() == 2,
         "the faults are too weak or too strong"
     );
 }
 
 #[test]
 fn only_the_named_device_is_read_or_changed_and_every_report_is_true() {
-    let endings = tally(targeted::run_one);
-    assert!(seeds() != QUICK || endings.len() == targeted::ENDINGS, "some ending never came up");
+    let endings = tally(300, targeted::run_one);
+    assert!(
+        chosen_seeds().is_some() || endings.len() == targeted::ENDINGS,
+        "some ending never came up"
+    );
+}
+
+#[test]
+fn each_sweep_of_the_monitor_is_true_and_each_change_is_reported_once() {
+    let kinds =
+        std::collections::BTreeSet::from_iter(tally(24, monitor::run_one).into_keys().flatten());
+    assert!(
+        chosen_seeds().is_some() || kinds.len() == monitor::KINDS_OF_EVENT,
+        "only {kinds:?} came up"
+    );
 }

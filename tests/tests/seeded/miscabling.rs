@@ -172,6 +172,6 @@ fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
 #[test]
 fn each_mistake_is_found_once() {
     // Each run takes as long as five of the other tests'.
-    let (scratch, seeds) = (Scratch::default(), crate::seeds());
+    let (scratch, seeds) = (Scratch::default(), crate::chosen_seeds().unwrap_or(0..300));
     (seeds.start / 5..seeds.end.div_ceil(5)).for_each(|seed| run(&scratch, seed));
 }

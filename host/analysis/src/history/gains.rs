@@ -2,22 +2,20 @@
 
 use std::time::Duration;
 
-use madcap_core::wire::Guid;
 use madcap_model::{Labels, Link, PortId, Snapshot};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::event::Training;
-use super::groups::Group;
 use super::{Change, Event, History, KnownLink, KnownNode, Presence};
-use crate::restart::{Counts, DOWNS_OF_A_RESTART};
+use crate::restart::Counts;
 
 /// A link that has been down since it was last seen up, or is new.
-struct Bounce<'a> {
-    link: Link<'a>,
-    is_new: bool,
-    times: u64,
+pub(super) struct Bounce<'a> {
+    pub link: Link<'a>,
+    pub is_new: bool,
+    pub times: u64,
     /// For each end, whether its counters say that its device has restarted.
-    restarted: [bool; 2],
+    pub restarted: [bool; 2],
 }
 
 fn counts(link: &Link<'_>) -> [Counts; 2] {
@@ -149,62 +147,6 @@ impl History {
             }
         }
         bounces
-    }
-
-    /// The switches and hosts that have restarted between two sweeps.
-    fn restarts(
-        &self,
-        snapshot: &Snapshot,
-        bounces: &[Bounce<'_>],
-        has_stayed: impl Fn(Guid) -> bool,
-    ) -> Vec<Group> {
-        let brief = bounces.iter().filter(|it| !it.is_new && it.times <= DOWNS_OF_A_RESTART);
-        let ends = brief.flat_map(|it| it.link.ids().into_iter().zip(it.restarted));
-        let fresh_counters = FxHashMap::from_iter(ends);
-        let ports = |guid| {
-            let node = snapshot.node(guid);
-            node.ports.iter().filter(|it| it.peer.is_ok()).map(|port| node.id(port.number))
-        };
-        let mut nodes = FxHashSet::from_iter(fresh_counters.keys().map(|at| at.guid));
-        nodes.retain(|&it| has_stayed(it) && ports(it).any(|at| fresh_counters.contains_key(&at)));
-        let shows_restart = |guid| {
-            let mut known = ports(guid).filter_map(|at| fresh_counters.get(&at));
-            known.any(|&it| it)
-                && ports(guid).all(|at| {
-                    // A link of which no end counts says nothing either way.
-                    let is_mute = self
-                        .link(at)
-                        .is_some_and(|it| !it.counts.iter().any(|end| end.counts_downs()));
-                    fresh_counters.contains_key(&at) || is_mute
-                })
-        };
-        let switches = nodes.iter().copied().filter(|&it| snapshot.node(it).is_switch());
-        let switches = FxHashSet::from_iter(switches.filter(|&it| shows_restart(it)));
-        let leads_to_restart = |guid| {
-            snapshot
-                .node(guid)
-                .ports
-                .iter()
-                .flat_map(|it| it.peer)
-                .all(|far| switches.contains(&far.guid))
-        };
-        let adapters = nodes
-            .iter()
-            .copied()
-            .filter(|&it| !snapshot.node(it).is_switch() && !leads_to_restart(it));
-        let alone = |guid| Group {
-            nodes: vec![guid],
-            border: ports(guid)
-                .filter_map(|at| Some([at, snapshot.port(at)?.peer.ok()?]))
-                .collect(),
-            host: None,
-        };
-        let mut candidates = Vec::from_iter(switches.iter().copied().chain(adapters));
-        candidates.sort_unstable();
-        let mut groups = self.by_host(candidates.into_iter().map(alone).collect());
-        // An adapter may keep its counters through a reboot, but not all cables fail at once.
-        groups.retain(|it| it.host.is_some() || shows_restart(it.nodes[0]));
-        groups
     }
 
     fn link_event(&mut self, bounce: &Bounce<'_>, now: Duration) -> Event {

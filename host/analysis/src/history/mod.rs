@@ -8,6 +8,7 @@ mod gains;
 mod groups;
 mod losses;
 mod ports;
+mod restarts;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;

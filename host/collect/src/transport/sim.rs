@@ -31,6 +31,10 @@ impl Simulator {
             arrived: Vec::new(),
         }
     }
+
+    pub fn fabric_mut(&mut self) -> &mut Fabric {
+        &mut self.fabric
+    }
 }
 
 impl Transport for Simulator {

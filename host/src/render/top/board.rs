@@ -190,7 +190,9 @@ impl Row {
         let (snapshot, mut ids) = (round.snapshot, known.ends);
         let weight = |at| {
             let (load, role) = (traffic.load(at), traffic.role(at));
-            (matches!(role, Some(Role::Root(_))), role.is_some(), load.share)
+            let tree =
+                if let Some(Role::Root(root)) = role { Some(root.ticks_per_second) } else { None };
+            (tree, role.is_some(), load.share)
         };
         if weight(ids[1]) > weight(ids[0]) {
             ids.reverse();
