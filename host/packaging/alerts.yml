@@ -90,7 +90,7 @@ groups:
           summary: "The link from {{ $labels.node }} port {{ $labels.port }} to {{ $labels.peer_node }} port {{ $labels.peer_port }} is down"
 
       - alert: FabricKeepsRestarting
-        expr: max by (job, instance, host) (increase(madcap_node_restarts_total{host!=""}[1h])) >= 3 or increase(madcap_node_restarts_total{host=""}[1h]) >= 3
+        expr: max by (job, instance, host) (madcap_node_recent_restarts{host!=""}) >= 3 or madcap_node_recent_restarts{host=""} >= 3
         labels:
           severity: warning
         annotations:

@@ -65,7 +65,6 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     let samples = first.snapshot.ports().filter_map(|it| Some(it.1.sample().ok()?.taken_at));
     let sampled = samples.min().unwrap_or(live.session().now());
     live.session().end_progress();
-    source::tell_unmatched(first.watched.map_or(&[], |it| &it.unmatched));
     let interval = args.interval.unwrap_or(FIRST_INTERVAL);
     live.session()
         .wait_until(sampled + if is_live { interval.min(FIRST_INTERVAL) } else { interval })?;

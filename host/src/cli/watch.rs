@@ -119,6 +119,8 @@ impl Watcher<'_> {
         subscription: &Subscription<'_>,
         mut next: Instant,
     ) -> Result<()> {
+        // A sweep may have outlasted the interval, and the Reports that it kept waiting need answers.
+        next = next.max(Instant::now() + GLANCE);
         let mut has_looked = false;
         while let Some(left) =
             next.checked_duration_since(Instant::now()).filter(|_| !interrupt::is_deferred())

@@ -102,7 +102,16 @@ impl State {
         let Some(board) = &self.board else { return };
         let filter = self.filter.to_lowercase();
         let passes = |row: &Row| {
-            let text = || format!("{} {}", row.name(), row.marks().join(" ")).to_lowercase();
+            // The screen's own spelling of a port has a colon.
+            let text = || {
+                format!(
+                    "{0} {1} {2}",
+                    row.name(),
+                    row.name().replace(" port ", ":"),
+                    row.marks().join(" ")
+                )
+                .to_lowercase()
+            };
             filter.is_empty() || filter.split_whitespace().all(|word| text().contains(word))
         };
         self.listed = board.in_order(self.order);

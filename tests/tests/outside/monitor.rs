@@ -95,6 +95,34 @@ fn net_file() -> String {
         + "Switch 3 \"spine-1\"\nSwitch 3 \"spine-2\"\n"
 }
 
+/// Gives the console each step's lines, and waits for `watch` to say its words. It must say no more.
+#[track_caller]
+fn watch_says(scenario: &str, target: &str, steps: &[(&[&str], &str)]) {
+    let scratch = Scratch::with_scenario(&format!("topology = 'fat-tree:72'\n{scenario}"));
+    let fabric = Ibsim::serve(scratch, "scenario.toml");
+    let [out, log] = ["watch.out", "watch.log"]
+        .map(|name| File::create(fabric.scratch.path().join(name)).unwrap());
+    let mut command = fabric.command(binary());
+    command.args(format!("watch --interval 300ms {target}").split_whitespace());
+    let _watch = Background::start(command.stdout(out).stderr(log));
+    wait_for("the first sweep", || fabric.scratch.read("watch.log").contains("watching"));
+    for (index, (lines, words)) in steps.iter().enumerate() {
+        for line in *lines {
+            if line.starts_with("ibportstate") {
+                drop(fabric.stock(line).exits(0))
+            } else {
+                fabric.tell(line)
+            }
+        }
+        wait_for(words, || fabric.scratch.read("watch.out").lines().count() > index);
+        let said = fabric.scratch.read("watch.out");
+        assert!(
+            said.lines().last().unwrap().contains(words) && said.lines().count() == index + 1,
+            "{said}"
+        );
+    }
+}
+
 fn each_cause_raises_one_alert(mode: &str) {
     let raises = |scenario: &str, steps: &[(&[&str], usize)], alerts: &[&str]| {
         let mut recording = Recording::of(scenario, mode);
@@ -107,7 +135,7 @@ fn each_cause_raises_one_alert(mode: &str) {
     raises("", &[(&["down leaf-3"], 20)], &["FabricSwitchGone"]);
     raises("", &[(&["down 'h2 *'"], 5), (&["reset 'h2 *'", "up 'h2 *'"], 20)], &[]);
     raises("", &[(&["down 'h2 *'"], 20)], &["FabricHostGone"]);
-    raises("", &[(&["reset 'h2 *'"][..], 5); 5], &["FabricKeepsRestarting"]);
+    raises("", &[(&["reset 'h2 *'"][..], 5); 3], &["FabricKeepsRestarting"]);
     let stuck = "ports = [{ node = 'leaf-2', port = 5, counters = { LinkDownedCounter = 255 } }]";
     raises(stuck, &[(&["down leaf-2 5"], 20)], &["FabricErrorCounterStuck", "FabricLinkGone"]);
     raises(
@@ -166,6 +194,25 @@ outside_tests! {
             let query = target["expr"].as_str().unwrap().replace("$instance", instance.as_str().unwrap());
             prometheus.query(&query.replace("$__rate_interval", "1m"));
         }
+    }
+
+    fn a_saturated_counter_does_not_hide_a_switchs_restart() {
+        let stuck = "ports = [{ node = 'host-30', counters = { LinkDownedCounter = 255 } }, { node = 'leaf-2', counters = { PortRcvPkts = 9000 } }]";
+        watch_says(stuck, "", &[(&["reset leaf-2"], "restarted: leaf-2"), (&["down host-60"], "link down")]);
+    }
+
+    fn a_switch_whose_links_return_before_it_answers_is_silent() {
+        let returns = ["silence leaf-3", "up leaf-3"];
+        watch_says("", "", &[(&["down leaf-3"], "gone: leaf-3"), (&returns, "silent: leaf-3"), (&["heal leaf-3"], "back")]);
+        watch_says("", "", &[(&["down host-1"], "link down"), (&["silence leaf-1", "up host-1"], "silent: leaf-1")]);
+    }
+
+    fn a_link_that_trains_at_another_rate_has_both_in_its_line() {
+        watch_says("", "", &[(&["ibportstate -D 0,1 20 width 1", "ibportstate -D 0,1 20 reset"], "1x EDR (was 4x EDR)")]);
+    }
+
+    fn a_new_master_outside_a_target_is_found() {
+        watch_says("", "host-[2,3]", &[(&["manager host-1 off"], "master none"), (&["manager host-60 master"], "master host-60")]);
     }
 
     fn a_report_of_opensm_shows_a_pulled_cable_long_before_the_next_sweep() {

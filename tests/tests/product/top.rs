@@ -110,8 +110,8 @@ fn waiting_is_ranked_and_is_a_share_only_where_the_tick_is_known() {
         end["wait_share"].as_f64().map(|share| (100.0 * share).round())
     };
     assert_eq!([wait(&fabric, ""), wait(&fabric, "--tick 4ns")], [None, Some(80.0)]);
-    // A flit takes 0.64 ns at 100 Gb/s.
-    assert_eq!(wait(&tree(&format!("fabric = 'omni-path'\n{waits}")), ""), Some(13.0));
+    // A switch's cycle takes two flits, or 1.28 ns.
+    assert_eq!(wait(&tree(&format!("fabric = 'omni-path'\n{waits}")), ""), Some(26.0));
     fabric.sim("top --sort wait -n 1").shows("Wait/s").shows("200M");
     let table = fabric.sim("counters --interval 1").exits(0).stdout;
     assert!(table.lines().nth(1).unwrap().contains("200,000,"), "{table}");
@@ -156,4 +156,29 @@ fn what_cannot_be_read_is_not_shown_as_idle() {
     fabric.sim("scan -o saved.json");
     fabric.madcap("--from saved.json top").exits(2).says("needs a fabric");
     fabric.sim("top nobody").exits(2).says("nobody");
+}
+
+#[test]
+fn a_job_is_not_called_healthy_while_something_is_hidden_or_dropped() {
+    let top = |scenario: &str| tree(scenario).sim("top host-[2-7] --once -n 1");
+    top("faults = [{ node = 'host-7', silent = true }]")
+        .exits(3)
+        .shows("Not on the fabric: host-7")
+        .shows("leaf-1 port 7");
+    top("ports = [{ node = 'host-7', state = 'Down' }]")
+        .exits(0)
+        .shows("Not on the fabric: host-7");
+    top("ports = [{ node = 'host-3', per_second = { PortXmitDiscards = 500 } }]")
+        .shows("Likely cause: leaf-1 port 3 > host-3 port 1 has dropped packets (500)");
+    top("ports = [{ node = 'host-3', counters = { SymbolErrorCounter = 65535 } }]")
+        .shows("saturated")
+        .shows("hides new errors");
+    top("ports = [{ node = 'host-3', rate = '1xEDR' }]").shows("Idle, but worth a look");
+}
+
+#[test]
+fn a_full_uplink_is_not_blamed_alone_when_its_traffic_fills_a_hosts_link() {
+    tree("flows = [{ from = 'host-[1-4]', to = 'host-40' }]")
+        .sim("top host-[1-4,40] --once")
+        .shows("The link to host-40 is full too");
 }

@@ -26,6 +26,8 @@ pub const COUNTERS: [Counter; 7] = [
 
 const PACKET_BYTES: f64 = 4096.0;
 const FLIT_BYTES: f64 = 8.0;
+/// An Omni-Path switch counts waiting in cycles, each as long as two flits at 100 Gb/s.
+const SWITCH_CYCLES_PER_SECOND: f64 = 12.5e9 / FLIT_BYTES / 2.0;
 /// InfiniBand leaves the tick of PortXmitWait to the device. Here it is 4 ns.
 const TICKS_PER_SECOND: f64 = 250e6;
 /// A manager's Sets come in thousands, so those within this time count as one change.
@@ -90,6 +92,9 @@ impl Fabric {
         let Some(receiver) = self.port(sender).peer else { return };
         let packets = usage.carried / PACKET_BYTES;
         let (data, unicast, ticks) = match self.is_omni_path() {
+            true if self.devices[sender.node].is_switch() => {
+                (usage.carried / FLIT_BYTES, 0.0, SWITCH_CYCLES_PER_SECOND)
+            }
             true => (usage.carried / FLIT_BYTES, 0.0, capacity / FLIT_BYTES),
             false => (usage.carried / Counter::DATA_UNIT as f64, packets, TICKS_PER_SECOND),
         };

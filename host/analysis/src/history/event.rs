@@ -193,10 +193,15 @@ impl fmt::Display for Event {
                     |all: &[NamedPlace]| if all.is_empty() { "none".into() } else { names(all) };
                 let was = (masters != earlier_masters)
                     .then(|| format!(" (was {})", or_none(earlier_masters)));
+                let alarm = match masters.len() {
+                    0 => ". No change is routed until one is master",
+                    1 => "",
+                    _ => ". Only one may be master",
+                };
                 let [masters, standbys] = [masters, standbys].map(|it| or_none(it));
                 write!(
                     f,
-                    "managers changed: master {masters}{}; standby {standbys}",
+                    "managers changed: master {masters}{}; standby {standbys}{alarm}",
                     was.unwrap_or_default()
                 )
             }

@@ -32,6 +32,9 @@ impl KnownLink {
         let has_other_rate = self.rate.zip(link.rate().ok()).is_some_and(|it| it.0 != it.1);
         let least = u64::from(self.down_since.is_some() || has_other_rate);
         let times = growth.into_iter().flatten().fold(least, u64::max);
+        let counts_on =
+            |end: usize| growth[end].is_some() && !now[end].shows_restart(self.counts[end]);
+        self.could_tell = !growth.contains(&None) || (0..2).any(counts_on);
         // An end that has restarted will never count it.
         self.uncounted = [0, 1].map(|end| match now[end].shows_restart(self.counts[end]) {
             true => 0,
@@ -108,7 +111,10 @@ impl History {
             self.links[self.link_at[&bounce.link.ids()[0]]].keep(&bounce.link, true);
         }
         for guid in restarted {
-            self.nodes.entry(guid).and_modify(|node| node.restarts += 1);
+            self.nodes.entry(guid).and_modify(|node| {
+                node.restarts += 1;
+                node.recent_restarts.add(1, now);
+            });
         }
         bounces.iter().flat_map(|it| it.link.ids()).collect()
     }

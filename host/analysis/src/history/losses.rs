@@ -40,6 +40,7 @@ fn sighting(snapshot: &Snapshot, [a, b]: [PortId; 2]) -> Sighting {
 impl History {
     /// Takes in what a snapshot lacks. This needs no counters, and a repeat reports nothing.
     pub fn note_losses(&mut self, snapshot: &Snapshot, now: Duration) -> Vec<Event> {
+        self.note_silent_returns(snapshot);
         let is_missing = |&guid: &Guid| snapshot.find(guid).is_none();
         let not_gone = self.nodes.iter().filter(|it| it.1.presence != Presence::Gone);
         let missing = not_gone.map(|it| *it.0).filter(is_missing).collect();
@@ -83,6 +84,25 @@ impl History {
         }
         self.note_links_down(snapshot, |guid| reported.contains(&Some(guid)), now, &mut events);
         events
+    }
+
+    /// A link that is up again is no longer down, even if nothing answers behind it yet.
+    fn note_silent_returns(&mut self, snapshot: &Snapshot) {
+        for link in &mut self.links {
+            if link
+                .down_since
+                .take_if(|_| sighting(snapshot, link.ends) == Sighting::Silent)
+                .is_some()
+            {
+                for at in link.ends {
+                    if let Some(node) =
+                        self.nodes.get_mut(&at.guid).filter(|it| it.presence == Presence::Gone)
+                    {
+                        node.presence = Presence::Hidden;
+                    }
+                }
+            }
+        }
     }
 
     fn departure(&self, group: &Group) -> Event {

@@ -26,7 +26,7 @@ use crate::restart::Counts;
 /// What has been gone for this long was taken out on purpose.
 const FORGET_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
 const HOUR: Duration = Duration::from_secs(3600);
-const MOST_RECENT_FLAPS: usize = 255;
+const MOST_RECENT: usize = 255;
 
 #[derive(Default)]
 pub struct History {
@@ -50,6 +50,7 @@ pub struct KnownNode {
     /// When it was first missed.
     since: Duration,
     pub restarts: u64,
+    recent_restarts: Recent,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -69,7 +70,7 @@ pub struct KnownLink {
     pub down_since: Option<Duration>,
     /// How often it has gone down and come up again, with no restart to explain it.
     pub flaps: u64,
-    recent_flaps: VecDeque<Duration>,
+    recent_flaps: Recent,
     /// Of the signal, at both ends, in the sweeps between which it stayed up. `None` until one end is read.
     pub errors: Option<u64>,
     /// These are as of when it was last up.
@@ -78,6 +79,23 @@ pub struct KnownLink {
     counts: [Counts; 2],
     /// The ends are not read at one moment, so one may count a flap a sweep after the other.
     uncounted: [u64; 2],
+    /// Whether, in the last sweep, the counters of some end could have shown a flap.
+    could_tell: bool,
+}
+
+/// When something happened, in the last hour.
+#[derive(Default)]
+struct Recent(VecDeque<Duration>);
+
+impl Recent {
+    fn add(&mut self, times: u64, now: Duration) {
+        self.0.extend((0..times).take(MOST_RECENT).map(|_| now));
+        self.0.drain(..self.0.len().saturating_sub(MOST_RECENT));
+    }
+
+    fn age(&mut self, now: Duration) {
+        self.0.retain(|&time| now.saturating_sub(time) < HOUR);
+    }
 }
 
 impl History {
@@ -90,9 +108,8 @@ impl History {
         now: Duration,
     ) -> Vec<Event> {
         let is_first = self.nodes.is_empty();
-        for link in &mut self.links {
-            link.recent_flaps.retain(|&time| now.saturating_sub(time) < HOUR);
-        }
+        self.links.iter_mut().for_each(|link| link.recent_flaps.age(now));
+        self.nodes.values_mut().for_each(|node| node.recent_restarts.age(now));
         let mut events = self.note_losses(snapshot, now);
         let labels = Labels::new(snapshot);
         let retrained = self.note_gains(snapshot, &labels, now, &mut events);
@@ -183,7 +200,13 @@ impl KnownNode {
             presence: Presence::Present,
             since: Duration::ZERO,
             restarts: 0,
+            recent_restarts: Recent::default(),
         }
+    }
+
+    /// Those of the hour before the last sweep.
+    pub fn recent_restarts(&self) -> usize {
+        self.recent_restarts.0.len()
     }
 }
 
@@ -197,12 +220,13 @@ impl KnownLink {
             port_labels: link.ends.map(label),
             down_since: None,
             flaps: 0,
-            recent_flaps: VecDeque::new(),
+            recent_flaps: Recent::default(),
             errors: None,
             rate: None,
             state: None,
             counts: Default::default(),
             uncounted: [0; 2],
+            could_tell: false,
         }
     }
 
@@ -212,14 +236,13 @@ impl KnownLink {
 
     /// Those of the hour before the last sweep.
     pub fn recent_flaps(&self) -> usize {
-        self.recent_flaps.len()
+        self.recent_flaps.0.len()
     }
 
     /// Returns how many are recent.
     fn add_flaps(&mut self, flaps: u64, now: Duration) -> usize {
         self.flaps = self.flaps.saturating_add(flaps);
-        self.recent_flaps.extend((0..flaps).take(MOST_RECENT_FLAPS).map(|_| now));
-        self.recent_flaps.drain(..self.recent_flaps.len().saturating_sub(MOST_RECENT_FLAPS));
+        self.recent_flaps.add(flaps, now);
         self.recent_flaps()
     }
 }

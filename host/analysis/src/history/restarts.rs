@@ -29,10 +29,7 @@ impl History {
             let node = snapshot.node(guid);
             node.ports.iter().filter_map(|port| Some([node.id(port.number), port.peer.ok()?]))
         };
-        // A link of which no end counts says nothing either way.
-        let is_mute = |at: PortId| {
-            self.link(at).is_some_and(|it| !it.counts.iter().any(|end| end.counts_downs()))
-        };
+        let is_mute = |at: PortId| self.link(at).is_some_and(|it| !it.could_tell);
         let has_lost_all =
             |guid| links_of(guid).all(|[at, _]| is_fresh.contains_key(&at) || is_mute(at));
         let shows_restart = |guid| links_of(guid).any(|[at, _]| is_fresh.get(&at) == Some(&true));

@@ -37,6 +37,11 @@ pub struct Load {
     /// Those of them that point to the cable.
     #[serde(skip)]
     pub link_errors: u64,
+    /// Those of them that are packets which it could not send.
+    #[serde(skip)]
+    pub discards: u64,
+    /// An error counter stands at its maximum, and so hides new errors.
+    pub errors_saturated: bool,
 }
 
 pub struct Traffic {
@@ -55,7 +60,7 @@ impl Load {
         }
     }
 
-    fn is_full(&self) -> bool {
+    pub fn is_full(&self) -> bool {
         self.share >= Some(FULL)
     }
 }
@@ -103,11 +108,15 @@ fn load(link: &Link<'_>, earlier: &Samples, tick: Option<f64>) -> Load {
     let bytes_per_second = (near.and_then(|it| it.bytes_per_second(XmitData)))
         .or_else(|| far?.bytes_per_second(RcvData));
     let wait = near.and_then(|it| Some(it.growth(XmitWait)?.1));
-    // Omni-Path counts in the time of one flit. An InfiniBand device has a tick of its own.
-    let tick_seconds = match near.is_some_and(|it| it.now.omni_path.is_some()) {
-        true => capacity.map(|it| FLIT_BYTES as f64 / it),
-        false => tick,
-    };
+    // An Omni-Path host counts in the time of one flit. A switch counts its own cycles, of which
+    // only those at 100 Gb/s are known. An InfiniBand device has a tick of its own.
+    let flit_seconds = capacity.map(|it| FLIT_BYTES as f64 / it);
+    let tick_seconds =
+        match (near.is_some_and(|it| it.now.omni_path.is_some()), link.ends[0].0.is_switch()) {
+            (true, false) => flit_seconds,
+            (true, true) if capacity == Some(12.5e9) => flit_seconds.map(|it| 2.0 * it),
+            _ => tick,
+        };
     Load {
         bytes_per_second,
         share: bytes_per_second.zip(capacity).map(|(sent, capacity)| sent / capacity),
@@ -115,6 +124,9 @@ fn load(link: &Link<'_>, earlier: &Samples, tick: Option<f64>) -> Load {
         wait_share: wait.zip(tick_seconds).map(|(ticks, tick)| ticks * tick),
         wait_saturated: link.ends[0].1.sample().is_ok_and(|it| it.saturated().contains(XmitWait)),
         new_errors: near.and_then(|it| it.errors(|_| true)),
+        discards: near.and_then(|it| it.errors(|it| it == XmitDiscards)).unwrap_or(0),
+        errors_saturated: (link.ends[0].1.sample())
+            .is_ok_and(|it| it.saturated().iter().any(Counter::is_error)),
         link_errors: near
             .and_then(|it| it.errors(|it| it == LinkDowned || is_of_signal(it)))
             .unwrap_or(0),

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use madcap_analysis::check::{self, Area, Criteria, Policy, Report, Severity};
 use madcap_analysis::history::{Change, Event, History};
 use madcap_model::{
-    CablePlan, Gaps, NameMap, PortId, Samples, Selection, Snapshot, Target, ThisHost, Tiers,
+    AnyLid, CablePlan, Gaps, NameMap, PortId, Samples, Selection, Snapshot, Target, ThisHost, Tiers,
 };
 pub(crate) use recall::Recalled;
 pub use subscription::Subscription;
@@ -261,6 +261,12 @@ impl<'a> Monitor<'a> {
             _ => event.ends.iter().chain(&event.nodes).any(|place| watched.covers(place)),
         }
     }
+}
+
+/// That of the master, as the local port has it.
+fn manager_lid(snapshot: &Snapshot) -> Option<AnyLid> {
+    let (node, port) = snapshot.local.map(|at| (snapshot.node(at.guid), at.port))?;
+    node.port_attribute(node.lid_port(port)).ok()?.manager_lid()
 }
 
 fn links(snapshot: &Snapshot) -> BTreeSet<[PortId; 2]> {

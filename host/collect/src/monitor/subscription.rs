@@ -14,7 +14,7 @@ use crate::{Administrator, Live, Result, interrupt};
 
 /// A port has come into service, or gone out of it.
 const SERVICE_TRAPS: [TrapNumber; 2] = [TrapNumber(64), TrapNumber(65)];
-/// About 4 s, which is how long a sweep may keep a Report waiting.
+/// About 4 s, since a sweep keeps a Report waiting. OpenSM ignores this, and sends it again sooner.
 const RESPONSE_TIME_VALUE: u8 = 20;
 
 pub struct Subscription<'a> {
@@ -72,9 +72,7 @@ impl<'a> Subscription<'a> {
     /// Subscribes with the manager that the local port knows of. A manager that restarts forgets its
     /// subscribers, and one that has not ignores the repeat.
     pub fn renew(&self, snapshot: &Snapshot) -> Result<Reading<()>> {
-        let local = snapshot.local.map(|at| (snapshot.node(at.guid), at.port));
-        let info = local.and_then(|(node, port)| node.port_attribute(node.lid_port(port)).ok());
-        let manager = info.and_then(|it| it.manager_lid()).map_or(Lid(0), |it| it.clamped());
+        let manager = super::manager_lid(snapshot).map_or(Lid(0), |it| it.clamped());
         let outcome = self.send(manager, true)?;
         if !matches!(outcome, Outcome::NotDone(_)) {
             self.held_by.set(Some(manager));
@@ -104,7 +102,9 @@ impl<'a> Subscription<'a> {
             let Ok((mut mad, _)) = Mad::read_from_prefix(&bytes) else { continue };
             let Ok((notice, _)) = Notice::read_from_prefix(&bytes[DATA_OFFSET..]) else { continue };
             mad.header.set_method(Method::REPORT_RESPONSE);
-            session.reply(from, mad.as_bytes())?;
+            // The kernel refuses the answer to a repeat while the first is on its way. If the port
+            // itself has failed, the next read says so.
+            let _ = session.reply(from, mad.as_bytes());
             let trap = notice.trap_number();
             if SERVICE_TRAPS.contains(&trap)
                 || [TrapNumber::LINK_STATE, TrapNumber::LOCAL_CHANGE].contains(&trap)

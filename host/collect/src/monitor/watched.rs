@@ -9,6 +9,7 @@ use madcap_core::wire::{Guid, Lid, PortNumber};
 use madcap_model::{AnyLid, Gap, NamedPlace, Node, PortId, Snapshot, Target, Tiers};
 use rustc_hash::FxHashSet;
 
+use super::manager_lid;
 use crate::{NODES_AT_ONCE, PortDetail, Result, Survey, Wants};
 
 /// A manager may move a route for a reason that lies out of view.
@@ -37,6 +38,12 @@ pub(super) struct Routes {
 
 fn ports_of(all: &BTreeSet<PortId>, guid: Guid) -> impl Iterator<Item = &PortId> {
     all.range(PortId { guid, port: PortNumber(0) }..=PortId { guid, port: PortNumber(u8::MAX) })
+}
+
+/// Where the local port looks for the master, and how many managers are in view.
+fn manager_signs(snapshot: &Snapshot) -> (Option<AnyLid>, usize) {
+    let managers = snapshot.ports().filter(|it| it.1.attribute().is_ok_and(|it| it.has_manager()));
+    (manager_lid(snapshot), managers.count())
 }
 
 impl Watched {
@@ -82,6 +89,7 @@ impl Watched {
         let mut before = last.iter().flat_map(|it| it.nodes()).filter(|node| node.is_switch());
         let mut ends = now.links().flat_map(|link| link.ids());
         before.any(|node| now.find(node.guid).is_none())
+            || last.is_some_and(|last| manager_signs(last) != manager_signs(now))
             || ends.any(|at| !self.walked.contains(&at))
             || routes.is_some_and(|it| !it.exits.is_subset(&self.sampled))
     }
@@ -117,6 +125,11 @@ impl Survey<'_> {
             [Some(at), snapshot.port(at).and_then(|it| it.peer.ok())].into_iter().flatten()
         };
         let mut sampled = before.map(|it| it.sampled.clone()).unwrap_or_default();
+        if !snapshot.chosen.unmatched.is_empty() {
+            // A host that was not found may be behind one of these.
+            let silent = snapshot.ports().filter(|it| it.1.peer.is_err_and(|gap| gap.is_failure()));
+            sampled.extend(silent.map(|(node, port)| node.id(port.number)));
+        }
         let ports = Vec::from_iter(own.iter().chain(&routes.exits).chain(&sampled).copied());
         sampled.extend(ports.into_iter().flat_map(with_peer));
         let managers =

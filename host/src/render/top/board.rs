@@ -1,7 +1,7 @@
 //! One sweep, as `top` ranks it. It needs no snapshot, so that the screen can keep it.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use madcap_analysis::history::{KnownLink, Presence};
 use madcap_analysis::traffic::{Load, Role, Root, RootKind, Traffic};
@@ -9,7 +9,7 @@ use madcap_collect::Round;
 use madcap_core::policy::Rate;
 use madcap_core::wire::PortState;
 use madcap_model::text::{count, grouped};
-use madcap_model::{NamedPlace, PortId, Tiers};
+use madcap_model::{Kind, NamedPlace, PortId, Tiers};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Order {
@@ -28,6 +28,8 @@ pub struct Board {
     pub rows: Vec<Row>,
     pub tiers: Vec<TierTotals>,
     pub has_target: bool,
+    /// The hosts of the target that the fabric lacks.
+    pub missing: BTreeSet<String>,
     /// Routes of the target that could not be followed to their end.
     pub broken_routes: usize,
     /// The mean time between a port's two samples.
@@ -46,6 +48,7 @@ pub struct Row {
     pub root: Option<Root>,
     /// The root that it waits for.
     pub behind: Option<NamedPlace>,
+    pub leads_to_host: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -121,7 +124,10 @@ impl Board {
             let traffic = Traffic::since(snapshot, round.earlier, tiers, tick);
             for known in history.links().iter().filter(is_shown) {
                 rows.push(Row::of(round, known, &traffic));
-                let ends = known.ends.map(|at| Some((tiers.of_node(snapshot.find(at.guid)?), at)));
+                // The link to an aggregation node is inside its switch.
+                let outside =
+                    |at: PortId| snapshot.find(at.guid).filter(|it| it.kind != Kind::Aggregation);
+                let ends = known.ends.map(|at| Some((tiers.of_node(outside(at)?), at)));
                 if let ([Some(a), Some(b)], None) = (ends, known.down_since) {
                     let [low, high] = [a.min(b), a.max(b)];
                     let tier = totals
@@ -142,6 +148,7 @@ impl Board {
             rows,
             tiers: totals.into_values().collect(),
             has_target: watched.is_some(),
+            missing: watched.iter().flat_map(|it| &it.unmatched).cloned().collect(),
             broken_routes: watched.map_or(0, |it| it.broken_routes()),
             seconds: (ports > 0.0).then(|| seconds / ports),
         }
@@ -221,6 +228,7 @@ impl Row {
             } else {
                 None
             },
+            leads_to_host: snapshot.find(ids[1].guid).is_some_and(|it| !it.is_switch()),
         }
     }
 
@@ -247,6 +255,19 @@ impl Row {
         self.loads[0].link_errors.saturating_add(self.loads[1].link_errors)
     }
 
+    fn discards(&self) -> u64 {
+        self.loads[0].discards.saturating_add(self.loads[1].discards)
+    }
+
+    pub fn hides_errors(&self) -> bool {
+        self.loads.iter().any(|it| it.errors_saturated)
+    }
+
+    /// Whether it is only slow, and carries too little for that to matter.
+    pub fn is_slow_and_idle(&self) -> bool {
+        self.marks() == ["slow"] && self.highest_use().is_some_and(|it| it < 0.01)
+    }
+
     fn stuck_state(&self) -> Option<PortState> {
         if let Status::Up(state) = self.status {
             state.filter(|&it| it != PortState::ACTIVE)
@@ -263,7 +284,7 @@ impl Row {
     }
 
     pub fn is_suspect(&self) -> bool {
-        self.is_faulty() || self.root.is_some()
+        self.is_faulty() || self.root.is_some() || self.discards() > 0
     }
 
     fn rank(&self, order: Order) -> Rank {
@@ -279,8 +300,8 @@ impl Row {
             (Order::Cause, _) if self.best_rate.is_some() && used >= Some(0.5) => (5, used, wait),
             (Order::Cause, Some(root)) => (4, Some(root.ticks_per_second), used),
             (Order::Cause, None) if self.best_rate.is_some() => (3, used, wait),
-            (Order::Cause, None) if self.is_faulty() => (2, Some(self.link_errors() as f64), used),
-            (Order::Cause, None) if self.behind.is_some() => (1, wait, used),
+            (Order::Cause, None) if self.is_suspect() => (2, Some(self.link_errors() as f64), used),
+            (Order::Cause, None) if self.behind.is_some() || self.hides_errors() => (1, wait, used),
             (Order::Cause, None) => (0, used, wait),
         }
     }
@@ -294,6 +315,8 @@ impl Row {
             (self.best_rate.is_some(), "slow"),
             (self.root.is_some(), "root"),
             (self.link_errors() > 0, "errors"),
+            (self.discards() > 0, "discards"),
+            (self.hides_errors(), "saturated"),
             (self.behind.is_some(), "behind"),
         ];
         marks.into_iter().filter(|it| it.0).map(|it| it.1).collect()
@@ -326,6 +349,9 @@ impl Row {
             root,
             (self.link_errors() > 0)
                 .then(|| format!("has new link errors ({})", grouped(self.link_errors()))),
+            (self.discards() > 0)
+                .then(|| format!("has dropped packets ({})", grouped(self.discards()))),
+            self.hides_errors().then(|| "has an error counter at its maximum".into()),
             self.behind
                 .as_ref()
                 .map(|root| format!("waits at {} only because of {root}", near.name())),

@@ -95,7 +95,7 @@ impl View for Table {
             links: self.rows().map(LinkForm::of).collect(),
             likely_cause: self.board.causes().first().map(|row| LinkForm::of(row)),
             tiers: tiers.collect(),
-            cautions: self.board.cautions(),
+            cautions: self.board.missing_hosts().into_iter().chain(self.board.cautions()).collect(),
         }
     }
 }

@@ -1,7 +1,8 @@
 //! The cells and sentences that `top` has on the screen and in its table alike.
 
 use madcap_analysis::traffic::Load;
-use madcap_model::text::{count, grouped};
+use madcap_model::text::{count, grouped, safe};
+use madcap_names::host_list;
 
 use super::board::{Board, Row, TierTotals, Totals};
 
@@ -66,20 +67,31 @@ impl Board {
         format!("{}: {}{}", self.source, count(self.rows.len(), "link"), over.unwrap_or_default())
     }
 
-    /// The likeliest cause, or that there is none.
+    /// Any host that is missing, and then the likeliest cause, or that there is none.
     pub fn verdict(&self) -> String {
+        Vec::from_iter(self.missing_hosts().into_iter().chain([self.cause()])).join(" ")
+    }
+
+    pub fn missing_hosts(&self) -> Option<String> {
+        let names = safe(host_list::abbreviate(&self.missing).as_bytes());
+        (!names.is_empty())
+            .then(|| format!("Not on the fabric: {names}; down, silent or misspelt."))
+    }
+
+    fn cause(&self) -> String {
         let is_measured = |row: &Row| row.waiting().wait_ticks_per_second.is_some();
         match self.causes()[..] {
             [first, ref others @ ..] => {
-                let more = (!others.is_empty()).then(|| format!(" {} marked too.", match others.len() {
+                let more = (!others.is_empty()).then(|| format!(" {} suspect too.", match others.len() {
                     1 => "1 other link is".into(),
                     links => format!("{} other links are", grouped(links)),
                 }));
                 let why = first.explanation().unwrap_or_default();
-                format!("Likely cause: {} {why}.{}", first.name(), more.unwrap_or_default())
+                let title = if first.is_slow_and_idle() { "Idle, but worth a look" } else { "Likely cause" };
+                format!("{title}: {} {why}.{}", first.name(), more.unwrap_or_default())
             }
             [] if self.rows.iter().any(is_measured) => "No link that was read is slow, faulty or congested.".into(),
-            [] => "No link that was read is slow or faulty. No port tells of waiting, so congestion cannot be seen.".into(),
+            [] => "No link that was read is slow or faulty. No port gave its PortXmitWait, so congestion cannot be seen.".into(),
         }
     }
 
@@ -89,12 +101,24 @@ impl Board {
         let unread =
             rows(|row| row.highest_use().is_none() && row.status != super::board::Status::Down);
         let stuck = rows(|row| row.waiting().wait_saturated);
+        let hiding = rows(Row::hides_errors);
+        let is_full_uplink =
+            |row: &&Row| !row.leads_to_host && row.marks() == ["root"] && row.loads[0].is_full();
+        let full_host = (self.causes().first().copied().filter(is_full_uplink))
+            .and_then(|_| self.rows.iter().find(|row| row.leads_to_host && row.loads[0].is_full()));
+        let clear = "`madcap counters --clear` starts it again";
         let cautions = [
+            full_host.map(|row| {
+                format!("The link to {} is full too; if the traffic goes there, other routes would not help.", row.ends[1].name())
+            }),
+            (hiding > 0).then(|| {
+                format!("An error counter is at its maximum on {}, and hides new errors; {clear}.", count(hiding, "link"))
+            }),
             self.has_target.then(|| "Counters include other jobs' traffic.".into()),
             (self.broken_routes > 0).then(|| "Some routes could not be followed.".into()),
             (unread > 0).then(|| format!("The use of {} is not known.", count(unread, "link"))),
             (stuck > 0).then(|| {
-                format!("PortXmitWait is at its maximum on {}; clear it.", count(stuck, "link"))
+                format!("PortXmitWait is at its maximum on {}; {clear}.", count(stuck, "link"))
             }),
         ];
         cautions.into_iter().flatten().collect()

@@ -40,12 +40,16 @@ pub fn write(
         silent,
     )?;
     let restarted = nodes.iter().filter(|it| it.1.restarts > 0);
-    let restarts = restarted.map(|&(guid, node)| (labels(guid, node), node.restarts));
+    let restarts = restarted.clone().map(|&(guid, node)| (labels(guid, node), node.restarts));
     family(out, "node_restarts_total", "Restarts of a node since the exporter started.", restarts)?;
+    let recent = restarted.map(|&(guid, node)| (labels(guid, node), node.recent_restarts()));
+    family(out, "node_recent_restarts", "Those of the last hour, up to 255.", recent)?;
 
     let links = Vec::from_iter(history.links().iter().map(|link| (names.ends(link.ends[0]), link)));
     let gone = links.iter().filter(|it| it.1.down_since.is_some()).map(|(labels, link)| {
-        (format!("{labels},{}", label("node_gone", is_in_view(link).contains(&false))), 1)
+        let mut nodes = link.ends.iter().filter_map(|at| history.node(at.guid));
+        let has_gone = nodes.any(|node| node.presence == Presence::Gone);
+        (format!("{labels},{}", label("node_gone", has_gone)), 1)
     });
     family(out, "link_gone", "A link that was seen, and is down.", gone)?;
     let flaps = links

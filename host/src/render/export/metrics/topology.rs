@@ -25,7 +25,11 @@ pub fn write(
         let more = [
             ("short_name", node.name().map(|name| safe(&short_name(name)))),
             ("host", node.adapter_name().map(|it| safe(it.host.as_bytes()))),
-            ("tier", Some(Tiers::name(tiers.of_node(node)))),
+            (
+                "tier",
+                (node.kind != madcap_model::Kind::Aggregation)
+                    .then(|| Tiers::name(tiers.of_node(node))),
+            ),
             ("rail", rails.get(&node.guid).map(|rail| safe(rail.as_bytes()))),
         ];
         let more = more.into_iter().filter_map(|(name, text)| Some(label(name, text?)));
