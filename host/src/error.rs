@@ -202,6 +202,8 @@ pub enum Usage {
         "--hosts, --adapters, --merge-rails and --blocks are for `export slurm`; other formats take a target"
     )]
     OnlyForSlurm,
+    #[error("--title is for `export html`; the other formats have no heading")]
+    OnlyForHtml,
     #[error("of the simulations, only `--sim demo` has a host with adapters")]
     NoSimulatedHost,
     #[cfg(not(feature = "qemu"))]

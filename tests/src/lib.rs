@@ -1,5 +1,6 @@
 //! Running madcap and other programs from tests and benchmarks.
 
+mod browser;
 mod capture;
 mod corpus;
 mod exporter;
@@ -15,6 +16,7 @@ mod run;
 mod scratch;
 mod terminal;
 
+pub use browser::{Browser, keys};
 pub use capture::{Request, requests};
 pub use corpus::{CORPUS_TOPOLOGIES, CorpusTopology, corpus};
 pub use exporter::{Exporter, get, http, metric};

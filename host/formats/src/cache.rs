@@ -79,7 +79,7 @@ pub struct Cache {
 impl Cache {
     pub fn load(path: &Path) -> Result<Self, FileError> {
         let name = path.display().to_string();
-        let source = Source { kind: SourceKind::Unknown, name, time: None };
+        let source = Source::new(SourceKind::Unknown, name);
         parse(&read_bytes(path)?, Snapshot::new(source)).map_err(|why| FileError::new(path, why))
     }
 }

@@ -64,7 +64,15 @@ pub struct Pcie {
     pub verdict: Verdict,
 }
 
-const CHIPS: [(u16, &str); 18] = [
+/// Those of QLogic and of Intel, by vendor and device.
+const OTHER_CHIPS: [((u32, u16), &str); 4] = [
+    ((0x1175, 0x7220), "IBA7220"),
+    ((0x1175, 0x7322), "True Scale IBA7322"),
+    ((0x1175, 0x24F0), "Omni-Path 100"),
+    ((0x1175, 0x2718), "Omni-Path 100"),
+];
+
+const CHIPS: [(u16, &str); 19] = [
     (0x1003, "ConnectX-3"),
     (0x1007, "ConnectX-3 Pro"),
     (0x1011, "Connect-IB"),
@@ -74,6 +82,7 @@ const CHIPS: [(u16, &str); 18] = [
     (0x101B, "ConnectX-6"),
     (0x1021, "ConnectX-7"),
     (0x1023, "ConnectX-8"),
+    (0x673C, "ConnectX"),
     (0xA2D6, "BlueField-2"),
     (0xA2DC, "BlueField-3"),
     (0xBD36, "InfiniScale IV"),
@@ -107,8 +116,10 @@ impl Node {
 
     /// The name of its chip, by its device id.
     pub fn chip(&self) -> Option<&'static str> {
-        let id = self.device_id.filter(|_| self.vendor_id == Some(VENDOR_ID))?;
-        CHIPS.iter().find(|row| row.0 == id).map(|row| row.1)
+        match (self.vendor_id?, self.device_id?) {
+            (VENDOR_ID, id) => CHIPS.iter().find(|row| row.0 == id).map(|row| row.1),
+            ids => OTHER_CHIPS.iter().find(|row| row.0 == ids).map(|row| row.1),
+        }
     }
 }
 

@@ -13,6 +13,19 @@ pub struct Source {
     pub name: String,
     /// In RFC 3339 form. Only a real fabric has one.
     pub time: Option<String>,
+    /// The time that a file gives without a zone, in its own words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub local_time: Option<String>,
+    /// The name of the host that scanned a real fabric.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+}
+
+impl Source {
+    /// One that has neither a time nor a host.
+    pub fn new(kind: SourceKind, name: String) -> Self {
+        Self { kind, name, time: None, local_time: None, host: None }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

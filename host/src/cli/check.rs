@@ -29,7 +29,7 @@ pub struct Args {
 }
 
 pub fn run(global: &Global, args: &Args) -> Result<Exit> {
-    let Judged { snapshot, selection, gaps, report } =
+    let Judged { snapshot, selection, gaps, report, .. } =
         judge(global, &args.options, args.target.as_ref())?;
     let fail_on = args.fail_on.or(global.site.check.fail_on).unwrap_or(FailOn::Warning);
     let fails = |it: &&Finding| match it.severity {

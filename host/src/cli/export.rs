@@ -26,6 +26,9 @@ pub struct Args {
     /// Write this file, in one step, and not standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// For html: what to call the fabric in the heading [default: its port or its file]
+    #[arg(long, value_name = "NAME")]
+    title: Option<String>,
     #[command(flatten, next_help_heading = "Findings, for html and prometheus")]
     check: CheckOptions,
     #[command(flatten, next_help_heading = "For slurm")]
@@ -63,7 +66,7 @@ impl SlurmArgs {
 #[derive(Clone, Copy, ValueEnum, Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Format {
-    /// One page with the findings, a picture, search and each node's details
+    /// One page with the findings, a work order, a picture, search and tables
     Html,
     /// A graph for Graphviz
     Dot,
@@ -88,11 +91,14 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     {
         return Err(Usage::OnlyForSlurm.into());
     }
+    if args.title.is_some() && !matches!(args.format, Format::Html) {
+        return Err(Usage::OnlyForHtml.into());
+    }
     args.output.as_deref().map(save::check_writable).transpose()?;
     let target = args.target.as_ref();
     let (snapshot, selection, gaps, report) = match args.format {
         Format::Html | Format::Prometheus => judge(global, &args.check, target)
-            .map(|it| (it.snapshot, Selection::FABRIC, it.gaps, Some(it.report)))?,
+            .map(|it| (it.snapshot, Selection::FABRIC, it.gaps, Some((it.report, it.since))))?,
         Format::Csv => {
             let sweep = Sweep {
                 scope: args.check.agents.scope(),
@@ -119,8 +125,11 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
         return Err(NotFound::HostForSlurm.into());
     }
     let write = |out: &mut dyn Write| match (args.format, &report) {
-        (Format::Html, Some(report)) => export::html(out, &scene, report),
-        (Format::Prometheus, Some(report)) => {
+        (Format::Html, Some((report, since))) => {
+            let (name, since) = (args.title.as_deref(), since.as_ref());
+            export::html(out, &scene, &export::Subject { report, name, since })
+        }
+        (Format::Prometheus, Some((report, _))) => {
             export::Metrics::of(&scene, report, None, false)?.write(out)
         }
         (Format::Csv, _) => export::csv(out, &scene),

@@ -126,6 +126,8 @@ pub struct Judged {
     pub selection: Selection,
     pub gaps: Gaps,
     pub report: Report,
+    /// The earlier snapshot that it was compared with.
+    pub since: Option<Snapshot>,
 }
 
 pub fn judge(global: &Global, args: &CheckOptions, target: Option<&Target>) -> Result<Judged> {
@@ -183,7 +185,7 @@ pub fn judge(global: &Global, args: &CheckOptions, target: Option<&Target>) -> R
     }
     let report = report.unwrap_or_else(|| judge(&snapshot, selection, first));
     let gaps = sweep.gaps_of(&snapshot, selection, report.reach.iter().copied());
-    Ok(Judged { gaps, selection, snapshot, report })
+    Ok(Judged { gaps, selection, snapshot, report, since })
 }
 
 /// The samples of `old`, under the ports that they have in `snapshot`.

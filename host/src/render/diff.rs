@@ -29,19 +29,23 @@ fn noun(subject: Subject) -> &'static str {
     }
 }
 
-fn row(difference: &Difference) -> Vec<Cell> {
-    let (tone, way) = match difference.way {
+fn way(kind: ChangeKind) -> (Tone, &'static str) {
+    match kind {
         ChangeKind::Removed => (Tone::Failed, "removed"),
         ChangeKind::Added => (Tone::Plain, "added"),
         ChangeKind::Changed => (Tone::Warning, "changed"),
         ChangeKind::Unknown => (Tone::Skipped, "unknown"),
-    };
-    vec![
-        tone.cell(way),
-        cell(noun(difference.subject)),
-        cell(ends_text(&difference.ends)),
-        cell(&difference.text),
-    ]
+    }
+}
+
+/// Such as `removed` and `cable`.
+pub fn words(difference: &Difference) -> [&'static str; 2] {
+    [way(difference.way).1, noun(difference.subject)]
+}
+
+fn row(difference: &Difference) -> Vec<Cell> {
+    let ([word, subject], tone) = (words(difference), way(difference.way).0);
+    vec![tone.cell(word), cell(subject), cell(ends_text(&difference.ends)), cell(&difference.text)]
 }
 
 impl View for Comparison {

@@ -36,6 +36,36 @@ fn uptime(node: &Node) -> Reading<u32> {
     node.inventory.get()?.uptime_seconds.ok_or(madcap_model::Reason::Blank.into())
 }
 
+/// Its chip's name, or else its ids.
+pub fn model_name(node: &Node) -> String {
+    let ids = || node.vendor_id.zip(node.device_id).map(ids_text);
+    node.chip().map(Into::into).or_else(ids).unwrap_or_default()
+}
+
+fn ids_text((vendor, device): (u32, u16)) -> String {
+    format!("vendor {vendor:#x}, device {device:#06x}")
+}
+
+pub const DETAILS: [&str; 9] =
+    ["Product", "Part", "Serial", "PSID", "Firmware", "Uptime", "Temperature", "Fans", "PCIe"];
+
+/// What a device tells of itself, under the titles of [`DETAILS`].
+pub fn details(node: &Node) -> [(&'static str, Reading<String>); 9] {
+    let text = |text: Reading<&String>| text.map(|it| safe(it.as_bytes()));
+    let values = [
+        of_board(node, |it| &it.product),
+        of_board(node, |it| &it.part),
+        of_board(node, |it| &it.serial),
+        text(node.psid.get()),
+        text(node.firmware.get()),
+        uptime(node).map(|it| period(it.into())),
+        node.temperature.get().map(|it| format!("{it} °C")),
+        node.fans().map(|fans| fans_cell(fans).content()),
+        node.pcie().map(pcie_text),
+    ];
+    std::array::from_fn(|index| (DETAILS[index], values[index].clone()))
+}
+
 /// What like devices have in common.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Model {
@@ -72,8 +102,7 @@ impl Model {
             .iter()
             .zip(prefixes)
             .filter_map(|(text, prefix)| Some(format!("{prefix}{}", text.as_ref()?)));
-        let ids =
-            self.ids.map(|(vendor, device)| format!("vendor {vendor:#x}, device {device:#06x}"));
+        let ids = self.ids.map(ids_text);
         let labels = ids
             .into_iter()
             .chain(labels)

@@ -363,8 +363,7 @@ fn connect(global: &Global, writes: bool, settings: &mut SessionConfig) -> Resul
         });
     }
     if let Some(spec) = &global.sim {
-        let source =
-            Source { kind: SourceKind::Simulator, name: spec.display().to_string(), time: None };
+        let source = Source::new(SourceKind::Simulator, spec.display().to_string());
         let transport = Box::new(Simulator::new(Fabric::new(simulated::scenario(global, spec)?)?));
         return Ok(Connection { transport, source, had_keys: false });
     }
@@ -384,7 +383,9 @@ fn connect(global: &Global, writes: bool, settings: &mut SessionConfig) -> Resul
         ));
     }
     let time = Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string());
-    let source = Source { kind: SourceKind::Port, name, time };
+    let host = std::fs::read_to_string("/proc/sys/kernel/hostname").ok();
+    let host = host.map(|it| it.trim().into());
+    let source = Source { time, host, ..Source::new(SourceKind::Port, name) };
     let mut umad = Umad::open(choice)?;
     umad.p_key_index = global.p_key_index;
     Ok(Connection { transport: Box::new(umad), source, had_keys: false })

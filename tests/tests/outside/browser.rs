@@ -1,158 +1,224 @@
-//! The HTML report in headless Chromium, driven through WebDriver.
+//! The HTML report in headless Chromium, opened as a file.
 
-use std::fs::{self, File};
-use std::os::unix::fs::MetadataExt;
+use std::fs;
 
-use madcap_tests::{Background, Scratch, hostile_fabric, http, items, wait_for};
-use serde_json::{Value, json};
+use madcap_tests::{Browser, HOSTILE, Scratch, hostile_fabric, keys};
+use serde_json::json;
 
 mod corpus;
+mod readers;
 
-const ENTER: char = '\u{e007}';
+/// `.ci/run` installs it.
+const AXE: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/../target/tools/node_modules/axe-core/axe.min.js");
 
-struct Browser {
-    session: String,
-    _driver: Background,
+/// `command` has the source, `export html` and any options.
+#[track_caller]
+fn open(browser: &Browser, scratch: &Scratch, command: &str, status: i32) {
+    scratch.madcap(&format!("{command} -o report.html")).exits(status);
+    browser.open(scratch);
 }
 
-fn post(url: &str, body: Value) -> Value {
-    let mut answer = http().post(url).send(body.to_string()).unwrap();
-    let text = answer.body_mut().read_to_string().unwrap();
-    assert!(answer.status().is_success(), "{url}: {text}");
-    serde_json::from_str::<Value>(&text).unwrap()["value"].take()
+fn find(browser: &Browser, text: &str) {
+    browser.fill("#search", &format!("{text}{}", keys::ENTER));
 }
 
-impl Browser {
-    fn start(scratch: &Scratch) -> Self {
-        let log = File::create(scratch.path().join("driver.log")).unwrap();
-        let driver = Background::start(scratch.command("chromedriver").arg("--port=0").stdout(log));
-        let port = || {
-            Some(
-                scratch
-                    .read("driver.log")
-                    .split_once("successfully on port ")?
-                    .1
-                    .split_once('.')?
-                    .0
-                    .to_owned(),
-            )
-        };
-        wait_for("chromedriver", || port().is_some());
-        let mut args = Vec::from_iter(
-            "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update \
-             --disable-sync --disable-dev-shm-usage --window-size=1400,1000".split(' '),
-        );
-        // Chromium's sandbox refuses to run as root.
-        args.extend((fs::metadata("/proc/self").unwrap().uid() == 0).then_some("--no-sandbox"));
-        let url = format!("http://127.0.0.1:{}/session", port().unwrap());
-        let wishes =
-            json!({"goog:chromeOptions": {"args": args}, "goog:loggingPrefs": {"browser": "ALL"}});
-        let session = post(&url, json!({"capabilities": {"alwaysMatch": wishes}}));
-        Self {
-            session: format!("{url}/{}", session["sessionId"].as_str().unwrap()),
-            _driver: driver,
-        }
-    }
-
-    fn ask(&self, path: &str, body: Value) -> Value {
-        post(&format!("{}/{path}", self.session), body)
-    }
-
-    fn open(&self, scratch: &Scratch, source: &str) {
-        scratch.madcap(&format!("{source} export html -o report.html")).exits(0);
-        self.ask(
-            "url",
-            json!({"url": format!("file://{}", scratch.path().join("report.html").display())}),
-        );
-    }
-
-    fn act(&self, selector: &str, action: &str, body: Value) {
-        let found = self.ask("element", json!({"using": "css selector", "value": selector}));
-        let id = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
-        self.ask(&format!("element/{id}/{action}"), body);
-    }
-
-    fn texts(&self, selector: &str) -> Vec<String> {
-        let script =
-            "return [...document.querySelectorAll(arguments[0])].map(it => it.textContent)";
-        let texts = self.ask("execute/sync", json!({"script": script, "args": [selector]}));
-        items(&texts).iter().map(|text| text.as_str().unwrap().to_owned()).collect()
-    }
-
-    /// Checks that the page has its verdict, and has drawn and can show its nodes.
-    #[track_caller]
-    fn assert_drawn(&self, nodes: usize, source: &str) {
-        self.assert_quiet();
-        assert!(!self.texts("h1")[0].contains("JavaScript"), "{source}");
-        assert!(self.texts("#summary dd").len() >= 3, "{source}");
-        let script = "return [...document.querySelectorAll('#picture rect')].filter(it => it.getBoundingClientRect().width > 0).length";
-        let drawn = self.ask("execute/sync", json!({"script": script, "args": []}));
-        match self.texts("#hint")[0].contains("folded") {
-            true => assert_ne!(drawn, 0, "{source}"),
-            false => assert_eq!(drawn, nodes, "{source}"),
-        }
-        self.act("#picture rect", "click", json!({}));
-        assert_eq!(self.texts("#details h2").len(), 1, "{source}");
-        self.assert_quiet();
-    }
-
-    #[track_caller]
-    fn assert_quiet(&self) {
-        assert_eq!(self.ask("se/log", json!({"type": "browser"})), json!([]));
-        assert_eq!(self.ask("execute/sync", json!({"script": "return performance.getEntriesByType('resource').length", "args": []})), 0);
-    }
+/// Whether all of the first element that matches is on the screen, with nothing over it.
+fn is_in_view(browser: &Browser, selector: &str) -> bool {
+    let script = "it => { const { left, top, right, bottom } = it.getBoundingClientRect();
+        return left >= 0 && top >= 0 && right <= innerWidth && bottom <= innerHeight
+            && it.contains(document.elementFromPoint((left + right) / 2, (top + bottom) / 2)) }";
+    browser.value(&format!("({script})($({}))", json!(selector))) == true
 }
 
-impl Drop for Browser {
-    fn drop(&mut self) {
-        let _ = http().delete(&self.session).call();
-    }
+/// Checks that the picture has words, that it fits, and that a node of it can be selected.
+#[track_caller]
+fn assert_drawn(browser: &Browser, source: &str) {
+    assert!(!browser.texts("#picture .caption").is_empty(), "{source}");
+    let fits = "$$('#picture .frame').map(it => it.getBoundingClientRect()).every(it => it.right <= innerWidth && it.bottom <= innerHeight)";
+    assert_eq!(browser.value(fits), true, "{source}");
+    browser.click("#inventory tbody a");
+    let name = browser.text("#details h2");
+    (0..5).for_each(|_| browser.click("#zoom-in"));
+    assert!(browser.texts("#picture .name, #picture .tag").contains(&name), "{source}");
+    browser.assert_quiet();
+}
+
+fn serious_faults(browser: &Browser) -> serde_json::Value {
+    browser.ask("execute/sync", json!({"script": fs::read_to_string(AXE).expect(AXE), "args": []}));
+    browser.value(
+        "(await axe.run()).violations.filter(it => ['serious', 'critical'].includes(it.impact))
+            .map(it => [it.id, it.nodes[0].html, it.nodes[0].failureSummary])",
+    )
 }
 
 outside_tests! {
-    fn the_report_can_be_searched_and_its_nodes_selected() {
+    fn the_heading_says_what_and_when_and_how_it_is() {
+        let scratch = Scratch::with_scenario("topology = 'fat-tree:54'\nfaults = [{ node = 'leaf-2', silent = true }]");
+        let browser = Browser::start(&scratch);
+        let looks = || browser.value("$$('.badge').map(it => [it.textContent, getComputedStyle(it, '::before').content[1]])");
+        open(&browser, &scratch, "--sim demo export html", 0);
+        assert_eq!((browser.text("#verdict"), looks()), ("3 errors and 7 warnings.".into(), json!([["Faulty", "✕"]])));
+        open(&browser, &scratch, "--sim scenario.toml export html", 3);
+        assert_eq!(looks(), json!([["Incomplete", "?"]]));
+
+        let written = scratch.madcap("--sim fat-tree:54 ibnetdiscover").exits(0).stdout;
+        let dated = written.lines().map(|it| if it.contains("generated on") { "# Topology file: generated on Mon Mar  2 03:12:40 2026" } else { it });
+        scratch.write("fabric.txt", Vec::from_iter(dated).join("\n") + "\n");
+        open(&browser, &scratch, "--from fabric.txt export html --title Hall<2>", 0);
+        assert_eq!(browser.value("document.title"), "Hall<2>: Scanned Mon Mar 2 03:12:40 2026 from host-1");
+        assert_eq!((browser.text("h1"), looks()), ("Hall<2>".into(), json!([["No faults found", "✓"]])));
+    }
+
+    fn the_findings_show_without_the_picture_and_without_any_script() {
+        let scratch = Scratch::default();
+        let browser = Browser::start(&scratch);
+        browser.devtools("Page.addScriptToEvaluateOnNewDocument", json!({"source": "document.createElementNS = null"}));
+        open(&browser, &scratch, "--sim demo export html", 0);
+        assert!(browser.text("#apology").contains("could not be drawn"));
+        browser.click("#findings a");
+        assert_eq!(browser.texts("#details h2"), ["spine-1"]);
+
+        browser.devtools("Emulation.setScriptExecutionDisabled", json!({"value": true}));
+        browser.open(&scratch);
+        let printed = browser.printed(&scratch);
+        assert!(printed.contains("3 errors and 7 warnings") && printed.contains("runs at 1x EDR"), "{printed}");
+    }
+
+    fn a_pod_has_its_groups_and_rails_named_and_every_error_in_view() {
+        let scratch = Scratch::with_scenario(
+            "topology = 'pod:128'
+             ports = [{ node = 'gpu100 mlx5_3', rate = '1xNDR' }, { node = 'leaf-su1-r1', port = 40, rate = '1xNDR' }]",
+        );
+        let browser = Browser::start(&scratch);
+        open(&browser, &scratch, "--sim scenario.toml export html --no-routes", 0);
+        let tiers = browser.text("#tiers");
+        assert!(tiers.contains("32 leaves, 1,024 adapters · 128 named hosts · 4 groups · 8 rails, named mlx5_0, "), "{tiers}");
+        assert!(browser.texts("#picture .caption")[2].starts_with("Group 2 · 8 leaves, 256 adapters"));
+        assert_eq!(browser.texts(".mark.error").len(), 2);
+        assert!(is_in_view(&browser, ".mark.error") && is_in_view(&browser, ".mark.error + .mark.error"));
+        assert!(!browser.texts("#picture .name").contains(&"gpu100 mlx5_3".into()));
+
+        browser.click(".mark.error");
+        assert!(browser.text("#ports [aria-current]").contains("runs at 1x NDR"));
+        find(&browser, "gpu100 mlx5_3");
+        (0..3).for_each(|_| browser.click("#zoom-in"));
+        assert!(browser.texts("#picture .name").contains(&"gpu100 mlx5_3".into()));
+        find(&browser, "leaf-su1-r1");
+        assert_eq!((browser.texts("#panel .cage").len(), browser.texts("#panel .error")), (32, vec!["20/2".into()]));
+        browser.assert_quiet();
+    }
+
+    fn what_has_gone_since_is_marked_and_listed() {
+        let scratch = Scratch::with_scenario("topology = 'fat-tree:72'\nports = [{ node = 'leaf-3', state = 'Down' }]");
+        scratch.write("old.json", scratch.madcap("--sim fat-tree:72 scan --json").exits(0).stdout);
+        let browser = Browser::start(&scratch);
+        open(&browser, &scratch, "--sim scenario.toml export html --since old.json", 0);
+        assert!(browser.text("#notices h3").contains("A switch has gone"));
+        browser.fill("#changes input", "node leaf-3");
+        assert_eq!(browser.texts("#changes tbody tr"), ["leaf-3noderemoved"]);
+        browser.click(".mark.gone");
+        let details = browser.text("#details");
+        // What the earlier scan read of it is not true of now.
+        assert!(details.starts_with("leaf-3") && details.contains("has gone since") && !details.contains("Active") && !details.contains("LID"), "{details}");
+        browser.assert_quiet();
+    }
+
+    fn the_work_order_has_each_cable_once_with_what_tells_it_apart() {
+        let scratch = Scratch::default();
+        scratch.write("plan.csv", "cable id,device,port,peer,peer port\nC-17,spine-1,2/1,leaf-edr,35\n");
+        let browser = Browser::start(&scratch);
+        open(&browser, &scratch, "--sim demo export html --cables --expect plan.csv --columns B,C,D,E,A", 0);
+        let cells = browser.texts("#work tbody tr:first-child td");
+        assert_eq!(cells[..3], ["error", "spine-1 port 3 (2/1)", "leaf-edr port 35"]);
+        assert!(cells[3].contains("serial SIM00018C003") && cells[3].ends_with("plan: cable C-17 in row 2"), "{cells:?}");
+        assert!(cells[4].contains("runs at 1x EDR") && cells[5].starts_with("Reseat the cable"), "{cells:?}");
+        // Three findings share the second cable. An MTU and a link in Init need no hands.
+        assert_eq!(browser.texts("#work tbody tr").len(), 3);
+    }
+
+    fn tables_sort_and_filter_and_carry_cables_and_inventory() {
+        let scratch = Scratch::default();
+        let browser = Browser::start(&scratch);
+        open(&browser, &scratch, "--sim demo export html --cables", 0);
+        let light = 1 + browser.texts("#cables th").iter().position(|it| it == "Light, dBm").unwrap();
+        let sorted = || {
+            browser.click(&format!("#cables th:nth-child({light}) button"));
+            browser.text(&format!("#cables td:nth-child({light})")).parse::<f64>().unwrap()
+        };
+        assert!(sorted() == -9.4 && sorted() > 0.0);
+        browser.fill("#cables input", "18c003 LEAF-EDR");
+        assert!(browser.text("#cables [role=status]").starts_with("1 row with"));
+        browser.click("#cables tbody a");
+        assert!(browser.text("#ports .readings").contains("Light received"));
+        browser.fill("#hosts input", "store01");
+        assert!(browser.text("#hosts tbody").contains("mlx5_0leaf-edr port 4, leaf-hdr port"));
+        browser.fill("#inventory input", "spine-2");
+        assert!(browser.text("#inventory tbody").contains("Quantum-2Simulated switch"));
+        assert!(browser.text("#notices").contains("One lane has much less light"));
+    }
+
+    fn the_demo_reads_well() {
+        let scratch = Scratch::default();
+        let browser = Browser::start(&scratch);
+        open(&browser, &scratch, "--sim demo export html", 0);
+        assert!(!browser.text("main").contains('`') && browser.texts("#findings .step code").contains(&"madcap port reset".into()));
+        assert!(browser.text("#tiers").contains("16 adapters, 1 router"));
+        browser.click("#summary a");
+        assert!(browser.text("#details").contains("node07 mlx5_0 port 1: stays in Init"));
+        for (name, words) in [("gateway", "Rolerouter"), ("old03", "ModelTrue Scale"), ("leaf-hdr", "ModelQuantum")] {
+            find(&browser, name);
+            assert!(browser.text("#details dl").contains(words), "{}", browser.text("#details dl"));
+        }
+        assert!(!browser.text("#inventory").contains("vendor 0x"));
+    }
+
+    fn hostile_descriptions_stay_text() {
         let scratch = hostile_fabric();
         let browser = Browser::start(&scratch);
-
-        browser.open(&scratch, "--sim demo");
-        assert_eq!(browser.texts("h1"), ["3 errors and 7 warnings."]);
-        browser.act("#search", "value", json!({"text": "LEAF-"}));
-        assert_eq!(browser.texts("#matches button"), ["leaf-edr", "leaf-fdr", "leaf-hdr", "leaf-xdr"]);
-        browser.act("#matches button:nth-child(3)", "click", json!({}));
-        assert_eq!(browser.texts("#details h2"), ["leaf-hdr"]);
-        assert!(browser.texts("#details tr.warning")[0].contains("node02 mlx5_0 port 1Active4x EDRSymbolErrorCounter 1,840"));
-        browser.act("#picture rect.warning", "click", json!({}));
-        assert_eq!(browser.texts("#details h2"), ["node02 mlx5_0"]);
+        open(&browser, &scratch, "--sim scenario.toml export html", 0);
+        let markup = str::from_utf8(HOSTILE[2]).unwrap();
+        browser.fill("#search", markup);
+        assert_eq!(browser.texts("#matches b"), [markup]);
+        browser.press(keys::ENTER);
+        assert_eq!(browser.texts("#details h2"), [markup]);
+        assert_eq!(browser.value("/^#node=0x[0-9a-f]{16}$/.test(location.hash)"), true);
+        browser.fill("#hosts input", markup);
+        browser.value(&format!("location.hash = 'node=' + {}", json!(markup)));
+        assert!(browser.text("#details").contains(markup));
+        assert_eq!(browser.value("[$$('img').length, $$('script').length, $$('b').filter(it => !it.closest('#matches, .step')).length]"), json!([0, 2, 0]));
         browser.assert_quiet();
+    }
 
-        browser.open(&scratch, "--sim scenario.toml");
-        browser.act("#search", "value", json!({"text": format!("onerror{ENTER}")}));
-        assert_eq!(browser.texts("#details h2"), ["</script><img src=x onerror=console.error(1)><!--"]);
-        assert_eq!(browser.texts("img, b"), [""; 0]);
-        browser.assert_quiet();
-
-        browser.open(&scratch, "--sim fat-tree:2052");
-        assert_eq!(browser.texts("#picture rect").iter().filter(|title| title.starts_with("18 hosts on leaf-")).count(), 114);
-        browser.act("#search", "value", json!({"text": format!("host-200{ENTER}")}));
-        assert_eq!([browser.texts("#details h2"), browser.texts("rect.selected")], [["host-200"], ["18 hosts on leaf-12"]]);
-        browser.assert_quiet();
+    fn axe_finds_no_serious_fault() {
+        let scratch = Scratch::with_scenario("topology = 'demo'\nfaults = [{ node = 'leaf-xdr', silent = true }]");
+        let browser = Browser::start(&scratch);
+        for (command, status, width, colours) in [("--sim demo export html --cables", 0, 1400, "light"), ("--sim scenario.toml export html", 3, 390, "dark")] {
+            browser.resize(width, 850);
+            browser.devtools("Emulation.setEmulatedMedia", json!({"features": [{"name": "prefers-color-scheme", "value": colours}]}));
+            open(&browser, &scratch, command, status);
+            assert_eq!(serious_faults(&browser), json!([]), "{command}");
+            find(&browser, "spine-1 port 3");
+            browser.fill("#search", "leaf");
+            assert_eq!(serious_faults(&browser), json!([]), "{command}");
+        }
     }
 
     fn the_report_is_drawn_whatever_hangs_where() {
         let scratch = Scratch::default();
         let browser = Browser::start(&scratch);
         let on_spine = include_str!("../../data/cases/files/router-on-spine.txt");
-        for (net, nodes) in [
-            (on_spine.to_owned(), 8),
-            (format!("{}\nCa 1 \"h5\"\n[1] \"leaf1\"[3]\nCa 1 \"h6\"\n[1] \"leaf2\"[3]\n", on_spine.replace("Rt 1", "Ca 1")), 10),
-            (include_str!("../../data/cases/devices/planes.txt").to_owned(), 4),
-            ("Ca 1 \"a\"\n[1] \"b\"[1]\nCa 1 \"b\"\n".into(), 2),
-            ("Switch 4 \"a\"\n[1] \"b\"[1]\nSwitch 4 \"b\"\n".into(), 2),
-            ("Switch 4 \"alone\"\n".into(), 1),
+        for net in [
+            on_spine,
+            &format!("{}\nCa 1 \"h5\"\n[1] \"leaf1\"[3]\nCa 1 \"h6\"\n[1] \"leaf2\"[3]\n", on_spine.replace("Rt 1", "Ca 1")),
+            include_str!("../../data/cases/devices/planes.txt"),
+            "Ca 1 \"a\"\n[1] \"b\"[1]\nCa 1 \"b\"\n",
+            "Switch 4 \"a\"\n[1] \"b\"[1]\nSwitch 4 \"b\"\n",
+            "Switch 4 \"alone\"\n",
         ] {
-            scratch.write("fabric.net", &net);
-            browser.open(&scratch, "--sim fabric.net");
-            browser.assert_drawn(nodes, &net);
+            scratch.write("fabric.net", net);
+            open(&browser, &scratch, "--sim fabric.net export html", 0);
+            assert_drawn(&browser, net);
         }
     }
 
@@ -162,8 +228,8 @@ outside_tests! {
              ports = [{ node = 'host-*', counters = { PortRcvErrors = 50 } }, { node = 'host-35', counters = { PortRcvErrors = 60000 } }]",
         );
         let browser = Browser::start(&scratch);
-        browser.open(&scratch, "--sim scenario.toml");
-        assert!(browser.texts("article p")[0].starts_with("host-35 port 1 to leaf-2 port 17: PortRcvErrors 60,000"));
+        open(&browser, &scratch, "--sim scenario.toml export html", 0);
+        assert!(browser.text("article p").starts_with("host-35 port 1 to leaf-2 port 17: PortRcvErrors 60,000"));
         browser.assert_quiet();
     }
 }

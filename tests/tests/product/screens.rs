@@ -70,6 +70,7 @@ const COMMANDS: &[(&str, &[&str])] = &[
     ),
     ("diff", &["diff same.json", "diff other.json"]),
     ("export", &["export dot", "export csv", "export slurm", "export html -o report.html"]),
+    ("top", &["top --once -n 6", "top HOST --once"]),
     ("adapter", &["adapter"]),
     ("pci", &["pci", "pci 03:00.0"]),
     ("selftest", &["selftest --all"]),

@@ -221,7 +221,7 @@ pub fn run_one(scratch: &Scratch, seed: u64) -> BTreeSet<String> {
         SessionConfig::default(),
         drop,
     );
-    let source = Source { kind: SourceKind::Simulator, name: String::new(), time: None };
+    let source = Source::new(SourceKind::Simulator, String::new());
     let (live, names, policy) = (
         Live::new(session, Keys::new(None, None).unwrap(), source),
         NameMap::default(),

@@ -36,7 +36,8 @@ impl Finding {
         seen + &cable
     }
 
-    fn what_was_seen(&self) -> String {
+    /// The evidence at its first place, without the cable's label and the plan's rows.
+    pub fn what_was_seen(&self) -> String {
         let lids = few(&self.lids);
         match &self.facts {
             Facts::SlowLink { rate, best_rate, cable_rating: Some(rating), .. } => {

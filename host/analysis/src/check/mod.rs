@@ -35,6 +35,7 @@ use madcap_model::{
     Snapshot, ThisHost, Tiers,
 };
 pub use policy::{Policy, PolicyError};
+use rustc_hash::FxHashMap;
 pub use unicast::Routing;
 pub use uplinks::Uplinks;
 
@@ -80,6 +81,8 @@ pub struct Report {
     /// What is unlike its peers, or unlike before. That may be meant, so these are no findings.
     pub notices: Vec<Finding>,
     pub plan: Option<PlanTally>,
+    /// Where a plan that is a table has the cable of each port.
+    pub plan_rows: FxHashMap<PortId, Row>,
     /// With a target, the ports of other nodes that were judged too.
     pub reach: BTreeSet<PortId>,
     /// Each with the policy's reason.
@@ -148,6 +151,7 @@ fn report(
         selection: criteria.selection,
         reach: BTreeSet::new(),
         plan: None,
+        plan_rows: FxHashMap::default(),
         findings: Vec::new(),
         unjudged: BTreeMap::new(),
         not_asked: BTreeMap::new(),
@@ -187,6 +191,7 @@ fn report(
         findings: Vec::new(),
         notices: Vec::new(),
         plan: judge.plan,
+        plan_rows: judge.plan_rows,
         reach: judge.reach,
         accepted: Vec::new(),
         unjudged: unjudged.collect(),
@@ -211,6 +216,7 @@ struct Judge<'a> {
     selection: Selection,
     reach: BTreeSet<PortId>,
     plan: Option<PlanTally>,
+    plan_rows: FxHashMap<PortId, Row>,
     findings: Vec<Finding>,
     unjudged: BTreeMap<(Area, String, Option<&'static str>), usize>,
     /// Of those, the ones that were merely not asked for, with what each needs.

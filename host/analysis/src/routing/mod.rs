@@ -33,8 +33,7 @@ mod tests {
     /// Two switches, joined by their ports 2, each with a host at port 1 and nothing at port 3.
     /// `exits` are their entries for LID 2, which the second one's host has.
     fn fabric(exits: [u8; 2]) -> Snapshot {
-        let mut snapshot =
-            Snapshot::new(Source { kind: SourceKind::Simulator, name: String::new(), time: None });
+        let mut snapshot = Snapshot::new(Source::new(SourceKind::Simulator, String::new()));
         let at = |guid, port| PortId { guid: Guid(guid), port: PortNumber(port) };
         for (lid, exit) in (1..).zip(exits) {
             let mut switch =

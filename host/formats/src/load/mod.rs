@@ -101,11 +101,7 @@ pub fn check_size(snapshot: &Snapshot) -> Result<(), &'static str> {
 }
 
 fn blank(path: &Path) -> Snapshot {
-    Snapshot::new(Source {
-        kind: SourceKind::TopologyFile,
-        name: path.display().to_string(),
-        time: None,
-    })
+    Snapshot::new(Source::new(SourceKind::TopologyFile, path.display().to_string()))
 }
 
 fn read_fabric(

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use bstr::ByteSlice;
+use madcap_core::wire::Guid;
 use madcap_model::{Gap, Kind, Listed, Node, Port, PortId, Snapshot};
 use madcap_topology::{End, FileError, Topology};
 
@@ -42,5 +44,20 @@ pub fn read(path: &Path, text: &[u8], is_plan: bool) -> Result<Snapshot, FileErr
         }
         snapshot.add(node);
     }
+    note_origin(&mut snapshot, text);
     Ok(snapshot)
+}
+
+/// Takes the time and the host from the comments that `ibnetdiscover` begins with.
+fn note_origin(snapshot: &mut Snapshot, text: &[u8]) {
+    let after = |words: &str| {
+        let mut comments = text.lines().filter(|line| line.starts_with(b"#")).take(10);
+        comments.find_map(|line| Some(line.split_once_str(words)?.1.trim_ascii().to_str_lossy()))
+    };
+    let host = after("Initiated from node ").and_then(|rest| {
+        let guid = u64::from_str_radix(rest.split(' ').next()?, 16).ok()?;
+        Some(snapshot.find(Guid(guid))?.adapter_name()?.host.to_owned())
+    });
+    snapshot.source.host = host;
+    snapshot.source.local_time = after("Topology file: generated on ").map(Into::into);
 }

@@ -147,6 +147,18 @@ pub fn rows(cable: Cable<'_>) -> Vec<Vec<Cell>> {
     let mut page = Page { ends: cable.ends().map(|end| end.1).collect(), rows: Vec::new() };
     page.add("State", |port| Ok(cell(port.state().map(|it| it.to_string()).unwrap_or_default())));
     page.add("Rate", |port| port.rate.map(cell));
+    add_readings(&mut page);
+    page.rows
+}
+
+/// The title and the value of each reading at one end.
+pub fn of_end(port: &Port) -> Vec<[String; 2]> {
+    let mut page = Page { ends: vec![port], rows: Vec::new() };
+    add_readings(&mut page);
+    page.rows.iter().map(|row| [row[0].content(), row[1].content()]).collect()
+}
+
+fn add_readings(page: &mut Page<'_>) {
     page.add("Module", |port| {
         Ok(port.module().err().map_or(cell(""), |gap| Tone::of(gap).cell(gap.why())))
     });
@@ -158,8 +170,7 @@ pub fn rows(cable: Cable<'_>) -> Vec<Vec<Cell>> {
             Ok(port.module().map_or(cell(""), |module| reading(module, quantity)))
         });
     }
-    add_signal(&mut page);
-    page.rows
+    add_signal(page);
 }
 
 pub fn write(out: &mut Out, cable: Cable<'_>, labels: &Labels<'_>) -> io::Result<()> {

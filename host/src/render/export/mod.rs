@@ -8,7 +8,7 @@ mod slurm;
 
 pub use csv::csv;
 pub use dot::dot;
-pub use html::html;
+pub use html::{Subject, html};
 use madcap_model::{Labels, Link, Reading, Selection, Snapshot};
 pub use metrics::Metrics;
 pub use slurm::{SlurmOptions, slurm};

@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use madcap_tests::{Scratch, corpus, items};
+use madcap_tests::{Browser, Scratch, corpus, items};
 
-use super::Browser;
+use super::{assert_drawn, open};
 
 const SOURCES: [&str; 3] = ["--from", "--sim", "--real-devices --sim"];
 
@@ -69,8 +69,8 @@ outside_tests! {
                 let export = run(&format!("export {format}")).exits(0);
                 assert!(export.stdout.lines().count() > 1, "{}", export.command);
             }
-            browser.open(&scratch, &source);
-            browser.assert_drawn(nodes.len(), &source);
+            open(&browser, &scratch, &format!("{source} export html"), 0);
+            assert_drawn(&browser, &source);
         }
     }
 }

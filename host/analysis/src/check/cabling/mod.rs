@@ -54,6 +54,10 @@ impl Judge<'_> {
             in_place: in_place.len(),
             rows: expected.cables.iter().map(|cable| cable.rows.len()).sum(),
         });
+        for cable in &expected.cables {
+            let row = cable.rows.first();
+            self.plan_rows.extend(cable.present().filter_map(|at| Some((at, row?.clone()))));
+        }
         self.planned_rates(&in_place);
         let in_place: FxHashMap<PortId, &ExpectedCable> = in_place
             .into_iter()

@@ -1,137 +1,172 @@
-const picture = document.getElementById('picture');
-const scroller = document.getElementById('scroller');
+// The picture of the fabric: its size, its view, and what is selected in it.
 
-// Above this many hosts, each leaf gets one block for all of its own.
-const SINGLE_HOSTS = 2000;
-const isFolded = hosts.length > SINGLE_HOSTS;
-const SWITCH_HEIGHT = 22;
+import { byId, element, select, sign } from './dom.js';
+import { drawChoice, drawFabric, isInView, onScreen, shape } from './drawing.js';
+import { followGestures } from './gestures.js';
+import { groupsOf, overview } from './groups.js';
+import { arrange, boxOf } from './layout.js';
+import { portName } from './words.js';
 
-function shape(tag, attributes, text) {
-  const made = document.createElementNS(picture.namespaceURI, tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  if (text) made.textContent = text;
-  return picture.appendChild(made);
-}
+/** Room around the layout, for the marks on its edge. */
+const BORDER = 9;
+/** The scale at which the longest description fits a host's box. */
+const DEEPEST = 12;
+const PAPER = { width: 700, height: 560 };
+/** How far from a node or a mark a tap may be. */
+const REACH = 10;
 
-function box(node, x, y, width, height, tone, title) {
-  const made = shape('rect', { x: x - width / 2, y, width, height, rx: Math.min(3, width / 4), class: tone ?? '' });
-  made.appendChild(document.createElementNS(picture.namespaceURI, 'title')).textContent = title;
-  made.addEventListener('click', () => select(node));
-  return made;
-}
-
-function cable(node, port) {
-  const [a, b] = [node, port.peer].map(end => end.at);
-  if (!a || !b || a === b) return '';
-  if (a.y === b.y) return `M${a.x} ${a.y}Q${(a.x + b.x) / 2} ${a.y - 50} ${b.x} ${b.y}`;
-  const [upper, lower] = a.y < b.y ? [a, b] : [b, a];
-  return `M${upper.x} ${upper.y + upper.height}L${lower.x} ${lower.y}`;
+/** @type {(nodes: FabricNode[]) => import('./dom.js').Child[]} */
+function legend(nodes) {
+  /** @type {Tone[]} */
+  const tones = ['error', 'warning', 'silent', 'gone'];
+  const used = tones.filter(tone =>
+    nodes.some(node => node.tone && [node.ownTone, ...node.ports.map(it => it.tone)].includes(tone)),
+  );
+  const help = element(
+    'span',
+    { class: 'controls' },
+    'Zoom for names: use the buttons, Ctrl with the wheel, or two fingers. Drag to move.',
+  );
+  return [
+    ...used.flatMap(tone => [sign(tone), ' ']),
+    'Under each switch stand the nodes that are cabled to it. ',
+    help,
+  ];
 }
 
 /**
- * The rows of the picture, from the bottom. A host without a switch stands among the leaves.
- * @returns {FabricNode[][]}
+ * Draws the picture, and returns the function that shows a selection in it.
+ * @type {(fabric: Fabric) => (choice: Choice) => void}
  */
-function rows() {
-  /** @type {FabricNode[][]} */
-  const tiers = [];
-  for (const node of [...switches, ...hosts.filter(host => !host.leaf)]) {
-    tiers[node.tier ?? 0] ??= [];
-    tiers[node.tier ?? 0].push(node);
-  }
-  // This drops the holes of tiers that have no switch.
-  return tiers.filter(tier => tier.length);
-}
+export function startPicture({ nodes }) {
+  const [frame, picture, groups] = [byId('frame'), byId('picture'), groupsOf(nodes)];
+  const [base, overlay] = [shape(picture, 'g', {}), shape(picture, 'g', {})];
+  byId('tiers').textContent = overview(nodes, groups);
+  byId('legend').append(element('span', {}, legend(nodes)));
+  /** @type {Layout} */
+  let layout;
+  /** @type {View} */
+  let view;
+  /** @type {Choice} */
+  let choice = {};
+  /** @type {import('./drawing.js').Mark[]} */
+  let marks = [];
+  let frameRequest = 0;
 
-// Leaves keep the order of their names. A switch above goes over the middle of those below it.
-function arrange() {
-  const tiers = rows();
-  const widest = Math.max(0, ...tiers.map(tier => tier.length));
-  const width = Math.max(scroller.clientWidth, widest * 12);
-  const gap = switches.length > 50 ? 140 : 100;
-  tiers.forEach((tier, level) => {
-    for (const node of tier) {
-      // So far, only the rows below have their places.
-      const below = node.ports.filter(port => port.peer?.at).map(port => port.peer.at.x);
-      node.order = below.reduce((sum, x) => sum + x, 0) / (below.length || 1);
+  function draw() {
+    cancelAnimationFrame(frameRequest);
+    marks = drawFabric(base, nodes, layout, view);
+    drawChoice(overlay, layout, view, choice);
+    frame.classList.toggle('zoomed', view.scale > layout.scale);
+  }
+
+  /**
+   * Keeps the layout in view, and centred where it is smaller than that.
+   * @type {(scale: number, x: number, y: number) => void}
+   */
+  function look(scale, x, y) {
+    /** @type {(offset: number, size: number, room: number) => number} */
+    const held = (offset, size, room) =>
+      size + 2 * BORDER <= room + 1 ? (room - size) / 2 : Math.min(BORDER, Math.max(room - size - BORDER, offset));
+    view = {
+      ...view,
+      scale,
+      x: held(x, layout.width * scale, view.width),
+      y: held(y, layout.height * scale, view.height),
+    };
+    cancelAnimationFrame(frameRequest);
+    frameRequest = requestAnimationFrame(draw);
+  }
+
+  /** @type {(room: {width: number, height: number}) => void} */
+  function layOut({ width, height }) {
+    layout = arrange(nodes, groups, { width: width - 2 * BORDER, height: height - 2 * BORDER });
+    view = { x: 0, y: 0, scale: layout.scale, width, height: Math.ceil(layout.height * layout.scale) + 2 * BORDER };
+    picture.setAttribute('viewBox', `0 0 ${view.width} ${view.height}`);
+    look(layout.scale, 0, 0);
+  }
+
+  function fillFrame() {
+    const top = frame.getBoundingClientRect().top + scrollY;
+    layOut({ width: frame.clientWidth, height: Math.max(420, innerHeight - top - 44) });
+    draw();
+  }
+
+  /** @type {(scale: number, box: Box) => void} */
+  const centre = (scale, box) =>
+    look(scale, view.width / 2 - (box.x + box.width / 2) * scale, view.height / 2 - (box.y + box.height / 2) * scale);
+
+  function chosenBox() {
+    const node = choice.node ?? choice.finding?.places[0]?.[0]?.node;
+    return node && boxOf(layout, node);
+  }
+
+  // The panel of details takes its room from the picture. Someone who has zoomed stays where they were.
+  function followWidth() {
+    if (!frame.clientWidth || frame.clientWidth === view.width) return;
+    if (view.scale <= layout.scale) return fillFrame();
+    const height =
+      frame.clientWidth < view.width ? view.height : Math.max(view.height, Math.ceil(layout.height * layout.scale));
+    view = { ...view, width: frame.clientWidth, height };
+    picture.setAttribute('viewBox', `0 0 ${view.width} ${view.height}`);
+    look(view.scale, view.x, view.y);
+    return draw();
+  }
+
+  /** @type {(at: [number, number]) => Choice | undefined} */
+  function choiceUnder([x, y]) {
+    const mark = [...marks].reverse().find(({ at }) => Math.hypot(at[0] - x, at[1] - y) <= REACH);
+    if (mark) return mark.choice;
+    let [nearest, least] = [/** @type {FabricNode | undefined} */ (undefined), REACH];
+    for (const [node, place] of layout.boxes) {
+      const box = onScreen(view, place);
+      const distance = Math.hypot(
+        Math.max(box.x - x, 0, x - box.x - box.width),
+        Math.max(box.y - y, 0, y - box.y - box.height),
+      );
+      if (distance < least) [nearest, least] = [node, distance];
     }
-    tier.sort((a, b) => Math.round(a.order - b.order));
-    const room = width / tier.length;
-    tier.forEach((node, index) => {
-      const y = 30 + (tiers.length - 1 - level) * gap;
-      node.at = { x: Math.round((index + 0.5) * room), y, height: SWITCH_HEIGHT, width: Math.min(130, room * 0.85), room };
-    });
+    return nearest && { node: nearest };
+  }
+
+  /** @type {import('./gestures.js').Moves} */
+  const moves = {
+    zoom(factor, about) {
+      const scale = Math.min(DEEPEST, view.scale * factor);
+      const [box, [x, y]] = [chosenBox(), about ?? [view.width / 2, view.height / 2]];
+      if (scale <= layout.scale) fillFrame();
+      else if (box && !about && isInView(view, onScreen(view, box))) centre(scale, box);
+      else look(scale, x - ((x - view.x) * scale) / view.scale, y - ((y - view.y) * scale) / view.scale);
+    },
+    pan: (right, down) => look(view.scale, view.x + right, view.y + down),
+    fit: fillFrame,
+    tap(at) {
+      const found = choiceUnder(at);
+      if (found) select(found);
+    },
+    hover(at) {
+      const found = choiceUnder(at);
+      frame.title = found?.port ? portName(found.port) : (found?.node?.name ?? '');
+      frame.classList.toggle('pointing', Boolean(found));
+    },
+  };
+
+  fillFrame();
+  followGestures(frame, moves);
+  byId('zoom-in').addEventListener('click', () => moves.zoom(2));
+  byId('zoom-out').addEventListener('click', () => moves.zoom(1 / 2));
+  byId('zoom-fit').addEventListener('click', fillFrame);
+  addEventListener('resize', followWidth);
+  addEventListener('afterprint', fillFrame);
+  addEventListener('beforeprint', () => {
+    layOut(PAPER);
+    draw();
   });
-  let height = 30 + (tiers.length - 1) * gap + SWITCH_HEIGHT;
-  for (const leaf of switches) {
-    const size = hosts.length <= 100 ? 22 : Math.max(6, Math.min(12, Math.floor(leaf.at.width / 2)));
-    const columns = Math.min(leaf.hosts.length, Math.max(1, Math.floor(leaf.at.room * 0.9 / size)));
-    const top = leaf.at.y + SWITCH_HEIGHT + (hosts.length <= 100 ? 30 : 10);
-    if (leaf.hosts.length && isFolded) leaf.fold = { x: leaf.at.x, y: top, width: leaf.at.width, height: 26 };
-    leaf.hosts.forEach((host, index) => {
-      const x = leaf.at.x + (index % columns - (columns - 1) / 2) * size;
-      host.at = leaf.fold ?? { x, y: top + Math.floor(index / columns) * size, width: size * 0.75, height: size * 0.75 };
-      height = Math.max(height, host.at.y + host.at.height);
-    });
-  }
-  picture.setAttribute('width', `${width}`);
-  picture.setAttribute('height', `${height + 8}`);
-}
-
-function drawCables() {
-  const paths = { plain: new Set(), warning: new Set(), error: new Set() };
-  for (const node of nodes) {
-    for (const port of node.ports.filter(port => port.peer)) {
-      // Where there are many hosts, standing under their leaf says that they are cabled to it.
-      const isImplied = hosts.length > 100 && (node.leaf || port.peer.leaf);
-      if (port.tone || !isImplied) paths[port.tone ?? 'plain'].add(cable(node, port));
-    }
-  }
-  const opacity = Math.max(0.04, Math.min(0.5, 6 / Math.sqrt(paths.plain.size || 1)));
-  for (const [tone, lines] of Object.entries(paths)) {
-    const made = shape('path', { d: [...lines].join(''), class: tone });
-    if (tone === 'plain') made.setAttribute('stroke-opacity', `${opacity}`);
-  }
-  return shape('path', { class: 'chosen' });
-}
-
-function drawNodes() {
-  for (const node of nodes) {
-    const { x, y, width, height } = node.at;
-    if (node.at !== node.leaf?.fold) node.box = box(node, x, y, width, height, node.tone, node.name);
-    const letters = Math.floor(width / 7);
-    if (!node.leaf && letters >= 6) {
-      const name = node.name.replace(/^MF0;([^:]*):.*/, '$1');
-      shape('text', { x, y: y + 15, class: 'inside' }, name.length > letters ? `…${name.slice(1 - letters)}` : name);
-    }
-    if (node.fold) {
-      const tone = ['error', 'warning'].find(tone => node.hosts.some(host => host.tone === tone));
-      const adapters = node.hosts.filter(host => host.kind === 'adapter').length;
-      const fold = box(node, x, node.fold.y, width, node.fold.height, tone, `${adapters} hosts on ${node.name}`);
-      fold.setAttribute('fill-opacity', tone ? '1' : '0.45');
-      for (const host of node.hosts) host.box = fold;
-    }
-  }
-}
-
-/** @type {Element} */
-let chosenCables;
-
-/** @returns {void} */
-// biome-ignore lint/correctness/noUnusedVariables: page.js calls it
-function drawPicture() {
-  arrange();
-  chosenCables = drawCables();
-  drawNodes();
-  document.getElementById('hint').textContent = isFolded
-    ? 'Hosts are folded into the block under their leaf. Select a leaf to list them.'
-    : 'Each square is an adapter, router or aggregation node, under its switch.';
-}
-
-// biome-ignore lint/correctness/noUnusedVariables: page.js calls it
-function highlight(node) {
-  picture.querySelector('.selected')?.classList.remove('selected');
-  node.box.classList.add('selected');
-  chosenCables.setAttribute('d', node.ports.filter(port => port.peer && !port.tone).map(port => cable(node, port)).join(''));
-  scroller.scrollLeft = node.at.x - scroller.clientWidth / 2;
+  return chosen => {
+    choice = chosen;
+    followWidth();
+    const box = chosenBox();
+    if (box && !isInView(view, onScreen(view, box))) centre(view.scale, box);
+    drawChoice(overlay, layout, view, choice);
+  };
 }
