@@ -127,7 +127,7 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     let write = |out: &mut dyn Write| match (args.format, &report) {
         (Format::Html, Some((report, since))) => {
             let (name, since) = (args.title.as_deref(), since.as_ref());
-            export::html(out, &scene, &export::Subject { report, name, since })
+            export::html(out, &scene, &export::Subject { report, name, since, target })
         }
         (Format::Prometheus, Some((report, _))) => {
             export::Metrics::of(&scene, report, None, false)?.write(out)

@@ -76,8 +76,8 @@ fn use_fully(snapshot: &Snapshot) {
         render::show(&Overview, &scene, false),
         render::show(&Links, &scene, true),
         render::show(&report, &scene, false),
-        export::html(&mut sink(), &scene, &report),
-        export::prometheus(&mut sink(), &scene, &report),
+        export::html(&mut sink(), &scene, &export::Subject { report: &report, name: None, since: Some(snapshot), target: None }),
+        export::Metrics::of(&scene, &report, None, false).and_then(|it| it.write(&mut sink())),
         export::slurm(&mut sink(), &scene, &Default::default()),
         export::slurm(
             &mut sink(),

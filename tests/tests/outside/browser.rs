@@ -115,6 +115,7 @@ outside_tests! {
         let browser = Browser::start(&scratch);
         open(&browser, &scratch, "--sim scenario.toml export html --since old.json", 0);
         assert!(browser.text("#notices h3").contains("A switch has gone"));
+        assert_eq!((browser.text(".badge"), browser.texts("#work tbody tr").len()), ("Something has gone".into(), 1));
         browser.fill("#changes input", "node leaf-3");
         assert_eq!(browser.texts("#changes tbody tr"), ["leaf-3noderemoved"]);
         browser.click(".mark.gone");
@@ -124,15 +125,36 @@ outside_tests! {
         browser.assert_quiet();
     }
 
+    fn the_work_order_tells_swapped_cables_apart_and_has_those_that_flap_or_have_gone() {
+        let net = |[a, b]: [u8; 2], more: &str| format!("Switch 8 \"s\"\nCa 1 \"h1\"\n[1] \"s\"[{a}]\nCa 1 \"h2\"\n[1] \"s\"[{b}]\nCa 1 \"h3\"\n[1] \"s\"[3]\n{more}");
+        let scratch = Scratch::with_scenario("topology = 'now.net'\nports = [{ node = 'h3', counters = { LinkDownedCounter = 40 } }]");
+        scratch.write("now.net", net([2, 1], ""));
+        scratch.write("then.net", net([1, 2], "Switch 2 \"t\"\n[1] \"s\"[8]\nCa 1 \"h4\"\n[1] \"t\"[2]\n"));
+        scratch.write("old.json", scratch.madcap("--sim then.net scan --json").exits(0).stdout);
+        scratch.write("plan.csv", "a,p,b,q,id\ns,1,h1,1,C1\ns,2,h2,1,C2\n");
+        let browser = Browser::start(&scratch);
+        open(&browser, &scratch, "--sim scenario.toml export html --since old.json --expect plan.csv --columns A,B,C,D,E", 0);
+        let jobs = browser.texts("#work tbody tr");
+        assert!(jobs.len() == 4 && jobs[..2].iter().all(|it| it.contains("should lead to")), "{jobs:#?}");
+        assert!(jobs[0].contains("plan for s port 1: cable C1 in row 2; plan for h2 port 1: cable C2"), "{jobs:#?}");
+        assert!(jobs[1].contains("Job 1 moves this cable too") && jobs[2].contains("LinkDownedCounter 40"), "{jobs:#?}");
+        assert!(jobs[3].starts_with("4ts port 8") && jobs[3].contains("has power"), "{jobs:#?}");
+
+        open(&browser, &scratch, "--sim demo export html node01", 0);
+        assert!(browser.text("h1").contains("judged only for") && browser.text("#work").contains("others were not judged"));
+    }
+
     fn the_work_order_has_each_cable_once_with_what_tells_it_apart() {
         let scratch = Scratch::default();
         scratch.write("plan.csv", "cable id,device,port,peer,peer port\nC-17,spine-1,2/1,leaf-edr,35\n");
         let browser = Browser::start(&scratch);
         open(&browser, &scratch, "--sim demo export html --cables --expect plan.csv --columns B,C,D,E,A", 0);
         let cells = browser.texts("#work tbody tr:first-child td");
-        assert_eq!(cells[..3], ["error", "spine-1 port 3 (2/1)", "leaf-edr port 35"]);
+        assert_eq!(cells[..3], ["1", "spine-1 port 3 (2/1)", "leaf-edr port 35"]);
         assert!(cells[3].contains("serial SIM00018C003") && cells[3].ends_with("plan: cable C-17 in row 2"), "{cells:?}");
         assert!(cells[4].contains("runs at 1x EDR") && cells[5].starts_with("Reseat the cable"), "{cells:?}");
+        find(&browser, "c-17");
+        assert!(browser.text("#ports [aria-current]").contains("cable C-17 in row 2"));
         // Three findings share the second cable. An MTU and a link in Init need no hands.
         assert_eq!(browser.texts("#work tbody tr").len(), 3);
     }

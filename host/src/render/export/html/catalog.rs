@@ -29,6 +29,8 @@ pub enum Presence {
     Gone,
     /// The same, but nothing answered where it was, so it may still be there.
     Silent(Gap),
+    /// The same, but other nodes have all its cables.
+    Replaced,
 }
 
 pub struct Entry<'a> {
@@ -74,7 +76,14 @@ impl<'a> Catalog<'a> {
                 }
             }
             for absence in matching.absences() {
-                let presence = absence.doubt.map_or(Presence::Gone, Presence::Silent);
+                let peers = absence.nodes.iter().flat_map(|it| &it.ports).filter_map(|it| it.peer.ok());
+                let mut left = peers.filter(|at| matching.node(at.guid).is_some()).peekable();
+                let is_replaced = left.peek().is_some() && left.all(|at| matches!(matching.peer(at), Ok(Some(_))));
+                let presence = match absence.doubt {
+                    Some(gap) => Presence::Silent(gap),
+                    None if is_replaced => Presence::Replaced,
+                    None => Presence::Gone,
+                };
                 for node in absence.nodes {
                     by_guid.entry(node.guid).or_insert_with(|| {
                         entries.push(entry(node, labels, &tiers, presence));

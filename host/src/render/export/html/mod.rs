@@ -12,7 +12,7 @@ use std::io::{self, Write};
 use html_escape::encode_text;
 use madcap_analysis::check::Report;
 use madcap_model::text::inert_json;
-use madcap_model::{Labels, Snapshot};
+use madcap_model::{Labels, Snapshot, Target};
 use serde::Serialize;
 
 use self::catalog::Catalog;
@@ -45,6 +45,8 @@ pub struct Subject<'a> {
     /// What the user calls the fabric.
     pub name: Option<&'a str>,
     pub since: Option<&'a Snapshot>,
+    /// The nodes that were judged, if not all were.
+    pub target: Option<&'a Target>,
 }
 
 /// `../report/types.d.ts` has the same shape.
@@ -58,23 +60,23 @@ struct Data<'a> {
 }
 
 pub fn html(out: &mut dyn Write, scene: &Scene<'_>, subject: &Subject<'_>) -> io::Result<()> {
-    let Subject { report, name, since } = *subject;
+    let Subject { report, name, since, target } = *subject;
     let (labels, earlier_labels) = (Labels::new(scene.snapshot), since.map(Labels::new));
     let catalog = Catalog::new(scene.snapshot, &labels, since.zip(earlier_labels.as_ref()));
     let tables = [
-        Some(work::order(&catalog, report)),
+        Some(work::order(&catalog, report, target.is_some())),
         since.map(|since| tables::changes(&catalog, since)),
         Some(tables::hosts(&catalog)),
         Some(tables::cables(&catalog)),
         Some(tables::inventory(&catalog)),
     ];
     let data = Data {
-        nodes: nodes::all(&catalog),
+        nodes: nodes::all(&catalog, report),
         verdicts: findings::verdicts(&catalog, scene, report),
         tables: tables.into_iter().flatten().collect(),
         texts: catalog.take_texts(),
     };
-    let heading = heading::Heading::of(scene.snapshot, &labels, name);
+    let heading = heading::Heading::of(scene.snapshot, &labels, name, target);
     let is_complete = scene.gaps.is_complete();
     // For a mail program's preview, which runs no script.
     let plain = report.findings.iter().map(|it| {

@@ -1,5 +1,8 @@
 //! Each node with its ports, for the picture, the search and the panel of details.
 
+use std::borrow::Cow;
+
+use madcap_analysis::check::Report;
 use madcap_core::wire::{Guid, PortNumber};
 use madcap_model::text::safe;
 use madcap_model::{AnyLid, Gap, Node, Port, Reading};
@@ -13,7 +16,7 @@ use crate::render::inventory::{details, model_name};
 
 #[derive(Serialize)]
 pub struct NodeData<'a> {
-    name: &'a str,
+    name: Cow<'a, str>,
     guid: Guid,
     kind: &'static str,
     tier: Option<usize>,
@@ -26,7 +29,7 @@ pub struct NodeData<'a> {
     host: Option<Text>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rail: Option<Text>,
-    /// `gone` or `silent`, and a sentence that says so.
+    /// `gone`, `silent` or `replaced`, and a sentence that says so.
     #[serde(skip_serializing_if = "Option::is_none")]
     absence: Option<(&'static str, Text)>,
     facts: Vec<[Text; 2]>,
@@ -58,13 +61,14 @@ struct PortData {
     cable: Vec<[Text; 2]>,
 }
 
-pub fn all<'a>(catalog: &Catalog<'a>) -> Vec<NodeData<'a>> {
+pub fn all<'a>(catalog: &Catalog<'a>, report: &Report) -> Vec<NodeData<'a>> {
     let rails = catalog.snapshot.rails();
     let text = |text: &str| catalog.text(safe(text.as_bytes()));
     let data = |&Entry { node, name, tier, presence }: &Entry<'a>| {
         let absence = match presence {
             Presence::Here => None,
             Presence::Gone => Some(("gone", text("It has gone since the earlier scan."))),
+            Presence::Replaced => Some(("replaced", text("Another node has taken its place since the earlier scan."))),
             Presence::Silent(gap) => Some((
                 "silent",
                 text(&format!(
@@ -75,7 +79,10 @@ pub fn all<'a>(catalog: &Catalog<'a>) -> Vec<NodeData<'a>> {
         };
         let is_here = absence.is_none();
         NodeData {
-            name,
+            name: match presence {
+                Presence::Replaced => format!("{name} (replaced)").into(),
+                _ => name.into(),
+            },
             guid: node.guid,
             kind: node.kind.name(),
             tier,
@@ -85,7 +92,7 @@ pub fn all<'a>(catalog: &Catalog<'a>) -> Vec<NodeData<'a>> {
             rail: rails.get(&node.guid).map(|it| text(it)),
             absence,
             facts: facts(catalog, node, is_here),
-            ports: node.ports.iter().map(|port| port_data(catalog, node, port, is_here)).collect(),
+            ports: node.ports.iter().map(|port| port_data(catalog, report, node, port, is_here)).collect(),
         }
     };
     catalog.entries.iter().map(data).collect()
@@ -108,7 +115,7 @@ pub fn unless_skipped(reading: Reading<impl ToString>) -> String {
 }
 
 /// Of a node that is not here, only what tells which it was and where.
-fn port_data(catalog: &Catalog<'_>, node: &Node, port: &Port, is_here: bool) -> PortData {
+fn port_data(catalog: &Catalog<'_>, report: &Report, node: &Node, port: &Port, is_here: bool) -> PortData {
     let identity = PortData {
         number: port.number.0,
         label: node.port_label(port.number).map(|it| catalog.text(safe(it.as_bytes()))),
@@ -123,10 +130,12 @@ fn port_data(catalog: &Catalog<'_>, node: &Node, port: &Port, is_here: bool) -> 
     let state = state
         .unwrap_or_else(|| port.attribute().err().map(|it| it.to_string()).unwrap_or_default());
     let values = [state, or_gap(port.rate), error_remark(port)];
-    let readings = match port.cable.is_not_requested() || port.number == PortNumber::MANAGEMENT {
+    let mut readings = match port.cable.is_not_requested() || port.number == PortNumber::MANAGEMENT {
         true => Vec::new(),
         false => page::of_end(port),
     };
+    let planned = report.plan_rows.get(&node.id(port.number));
+    readings.extend(planned.map(|row| ["Plan".into(), row.to_string()]));
     PortData {
         lids: port
             .lids()

@@ -7,6 +7,8 @@ import { TONES } from './words.js';
 const MOST_LINKS = 1500;
 /** The mean width of a letter, in pixels. */
 const LETTER = 6.4;
+/** A name is squeezed this far before it is cut. */
+const NARROWEST = 5.2;
 
 /** @typedef {[number, number]} Point */
 /** @typedef {{at: Point, tone: Tone, choice: Choice}} Mark */
@@ -70,7 +72,7 @@ function course(layout, view, { node, peer }) {
  * @type {(node: FabricNode, width: number) => string | undefined}
  */
 function fitted({ name, kind }, width) {
-  const [letters, room] = [[...name], Math.floor((width - 4) / LETTER)];
+  const [letters, room] = [[...name], Math.floor((width - 4) / NARROWEST)];
   if (letters.length <= room) return name;
   const head = kind === 'switch' ? room >> 2 : room - 1;
   return room >= 9
@@ -142,7 +144,8 @@ function drawNodes(layer, layout, view) {
     const kind = node.absence ? 'absent' : node.kind;
     const rail = node.kind === 'switch' && height >= 27 && (node.rail?.length ?? 0) * LETTER < width && node.rail;
     const at = { class: `name on-${kind}`, x: x + width / 2, y: y + height / 2 + (rail ? -2 : 4) };
-    if (name) shape(layer, 'text', at, name);
+    const squeezed = { ...at, textLength: width - 4, lengthAdjust: 'spacingAndGlyphs' };
+    if (name) shape(layer, 'text', name.length * LETTER > width ? squeezed : at, name);
     if (name && rail) shape(layer, 'text', { ...at, y: at.y + 12 }, rail);
   }
 }
@@ -188,6 +191,7 @@ export function drawFabric(layer, nodes, layout, view) {
   layer.replaceChildren();
   drawFrames(layer, layout, view);
   drawLinks(layer, layout, view);
+  drawNodes(layer, layout, view);
   const { marks, links } = faultsOf(nodes, layout, view);
   for (const tone of ['warning', 'error']) {
     shape(layer, 'path', {
@@ -195,7 +199,6 @@ export function drawFabric(layer, nodes, layout, view) {
       d: [...links].flatMap(([path, own]) => (own === tone ? [path] : [])).join(''),
     });
   }
-  drawNodes(layer, layout, view);
   drawCaptions(layer, layout, view);
   // Of marks that would cover each other, the gravest is drawn.
   marks.sort((a, b) => TONES.indexOf(b.tone) - TONES.indexOf(a.tone));

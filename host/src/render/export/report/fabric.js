@@ -14,6 +14,8 @@ function makeNode(data, texts) {
   const text = index => (index === undefined ? undefined : texts[index]);
   /** @type {(pair: [number, number]) => [string, string]} */
   const titled = ([title, value]) => [texts[title], texts[value]];
+  const absence = data.absence?.[0];
+  const tone = absence === 'replaced' ? undefined : absence;
   /** @type {FabricNode} */
   const node = {
     name: data.name,
@@ -29,8 +31,9 @@ function makeNode(data, texts) {
     ports: [],
     findings: [],
     failures: [],
-    tone: data.absence?.[0],
-    ownTone: data.absence?.[0],
+    isReplaced: absence === 'replaced',
+    tone,
+    ownTone: tone,
   };
   node.ports = data.ports.map(port => ({
     node,

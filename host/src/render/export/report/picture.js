@@ -38,7 +38,8 @@ function legend(nodes) {
  * Draws the picture, and returns the function that shows a selection in it.
  * @type {(fabric: Fabric) => (choice: Choice) => void}
  */
-export function startPicture({ nodes }) {
+export function startPicture(fabric) {
+  const nodes = fabric.nodes.filter(node => !node.isReplaced);
   const [frame, picture, groups] = [byId('frame'), byId('picture'), groupsOf(nodes)];
   const [base, overlay] = [shape(picture, 'g', {}), shape(picture, 'g', {})];
   byId('tiers').textContent = overview(nodes, groups);

@@ -80,7 +80,7 @@ function portInFull(port) {
   const facts = [
     ['Port GUID', port.guid],
     ['LID', port.lids && lidRange(port.lids)],
-    ['Errors', port.values?.[2] === 'none' ? 'none' : undefined],
+    ['Error counters', port.values?.[2] === 'none' ? 'none' : undefined],
   ];
   const known = facts.filter(([, value]) => value);
   const cards = (port.findings ?? []).map(finding => findingCard(finding, port.node));

@@ -5,8 +5,9 @@ import { count, graver, naturally, TONE_WORDS, TONES } from './words.js';
 
 const FIRST_ROWS = 12;
 const MORE_ROWS = 200;
-/** Paper gets all of these tables, and all of any other that has no more rows than this. */
-const PRINTED_WHOLE = ['work', 'changes'];
+/** These tables have an order of their own, and no signs. Paper gets all their rows. */
+const LISTS = ['work', 'changes'];
+/** Paper gets all of any other table that has no more rows than this. */
 const PRINTED_ROWS = 100;
 
 /** @typedef {{cells: CellData[], tone?: Tone, texts?: string[], words?: string}} Row */
@@ -78,7 +79,7 @@ export function tableSection(fabric, table) {
   if (!table.rows.length) return section(table.id, table.title, element('p', {}, table.empty));
   /** @type {(cells: CellData[]) => Tone | undefined} */
   const rowTone = cells =>
-    table.id === 'changes' ? undefined : cells.map(cell => cellTone(fabric, cell)).reduce(graver);
+    LISTS.includes(table.id) ? undefined : cells.map(cell => cellTone(fabric, cell)).reduce(graver);
   /** @type {Row[]} */
   const rows = table.rows.map(cells => ({ cells, tone: rowTone(cells) })).sort((a, b) => gravity(a) - gravity(b));
   const columns = [
@@ -99,7 +100,7 @@ export function tableSection(fabric, table) {
 
   function fill(isForPaper = false) {
     const kept = filtered(fabric, rows, filter.value);
-    const isWhole = isForPaper && (PRINTED_WHOLE.includes(table.id) || kept.length <= PRINTED_ROWS);
+    const isWhole = isForPaper && (LISTS.includes(table.id) || kept.length <= PRINTED_ROWS);
     const shown = isWhole ? kept : kept.slice(0, limit);
     body.replaceChildren(
       ...shown.map(row =>

@@ -25,7 +25,7 @@ interface NodeData {
   description?: string;
   host?: number;
   rail?: number;
-  absence?: ['gone' | 'silent', number];
+  absence?: ['gone' | 'silent' | 'replaced', number];
   facts: [number, number][];
   ports: PortData[];
 }
@@ -109,6 +109,8 @@ interface FabricNode {
   rail?: string;
   /** Why only the earlier scan has it. */
   absence?: string;
+  /** Whether another node has its place. It is then not drawn. */
+  isReplaced: boolean;
   facts: [string, string][];
   ports: Port[];
   findings: Finding[];
