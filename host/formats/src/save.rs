@@ -6,6 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use madcap_topology::FileError;
 use serde::Serialize;
 use tempfile::NamedTempFile;
@@ -31,10 +33,20 @@ pub fn check_writable(path: &Path) -> Result<(), FileError> {
     replacement(path).map(drop).map_err(|error| failed(path, &error))
 }
 
+/// As JSON, and with gzip if the name ends in `.gz`.
 pub fn save(path: &Path, document: &impl Serialize) -> Result<(), FileError> {
-    save_with(path, |out| {
-        serde_json::to_writer(&mut *out, document)?;
-        writeln!(out)
+    let write = |out: &mut dyn Write| {
+        // Each call to the encoder has a cost of its own, and JSON comes a few bytes at a time.
+        let mut out = BufWriter::with_capacity(1 << 16, out);
+        serde_json::to_writer(&mut out, document)?;
+        writeln!(out).and_then(|()| out.flush())
+    };
+    save_with(path, |out| match path.extension().is_some_and(|it| it.eq_ignore_ascii_case("gz")) {
+        true => {
+            let mut packed = GzEncoder::new(out, Compression::default());
+            write(&mut packed).and_then(|()| packed.try_finish())
+        }
+        false => write(out),
     })
 }
 

@@ -75,7 +75,7 @@ impl Unknown {
 pub struct UnicastTable {
     pub first: AnyLid,
     /// One output port for each LID from `first`. Those in `unknown` are filler.
-    #[serde(with = "hex")]
+    #[serde(with = "const_hex::serde::no_prefix")]
     pub ports: Vec<u8>,
     pub unknown: Vec<Unknown>,
     /// The entry of LID 0, which routes nothing. Only `ibroute -a` shows it.

@@ -35,18 +35,33 @@ fn a_snapshot_shows_what_the_fabric_showed() {
 }
 
 #[test]
-fn the_first_schema_opens_whole() {
-    fn assert_kept(old: &Value, new: &Value, path: &str) {
-        match (old, new) {
-            (Value::Object(old), _) => old
-                .iter()
-                .for_each(|(key, old)| assert_kept(old, &new[key], &format!("{path}.{key}"))),
-            (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
-                old.iter().zip(new).for_each(|(old, new)| assert_kept(old, new, path));
-            }
-            _ => assert_eq!(old, new, "{path}"),
+fn a_name_that_ends_in_gz_gets_a_compressed_snapshot() {
+    let scratch = saved_demo();
+    scratch.madcap("--from saved.json scan -o saved.json.gz").exits(0);
+    let plain = scratch.read("saved.json");
+    assert!(run(scratch.command("zcat").arg("saved.json.gz")).stdout == plain);
+    assert!(scratch.madcap("--from saved.json.gz scan --json").stdout == plain);
+    let packed = fs::read(scratch.path().join("saved.json.gz")).unwrap();
+    assert!(packed.len() * 10 < plain.len());
+    // All the text is there, but not its checksum.
+    scratch.write("cut.gz", &packed[..packed.len() - 6]);
+    scratch.madcap("--from cut.gz scan").exits(2).says("cut short");
+}
+
+fn assert_kept(old: &Value, new: &Value, path: &str) {
+    match (old, new) {
+        (Value::Object(old), _) => {
+            old.iter().for_each(|(key, old)| assert_kept(old, &new[key], &format!("{path}.{key}")))
         }
+        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
+            old.iter().zip(new).for_each(|(old, new)| assert_kept(old, new, path));
+        }
+        _ => assert_eq!(old, new, "{path}"),
     }
+}
+
+#[test]
+fn the_first_schema_opens_whole() {
     let scratch = Scratch::default();
     scratch.write("old.json", SCHEMA_1);
     let old: Value = serde_json::from_str(SCHEMA_1).unwrap();

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::facts::{CutOff, RouteFault};
 use super::uplinks::Uplinks;
 use super::{Area, Code, Ends, Facts, Judge, NEEDS_TABLES, Severity, UNCONFIGURED};
-use crate::routing::{BadEntry, Endpoints, Fate, Graph, LossCause, LossDetails, Losses, NextHop};
+use crate::routing::{BadEntry, Endpoints, Fate, Graph, LossCause, LossDetails, NextHop, Traced};
 
 const NOT_KNOWN: &str = "a table, LID or link on the way is not known";
 const SOME_PLANES: &str =
@@ -62,39 +62,32 @@ impl Judge<'_> {
             return None;
         }
         let endpoints = Endpoints::of(self.snapshot, graph, self.selection);
-        let mut losses = Losses::new(graph, &endpoints.senders);
-        let (mut routing, is_known) = self.trace_pairs(&endpoints, &mut losses);
-        self.trace_others(&endpoints, &mut losses);
-        losses.causes.into_iter().for_each(|(cause, damage)| self.report(graph, cause, damage));
+        let traced = Traced::of(graph, &endpoints);
+        let (mut routing, is_known) = self.count_pairs(&endpoints, &traced);
+        self.count_others(&traced);
+        let Traced { causes, usage, .. } = traced;
+        causes.into_iter().for_each(|(cause, damage)| self.report(graph, cause, damage));
         // The routes between a few hosts are never even.
         match self.selection.is_fabric() {
-            true => routing.uplinks = self.uplinks(graph, &losses.tracer.loads),
-            false => self.cover_routes(graph, &losses.tracer.loads),
+            true => routing.uplinks = self.uplinks(graph, &usage.loads),
+            false => self.cover_routes(graph, &usage.loads),
         }
         let is_whole =
             is_known && graph.switches.iter().all(|it| !it.exits.contains(&NextHop::Unknown));
-        self.credit_loops((graph, &endpoints), &losses.tracer.turns, is_whole, &mut routing);
+        self.credit_loops((graph, &endpoints), &usage.turn_graph(), is_whole, &mut routing);
         Some(routing)
     }
 
-    /// Traces the routes to adapters, and says too whether all between them are known.
-    fn trace_pairs(&mut self, endpoints: &Endpoints, losses: &mut Losses<'_>) -> (Routing, bool) {
+    /// Counts the routes between adapters, and says too whether all are known.
+    fn count_pairs(&mut self, endpoints: &Endpoints, traced: &Traced) -> (Routing, bool) {
         let adapters = || endpoints.usable.iter().filter(|it| it.kind == Kind::Adapter);
         let pairs_among = |ports: u64| ports * ports.saturating_sub(1);
         let usable = adapters().count() as u64;
-        let mut unknown = pairs_among(usable + endpoints.unknown) - pairs_among(usable);
-        let (mut reachable, mut on_some_planes) = (endpoints.back_to_back / 2 * 2, 0);
-        for to in adapters() {
-            let fates = losses.trace(to).into_iter().zip(&endpoints.senders);
-            for (fate, from) in fates.filter(|it| it.1.kind == Kind::Adapter) {
-                match fate {
-                    Fate::Delivered => reachable += from.sending_to(to),
-                    Fate::OnSomePlanes => on_some_planes += from.sending_to(to),
-                    Fate::Unknown => unknown += from.sending_to(to),
-                    Fate::Lost(_) => {}
-                }
-            }
-        }
+        let [delivered, on_some_planes, unknown] =
+            [Fate::Delivered, Fate::OnSomePlanes, Fate::Unknown]
+                .map(|it| traced.count(Kind::Adapter, it));
+        let unknown = unknown + pairs_among(usable + endpoints.unknown) - pairs_among(usable);
+        let reachable = delivered + endpoints.back_to_back / 2 * 2;
         self.cannot_judge_some(Area::Unicast, unknown as usize, "pair", NOT_KNOWN);
         self.cannot_judge_some(Area::Unicast, on_some_planes as usize, "pair", SOME_PLANES);
         let pairs = pairs_among(endpoints.adapters);
@@ -108,17 +101,16 @@ impl Judge<'_> {
         (routing, unknown == 0)
     }
 
-    /// Traces the routes to all that is no adapter, and so in no pair.
-    fn trace_others(&mut self, endpoints: &Endpoints, losses: &mut Losses<'_>) {
-        for to in endpoints.usable.iter().filter(|it| it.kind != Kind::Adapter) {
-            let fates = losses.trace(to);
-            let noun = match to.kind {
-                Kind::Switch => "switch",
-                Kind::Router => "router port",
-                _ => "aggregation node",
-            };
+    /// The same for all that is no adapter, and so in no pair.
+    fn count_others(&mut self, traced: &Traced) {
+        let nouns = [
+            (Kind::Switch, "switch"),
+            (Kind::Router, "router port"),
+            (Kind::Aggregation, "aggregation node"),
+        ];
+        for (kind, noun) in nouns {
             for (fate, why) in [(Fate::Unknown, NOT_KNOWN), (Fate::OnSomePlanes, SOME_PLANES)] {
-                self.cannot_judge_some(Area::Unicast, fates.contains(&fate).into(), noun, why);
+                self.cannot_judge_some(Area::Unicast, traced.count(kind, fate) as usize, noun, why);
             }
         }
     }

@@ -105,9 +105,8 @@ impl Endpoints {
                 }),
             }
         }
-        // Neighbours in this order share what the tracer has worked out about their switch.
-        all.usable
-            .sort_by(|a, b| (&a.switches, a.lids.start()).cmp(&(&b.switches, b.lids.start())));
+        // In this order, the tracer reads each block of the tables once.
+        all.usable.sort_by_key(|it| *it.lids.start());
         let mut alike: BTreeMap<(Kind, &[u32]), u64> = BTreeMap::new();
         for it in all.usable.iter().filter(|it| matches!(it.kind, Kind::Adapter | Kind::Router)) {
             *alike.entry((it.kind, &it.switches)).or_default() += 1;

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::endpoints::{Endpoint, Senders};
 use super::graph::Graph;
+use super::memo::Memo;
 use super::trace::{BadEntry, Destination, Fate, Tracer};
 
 /// One cause of lost packets.
@@ -38,7 +39,7 @@ pub struct Losses<'a> {
     senders: &'a [Senders],
     most_planes: usize,
     /// For the switches of some destination. Only a missing entry needs it.
-    up_then_down: Option<(Vec<u32>, Vec<bool>)>,
+    up_then_down: Memo<bool>,
     pub tracer: Tracer<'a>,
     pub causes: BTreeMap<LossCause, LossDetails>,
 }
@@ -50,7 +51,7 @@ impl<'a> Losses<'a> {
             graph,
             senders,
             most_planes,
-            up_then_down: None,
+            up_then_down: Memo::default(),
             tracer: Tracer::new(graph),
             causes: BTreeMap::new(),
         }
@@ -100,9 +101,7 @@ impl<'a> Losses<'a> {
     /// credit loops, such as updn and ftree, leave out what would go down and up again.
     fn expects_route(&mut self, switch: u32, endpoint: &Endpoint) -> bool {
         let targets = &endpoint.switches;
-        self.up_then_down.take_if(|known| known.0 != *targets);
-        let find = || (targets.clone(), self.graph.reach_up_then_down(targets));
-        self.up_then_down.get_or_insert_with(find).1[switch as usize]
+        self.up_then_down.get(targets, || self.graph.reach_up_then_down(targets))[switch as usize]
     }
 
     /// For each of the tracer's faults, the senders that lose packets to it.

@@ -4,22 +4,27 @@
 //! 2. [`Endpoints`] lists the ports that routes should lead to.
 //! 3. A [`Tracer`] follows one LID from any switch, and gives the packet's [`Fate`].
 //! 4. [`Losses`] does that for all senders, and gathers what is lost by its cause.
+//! 5. [`Traced`] does that for all destinations.
 //!
 //! A [`Route`] is the way of a single packet, and needs none of those.
 
+mod all;
 mod endpoints;
 mod graph;
+mod hops;
 mod lanes;
 mod losses;
+mod memo;
 mod route;
 mod trace;
 
+pub use all::Traced;
 pub use endpoints::{Endpoint, Endpoints, Senders};
 pub use graph::{Channel, Graph, NextHop, Turns, Vertex, cycles};
 pub use lanes::Cycles;
 pub use losses::{LossCause, LossDetails, Losses};
 pub use route::{Break, Hop, Route, rail_pairs};
-pub use trace::{BadEntry, Destination, Fate, Tracer};
+pub use trace::{BadEntry, Destination, Fate, Tracer, Usage};
 
 #[cfg(test)]
 mod tests {
@@ -70,6 +75,20 @@ mod tests {
             Fate::Lost(index) => Some(tracer.faults[index].clone()),
             other => panic!("{other:?}"),
         }
+    }
+
+    #[test]
+    fn tracing_in_parts_gives_what_one_pass_does() {
+        let snapshot = fabric([2, 3]);
+        let graph = Graph::of(&snapshot, &Tiers::of(&snapshot));
+        let endpoints = Endpoints::of(&snapshot, &graph, madcap_model::Selection::FABRIC);
+        let [whole, parted] = [1, 2].map(|parts| {
+            let Traced { causes, usage, fates } = Traced::in_parts(&graph, &endpoints, parts);
+            let causes =
+                Vec::from_iter(causes.into_values().map(|it| (it.lids, it.pairs, it.ports)));
+            (causes, usage.loads, fates)
+        });
+        assert!(whole == parted && whole.0.len() == 1 && whole.1[0][2] == 1);
     }
 
     #[test]

@@ -3,11 +3,13 @@
 //! A table goes by destination alone, so paths that meet stay together. Each switch is therefore
 //! visited once for each LID, however many adapters send through it.
 
-use madcap_core::wire::{PortNumber, PortSet};
+use madcap_core::wire::PortSet;
 use madcap_model::AnyLid;
 
 use super::endpoints::Endpoint;
-use super::graph::{Channel, Graph, NextHop, Turns, Vertex};
+use super::graph::{Channel, Graph, NextHop, Turns};
+use super::hops::{Entry, Hops};
+use super::memo::Memo;
 
 /// An entry that does not do what it should.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,32 +45,31 @@ pub enum Fate {
 enum Visit {
     Not,
     Underway,
-    /// With the way on to another switch, if it goes on.
-    Done(Fate, Option<Channel>),
+    Done(Fate),
 }
 
-#[derive(Clone, Copy)]
-enum Entry {
-    Known(Option<PortNumber>),
-    Unknown,
+/// What the routes between adapters add up to.
+pub struct Usage {
+    /// Each turn from one channel on to another, with a LID that takes it.
+    pub turns: Vec<(Channel, Channel, AnyLid)>,
+    /// By switch and port, the LIDs that adapters send out of it.
+    pub loads: Vec<Vec<u32>>,
 }
 
 pub struct Tracer<'a> {
     graph: &'a Graph<'a>,
     /// Of the current LID.
     pub faults: Vec<BadEntry>,
-    /// Of the routes between adapters, each with a LID that takes it.
-    pub turns: Turns<AnyLid>,
-    /// By switch and port, the LIDs that adapters send out of it.
-    pub loads: Vec<Vec<u32>>,
-    /// The same turns as a quick test, by switch and port.
+    pub usage: Usage,
+    /// The turns again as a quick test, by switch and port.
     turned: Vec<Vec<PortSet>>,
-    /// By switch, its entry for the current LID.
-    entries: Vec<Entry>,
+    hops: Hops<'a>,
+    /// By switch, as is the next.
+    tiers: Vec<u32>,
     visits: Vec<Visit>,
-    path: Vec<Channel>,
+    path: Vec<u32>,
     /// To the switches of some destination. Only a fault needs them.
-    distances: Option<(Vec<u32>, Vec<u32>)>,
+    distances: Memo<u32>,
 }
 
 #[derive(Clone, Copy)]
@@ -79,36 +80,23 @@ pub struct Destination<'a> {
 
 impl<'a> Tracer<'a> {
     pub fn new(graph: &'a Graph<'a>) -> Self {
+        let ports = || graph.switches.iter().map(|it| it.exits.len());
         Self {
             graph,
             faults: Vec::new(),
-            turns: Turns::default(),
-            loads: graph.switches.iter().map(|it| vec![0; it.exits.len()]).collect(),
-            turned: graph
-                .switches
-                .iter()
-                .map(|it| vec![PortSet::default(); it.exits.len()])
-                .collect(),
-            entries: Vec::new(),
+            usage: Usage { turns: Vec::new(), loads: ports().map(|it| vec![0; it]).collect() },
+            turned: ports().map(|it| vec![PortSet::default(); it]).collect(),
+            hops: Hops::new(graph),
+            tiers: graph.switches.iter().map(|it| it.tier as u32).collect(),
             visits: vec![Visit::Not; graph.switches.len()],
             path: Vec::new(),
-            distances: None,
+            distances: Memo::default(),
         }
     }
 
-    /// Goes on to another LID.
+    /// Goes on to another LID. That is quickest in their order.
     pub fn restart(&mut self, lid: AnyLid) {
-        // In one pass, the processor fetches from many tables at once. Along a path, it would wait for each.
-        let entry = |vertex: &Vertex<'_>| {
-            let table = vertex.tables.unicast.as_ref().map_err(|&gap| gap);
-            match table.and_then(|table| table.route(lid, vertex.node.port_count)) {
-                Ok(port) => Entry::Known(port),
-                Err(gap) if gap.says_table_is_empty() => Entry::Known(None),
-                Err(_) => Entry::Unknown,
-            }
-        };
-        self.entries.clear();
-        self.entries.extend(self.graph.switches.iter().map(entry));
+        self.hops.turn_to(lid);
         self.visits.fill(Visit::Not);
         self.faults.clear();
     }
@@ -117,63 +105,58 @@ impl<'a> Tracer<'a> {
     #[inline]
     pub fn follow(&mut self, from: u32, to: Destination<'_>, carries: bool) -> Fate {
         match self.visits[from as usize] {
-            Visit::Done(fate, _) => fate,
+            Visit::Done(fate) => fate,
             _ => self.explore(from, to, carries),
         }
     }
 
     fn explore(&mut self, from: u32, to: Destination<'_>, carries: bool) -> Fate {
         let mut switch = from;
-        let (fate, mut onward) = loop {
-            match self.visits[switch as usize] {
-                Visit::Done(fate, onward) => break (fate, onward),
-                Visit::Underway => break (self.lose_in_loop(switch, to), None),
-                Visit::Not => {}
-            }
-            match self.step(switch, to) {
-                Ok((channel, next)) => {
+        let fate = loop {
+            match (self.visits[switch as usize], self.hops.next(switch)) {
+                (Visit::Done(fate), _) => break fate,
+                (Visit::Underway, _) => break self.lose_in_loop(switch, to),
+                (Visit::Not, Some(next)) => {
                     self.visits[switch as usize] = Visit::Underway;
-                    self.path.push(channel);
+                    self.path.push(switch);
                     switch = next;
                 }
-                Err(fate) => self.visits[switch as usize] = Visit::Done(fate, None),
+                (Visit::Not, None) => {
+                    self.visits[switch as usize] = Visit::Done(self.end(switch, to))
+                }
             }
         };
         // A forwarding loop is a finding of its own, and would only show again as a credit loop.
         let is_loop =
             matches!(fate, Fate::Lost(index) if matches!(self.faults[index], BadEntry::Loop(_)));
-        while let Some(channel) = self.path.pop() {
-            self.visits[channel.switch as usize] = Visit::Done(fate, Some(channel));
+        // Engines keep to short routes only for data.
+        let should_be_short = fate == Fate::Delivered && !to.endpoint.is_in_a_switch();
+        while let Some(before) = self.path.pop() {
+            self.visits[before as usize] = Visit::Done(fate);
             if carries && !is_loop {
-                self.record(channel, onward, to.lid);
+                self.record(before, switch, to.lid);
             }
-            // Engines keep to short routes only for data.
-            if fate == Fate::Delivered
-                && !to.endpoint.is_in_a_switch()
-                && onward.is_some_and(|next| self.is_detour(channel, next, to))
-            {
-                self.faults.push(BadEntry::Detour(channel));
+            if should_be_short && self.is_detour(before, switch, to) {
+                self.faults.push(BadEntry::Detour(self.hops.channel(before)));
             }
-            onward = Some(channel);
+            switch = before;
         }
         fate
     }
 
-    /// The way to the next switch, or how the packet's journey ends here.
-    fn step(&mut self, switch: u32, to: Destination<'_>) -> Result<(Channel, u32), Fate> {
-        let Entry::Known(port) = self.entries[switch as usize] else { return Err(Fate::Unknown) };
-        let channel = Channel { switch, port: port.unwrap_or(PortNumber::NO_ROUTE) };
-        let fault = match port.map(|_| self.graph.exit(channel)) {
-            Some(NextHop::Switch(next)) => return Ok((channel, next.switch)),
-            Some(NextHop::End(port)) if to.endpoint.ports.contains(&port) => {
-                return Err(Fate::Delivered);
-            }
-            Some(NextHop::Unknown) => return Err(Fate::Unknown),
-            Some(NextHop::End(_)) => BadEntry::WrongDelivery(channel),
-            Some(NextHop::Nowhere) => BadEntry::NoLink(channel),
-            None => BadEntry::NoEntry { switch },
+    /// How the packet's journey ends, at a switch that sends it on to no other.
+    #[cold]
+    fn end(&mut self, switch: u32, to: Destination<'_>) -> Fate {
+        let channel = self.hops.channel(switch);
+        let fault = match (self.hops.entry(switch), self.graph.exit(channel)) {
+            (Entry::UNKNOWN, _) => return Fate::Unknown,
+            (Entry::NO_ROUTE, _) => BadEntry::NoEntry { switch },
+            (_, NextHop::End(port)) if to.endpoint.ports.contains(&port) => return Fate::Delivered,
+            (_, NextHop::End(_)) => BadEntry::WrongDelivery(channel),
+            (_, NextHop::Nowhere) => BadEntry::NoLink(channel),
+            (_, NextHop::Unknown | NextHop::Switch(_)) => return Fate::Unknown,
         };
-        Err(self.lose(fault))
+        self.lose(fault)
     }
 
     fn lose(&mut self, fault: BadEntry) -> Fate {
@@ -182,8 +165,8 @@ impl<'a> Tracer<'a> {
     }
 
     fn lose_in_loop(&mut self, switch: u32, to: Destination<'_>) -> Fate {
-        let mut hops: Vec<Channel> =
-            self.path.iter().copied().skip_while(|hop| hop.switch != switch).collect();
+        let looped = self.path.iter().skip_while(|&&it| it != switch);
+        let mut hops = Vec::from_iter(looped.map(|&it| self.hops.channel(it)));
         // The hop from the nearest switch cannot lead any nearer, so it is the wrong one.
         let distances = self.distances(to);
         let nearest = (0..hops.len())
@@ -192,30 +175,49 @@ impl<'a> Tracer<'a> {
         self.lose(BadEntry::Loop(hops))
     }
 
-    fn record(&mut self, channel: Channel, onward: Option<Channel>, lid: AnyLid) {
-        let (switch, port) = (channel.switch as usize, usize::from(channel.port.0));
-        self.loads[switch][port] += 1;
-        if let Some(next) = onward.filter(|next| !self.turned[switch][port].contains(next.port)) {
-            self.turned[switch][port].insert(next.port);
-            self.turns.add_edge(channel, next, lid);
+    fn record(&mut self, switch: u32, next: u32, lid: AnyLid) {
+        let (channel, onward) = (self.hops.channel(switch), self.hops.channel(next));
+        let (switch, port) = (switch as usize, usize::from(channel.port.0));
+        self.usage.loads[switch][port] += 1;
+        let turned = &mut self.turned[switch][port];
+        if self.hops.next(next).is_some() && !turned.contains(onward.port) {
+            turned.insert(onward.port);
+            self.usage.turns.push((channel, onward, lid));
         }
     }
 
-    /// Whether `channel` leads down and no nearer, only for `next` to lead up again.
-    fn is_detour(&mut self, channel: Channel, next: Channel, to: Destination<'_>) -> bool {
-        let graph = self.graph;
-        let tier = |switch| graph.vertex(switch).tier;
-        tier(channel.switch) > tier(next.switch)
-            && matches!(graph.exit(next), NextHop::Switch(after) if tier(after.switch) > tier(next.switch))
-            && {
-                let distances = self.distances(to);
-                distances[next.switch as usize] >= distances[channel.switch as usize]
-            }
+    /// Whether the way from `switch` leads down and no nearer, only to lead up again from `next`.
+    #[inline]
+    fn is_detour(&mut self, switch: u32, next: u32, to: Destination<'_>) -> bool {
+        let is_above_next = |switch: u32| self.tiers[switch as usize] > self.tiers[next as usize];
+        is_above_next(switch) && self.hops.next(next).is_some_and(is_above_next) && {
+            let distances = self.distances(to);
+            distances[next as usize] >= distances[switch as usize]
+        }
     }
 
     fn distances(&mut self, to: Destination<'_>) -> &[u32] {
         let targets = &to.endpoint.switches;
-        self.distances.take_if(|known| known.0 != *targets);
-        &self.distances.get_or_insert_with(|| (targets.clone(), self.graph.distances(targets))).1
+        self.distances.get(targets, || self.graph.distances(targets))
+    }
+}
+
+impl Usage {
+    /// Adds that of later LIDs.
+    pub fn add(&mut self, later: Self) {
+        self.turns.extend(later.turns);
+        let loads = self.loads.iter_mut().flatten().zip(later.loads.iter().flatten());
+        loads.for_each(|(load, more)| *load += more);
+    }
+
+    /// Each turn has the first LID that takes it.
+    pub fn turn_graph(&self) -> Turns<AnyLid> {
+        let mut turns = Turns::default();
+        for &(from, to, lid) in &self.turns {
+            if let Some(first) = turns.add_edge(from, to, lid) {
+                turns.add_edge(from, to, first);
+            }
+        }
+        turns
     }
 }

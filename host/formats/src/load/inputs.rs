@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::ErrorKind::{NotFound, UnexpectedEof};
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
@@ -76,6 +76,16 @@ fn unpacked(path: &Path, bytes: Vec<u8>) -> Result<Vec<u8>, FileError> {
         true => Room(LIMIT).gunzip(&bytes).map_err(|error| explain(path, error)),
         false => Ok(bytes),
     }
+}
+
+/// The contents of a plain file or a gzip file, up to the limit. A pipe can be read only once, and gives `None`.
+pub fn open(path: &Path) -> Option<impl Read> {
+    let mut file = BufReader::new(File::open(Some(path).filter(|it| it.is_file())?).ok()?);
+    let contents: Box<dyn Read> = match infer::archive::is_gz(file.fill_buf().ok()?) {
+        true => Box::new(MultiGzDecoder::new(file)),
+        false => Box::new(file),
+    };
+    Some(contents.take(LIMIT))
 }
 
 impl Inputs {

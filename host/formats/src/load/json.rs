@@ -1,12 +1,13 @@
 //! Reading a saved snapshot.
 
 use std::borrow::Cow;
+use std::io::{BufReader, Read};
 use std::path::Path;
 
 use madcap_core::policy::{Decision, Speed, omni_path};
 use madcap_model::{
-    Kind, MulticastTable, Node, PerFabric, Port, PortId, SCHEMA, Snapshot, Source, Stats,
-    counting_unknown,
+    Kind, MulticastTable, Node, PassedOver, PerFabric, Port, PortId, SCHEMA, Snapshot, Source,
+    Stats, counting_unknown,
 };
 use madcap_topology::{FileError, numbered_lines};
 use serde::Deserialize;
@@ -19,18 +20,27 @@ pub fn is_start(line: &[u8]) -> bool {
     matches!(rest, Some([] | [b'"' | b'}', ..]))
 }
 
+#[derive(Deserialize)]
+struct Saved {
+    schema: u32,
+    source: Source,
+    local: Option<PortId>,
+    nodes: Vec<Node>,
+    stats: Stats,
+}
+
+/// Reads a snapshot as madcap saved it, without holding its text, which may be a gigabyte.
+/// `None` for anything else, of which [`read`] makes what it can, or says what is wrong.
+pub fn stream(path: &Path, text: impl Read) -> Option<Result<Snapshot, FileError>> {
+    let text = BufReader::with_capacity(1 << 16, text);
+    let (saved, passed_over) = counting_unknown(|| serde_json::from_reader::<_, Saved>(text));
+    Some(assemble(path, saved.ok().filter(|it| it.schema == SCHEMA)?, passed_over))
+}
+
 pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
     #[derive(Deserialize)]
     struct Version {
         schema: u32,
-    }
-    #[derive(Deserialize)]
-    struct Saved {
-        schema: u32,
-        source: Source,
-        local: Option<PortId>,
-        nodes: Vec<Node>,
-        stats: Stats,
     }
     let (text, above) = from_start(text);
     let (saved, passed_over) = counting_unknown(|| parse::<Saved>(path, &text, above));
@@ -44,7 +54,14 @@ pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
             format!("this is a schema {schema} snapshot, and this madcap reads schema {SCHEMA}");
         return Err(FileError::new(path, cause));
     }
-    let saved = saved?;
+    assemble(path, saved?, passed_over)
+}
+
+fn assemble(
+    path: &Path,
+    saved: Saved,
+    passed_over: Vec<PassedOver>,
+) -> Result<Snapshot, FileError> {
     let mut snapshot = Snapshot::new(saved.source);
     (snapshot.local, snapshot.stats) = (saved.local, saved.stats);
     snapshot.passed_over = passed_over;

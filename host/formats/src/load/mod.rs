@@ -28,6 +28,14 @@ use crate::plan::{self, Columns};
 
 /// Reads one fabric, and any forwarding tables of its switches.
 pub fn load(paths: &[impl AsRef<Path>]) -> Result<Snapshot, FileError> {
+    if let [path] = paths
+        && let Some(text) = inputs::open(path.as_ref())
+        && let Some(snapshot) = json::stream(path.as_ref(), text)
+    {
+        let mut snapshot = snapshot?;
+        snapshot.sort();
+        return Ok(snapshot);
+    }
     let mut inputs = Inputs::default();
     paths.iter().try_for_each(|path| inputs.add(path.as_ref()))?;
     read_all(paths[0].as_ref(), inputs, false)
