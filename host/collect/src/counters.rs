@@ -24,9 +24,10 @@ pub enum CounterDetail {
 }
 
 impl<'s> Survey<'s> {
-    /// Decides, without a packet, which agents to ask, and reads the ClassPortInfo of those.
+    /// Decides which agents to ask, and reads the ClassPortInfo of those.
     pub async fn read_performance_agents(&self, selection: Selection, scope: Scope) {
         let lids = self.agent_lids();
+        Box::pin(self.find_cut_off(selection, scope, &lids)).await;
         let each = |at| self.read_performance_agent(at, scope, &lids);
         stream::iter(self.agents(selection)).for_each_concurrent(NODES_AT_ONCE, each).await;
     }

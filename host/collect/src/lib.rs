@@ -17,6 +17,7 @@ pub mod conform;
 mod congestion;
 mod congestion_set;
 mod counters;
+mod cut_off;
 mod detour;
 mod equipment;
 mod error;

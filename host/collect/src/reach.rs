@@ -83,6 +83,9 @@ impl Lids<'_, '_> {
         if self.shared.contains(&at) {
             return Err(Gap::Skipped(Reason::SharedLid));
         }
+        if self.survey.cut_off.borrow().contains(&at) {
+            return Err(super::cut_off::gap());
+        }
         let is_active = self.survey.session.port().is_active;
         let is_reachable = self.reachable.as_ref().map_or(is_active, |all| all.contains(at));
         is_reachable.then_some(lid).ok_or(Gap::Skipped(Reason::NoActivePath))

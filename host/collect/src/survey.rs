@@ -30,6 +30,8 @@ pub struct Survey<'s> {
     pub(super) performance_agents: RefCell<FxHashMap<PortId, Address>>,
     /// LID ports whose LID has been seen to lead to them. A write does not rely on this.
     pub(super) confirmed: RefCell<FxHashSet<PortId>>,
+    /// LID ports whose route, there or back, crosses a switch that passes nothing on.
+    pub(super) cut_off: RefCell<FxHashSet<PortId>>,
     pub(super) is_whole_fabric: Cell<bool>,
     pub(super) has_seen_keys: Cell<bool>,
     /// Whether the target's name was looked for in a fabric of which a part did not answer.
@@ -63,6 +65,7 @@ impl<'s> Survey<'s> {
             lossy: RefCell::default(),
             performance_agents: RefCell::default(),
             confirmed: RefCell::default(),
+            cut_off: RefCell::default(),
             is_whole_fabric: false.into(),
             has_seen_keys: keys.are_in_use().into(),
             target_may_be_ambiguous: false.into(),
@@ -82,6 +85,8 @@ impl<'s> Survey<'s> {
         self.unvisited.take();
         self.lossy.take();
         self.confirmed.take();
+        self.cut_off.take();
+        self.blocks.take();
         self.performance_agents.take();
         self.recalled.take();
         self.unprobed.take();

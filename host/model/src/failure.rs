@@ -80,6 +80,8 @@ pub enum Cause {
     NoManager,
     /// Only the first MAD of a table has come.
     TableCut,
+    /// The way to its LID, or back, leads into a neighbour that is silent and passes nothing on.
+    RouteCrossesSilence,
     /// One that only a later release knows.
     Unknown,
 }
@@ -173,6 +175,9 @@ impl fmt::Display for Cause {
             ),
             Self::TableCut => f.write_str(
                 "the table needs several MADs, and ibsim-run passes on only the first; use a real kernel",
+            ),
+            Self::RouteCrossesSilence => f.write_str(
+                "its route crosses a switch that does not answer; have the subnet manager route around that",
             ),
             Self::Unknown => f.write_str("only a later release of madcap knows the cause"),
         }

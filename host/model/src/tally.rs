@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
 
-use super::{Gap, Node, Reason, Snapshot};
+use super::{Cause, Gap, Node, Reason, Snapshot};
 
 /// Each node counts once. One that failed on any port is unresponsive, whatever the others did.
 #[derive(Default, Serialize)]
@@ -16,6 +16,9 @@ pub struct AgentTally {
     /// These answered that they have no agent.
     pub refused: usize,
     pub unresponsive: usize,
+    /// The route to these crosses a silent switch.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cut_off: usize,
 }
 
 impl AgentTally {
@@ -28,6 +31,10 @@ impl AgentTally {
     fn add(&mut self, node: &Node) {
         let agents = || node.lid_ports().map(|port| port.performance_agent.get().err());
         let samples = node.ports.iter().map(|port| port.sample().map_or_else(Some, |it| it.gap()));
+        if agents().flatten().any(|gap| gap.cause() == Some(Cause::RouteCrossesSilence)) {
+            self.cut_off += 1;
+            return;
+        }
         if agents().chain(samples).flatten().any(|gap| gap.failure().is_some()) {
             self.unresponsive += 1;
             return;
@@ -41,6 +48,10 @@ impl AgentTally {
             _ => {}
         }
     }
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 fn by_code<S: Serializer>(

@@ -210,8 +210,7 @@ mod tests {
     use crate::{Gap, Kind, Source, SourceKind};
 
     fn hosts(names: &[&str]) -> Snapshot {
-        let mut snapshot =
-            Snapshot::new(Source { kind: SourceKind::Simulator, name: String::new(), time: None });
+        let mut snapshot = Snapshot::new(Source::new(SourceKind::Simulator, String::new()));
         for (name, guid) in names.iter().zip(1..) {
             let mut node = Node::new(Guid(guid), Kind::Adapter, 1, Gap::NOT_IN_FILE);
             node.description = Ok(name.as_bytes().into());

@@ -27,10 +27,10 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
         return Err(Usage::TakesNoSource("`decode`").into());
     }
     let path = if args.file == Path::new("-") { Path::new("/dev/stdin") } else { &args.file };
-    let capture = Capture::load(path)?;
-    let written = Decoded::new(&capture, args.show_keys).show(global.json);
-    let exit = Exit::after(written, capture.cut.is_none())?;
-    if let Some(cut) = &capture.cut {
+    let decoded = Decoded::new(Capture::open(path)?, args.show_keys);
+    let written = decoded.show(global.json);
+    let exit = Exit::after(written, decoded.cut().is_none())?;
+    if let Some(cut) = decoded.cut() {
         tell(&format!("{}: {cut}", args.file.display()));
     }
     Ok(exit)

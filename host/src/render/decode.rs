@@ -1,22 +1,25 @@
 //! `decode`: the MADs of a capture, field by field.
 
+use std::cell::RefCell;
 use std::io::{self, Write};
+use std::iter;
 use std::time::Duration;
 
 use madcap_core::catalogue;
 use madcap_core::wire::{Class, DirectedRoute, Header, Layout, Mad, Smp, omni_path};
 use madcap_formats::capture::{Capture, Content, Envelope, Note, Record};
 use madcap_model::SCHEMA;
-use serde::Serialize;
+use serde::ser::{SerializeMap, SerializeSeq};
+use serde::{Serialize, Serializer};
 use zerocopy::FromBytes;
 
-use super::Streamed;
 use super::fields::{ByName, Fields, of_layout};
 use super::mad_fields::of_mad;
 use super::out::{Out, Tone};
 
-pub struct Decoded<'a> {
-    capture: &'a Capture,
+pub struct Decoded {
+    /// It is read as it is shown.
+    capture: RefCell<Capture>,
     show_keys: bool,
     /// How much of a reply arrived whole.
     intact_bytes: usize,
@@ -34,55 +37,62 @@ struct Entry<'a> {
     show_keys: bool,
 }
 
-impl<'a> Decoded<'a> {
-    pub fn new(capture: &'a Capture, show_keys: bool) -> Self {
-        match capture.records.first().map(|record| &record.content) {
+impl Decoded {
+    pub fn new(mut capture: Capture, show_keys: bool) -> Self {
+        let (show_keys, intact_bytes) = match capture.peek().map(|record| &record.content) {
             // Where keys were blanked, a zero is not what was sent.
-            Some(Content::Note(Note::Opened(opening))) => {
-                Self { capture, show_keys: false, intact_bytes: opening.port.intact_bytes.into() }
-            }
-            _ => Self { capture, show_keys, intact_bytes: usize::MAX },
-        }
+            Some(Content::Note(Note::Opened(opening))) => (false, opening.port.intact_bytes.into()),
+            _ => (show_keys, usize::MAX),
+        };
+        Self { capture: capture.into(), show_keys, intact_bytes }
     }
 
     pub fn show(&self, as_json: bool) -> io::Result<()> {
         let mut out = Out::new();
-        if as_json { out.json(&self.json()) } else { self.text(&mut out) }?;
+        if as_json { out.json(self) } else { self.text(&mut out) }?;
         out.flush()
     }
 
-    fn entries(&self) -> impl Iterator<Item = Entry<'a>> {
-        self.capture.records.iter().filter_map(|record| {
-            let Content::Mad(envelope, whole) = &record.content else { return None };
-            let (header, _) = Header::read_from_prefix(whole).ok()?;
-            let intact = whole
-                .get(..self.intact_bytes)
-                .filter(|intact| header.method().is_response() && intact.len() < Mad::SIZE);
-            let mad = intact.unwrap_or(whole);
-            let is_directed = header.class() == Class::SUBNET_DIRECTED
-                && header.base_version() == Header::BASE_VERSION;
-            let smp = Smp::ref_from_prefix(whole).ok().filter(|_| is_directed);
-            Some(Entry {
-                record,
-                envelope: *envelope,
-                header,
-                route: smp.map_or_else(
-                    || omni_path::Mad::from_bytes(whole).ok()?.route(),
-                    |(smp, _)| smp.route(),
-                ),
-                fields: of_mad(&header, mad, self.show_keys),
-                mad,
-                show_keys: self.show_keys,
-            })
+    /// Where and why the file ends early, if what has been shown does.
+    pub fn cut(&self) -> Option<String> {
+        self.capture.borrow().cut.clone()
+    }
+
+    fn records(&self) -> impl Iterator<Item = Record> {
+        iter::from_fn(|| self.capture.borrow_mut().next())
+    }
+
+    fn entry<'a>(&self, record: &'a Record) -> Option<Entry<'a>> {
+        let Content::Mad(envelope, whole) = &record.content else { return None };
+        let (header, _) = Header::read_from_prefix(whole).ok()?;
+        let intact = whole
+            .get(..self.intact_bytes)
+            .filter(|intact| header.method().is_response() && intact.len() < Mad::SIZE);
+        let mad = intact.unwrap_or(whole);
+        let is_directed = header.class() == Class::SUBNET_DIRECTED
+            && header.base_version() == Header::BASE_VERSION;
+        let smp = Smp::ref_from_prefix(whole).ok().filter(|_| is_directed);
+        Some(Entry {
+            record,
+            envelope: *envelope,
+            header,
+            route: smp.map_or_else(
+                || omni_path::Mad::from_bytes(whole).ok()?.route(),
+                |(smp, _)| smp.route(),
+            ),
+            fields: of_mad(&header, mad, self.show_keys),
+            mad,
+            show_keys: self.show_keys,
         })
     }
 
     fn text(&self, out: &mut Out) -> io::Result<()> {
-        let origin = self.capture.records.iter().find_map(|record| record.time).unwrap_or_default();
-        let mut count = 0;
-        for entry in self.entries() {
+        let (mut origin, mut count) = (None, 0_u64);
+        for record in self.records() {
+            origin = origin.or(record.time);
+            let Some(entry) = self.entry(&record) else { continue };
             count += 1;
-            out.line(Tone::Heading, entry.title(origin))?;
+            out.line(Tone::Heading, entry.title(origin.unwrap_or_default()))?;
             let (header, fields) = (entry.header_fields(), entry.fields.iter().flatten());
             let width =
                 header.iter().chain(fields.clone()).map(|field| field.0.len()).max().unwrap_or(0);
@@ -99,29 +109,37 @@ impl<'a> Decoded<'a> {
             writeln!(out)?;
         }
         write!(out, "{count} {}", if count == 1 { "MAD" } else { "MADs" })?;
-        match self.capture.passed_over {
+        match self.capture.borrow().passed_over {
             0 => writeln!(out),
             1 => writeln!(out, "; passed over 1 other packet"),
             others => writeln!(out, "; passed over {others} other packets"),
         }
     }
+}
 
-    fn json(&self) -> impl Serialize {
-        #[derive(Serialize)]
-        struct Form<'a, M> {
-            schema: u32,
-            complete: bool,
-            cut: Option<&'a str>,
-            passed_over: usize,
-            mads: M,
+/// Whether the file is whole is known only after its MADs, so those come first.
+impl Serialize for Decoded {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        struct Mads<'a>(&'a Decoded);
+        impl Serialize for Mads<'_> {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                let mut list = serializer.serialize_seq(None)?;
+                for record in self.0.records() {
+                    if let Some(entry) = self.0.entry(&record) {
+                        list.serialize_element(&entry.json())?;
+                    }
+                }
+                list.end()
+            }
         }
-        Form {
-            schema: SCHEMA,
-            complete: self.capture.cut.is_none(),
-            cut: self.capture.cut.as_deref(),
-            passed_over: self.capture.passed_over,
-            mads: Streamed(|| self.entries().map(Entry::json)),
-        }
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("schema", &SCHEMA)?;
+        map.serialize_entry("mads", &Mads(self))?;
+        let capture = self.capture.borrow();
+        map.serialize_entry("complete", &capture.cut.is_none())?;
+        map.serialize_entry("cut", &capture.cut)?;
+        map.serialize_entry("passed_over", &capture.passed_over)?;
+        map.end()
     }
 }
 

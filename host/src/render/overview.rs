@@ -220,12 +220,13 @@ fn managers(snapshot: &Snapshot, labels: &Labels<'_>) -> Option<String> {
 
 /// The nodes whose performance agents gave nothing, if there are any.
 fn agents(snapshot: &Snapshot) -> Option<String> {
-    let AgentTally { answered, avoided, refused, unresponsive } = AgentTally::of(snapshot);
+    let AgentTally { answered, avoided, refused, unresponsive, cut_off } = AgentTally::of(snapshot);
     let avoided =
         avoided.into_iter().map(|(reason, nodes)| format!("{} avoided ({reason})", grouped(nodes)));
     let mut parts: Vec<String> = avoided.collect();
     parts
         .extend((refused > 0).then(|| format!("{} without a performance agent", grouped(refused))));
+    parts.extend((cut_off > 0).then(|| format!("{} behind a silent switch", grouped(cut_off))));
     (!parts.is_empty() || unresponsive > 0).then(|| {
         let gaps = || Gaps::of(snapshot, Selection::FABRIC, &[Topic::Counters]);
         let state = match unresponsive > 0 && gaps().has_cause(Cause::LocalPortDown) {

@@ -15,7 +15,7 @@ use madcap_collect::{Keys, Live, Session, SessionConfig, Survey, Sweep, Wants, i
 use madcap_core::requester::Config;
 use madcap_core::wire::{Key, PKey};
 use madcap_fabric::Fabric;
-use madcap_formats::capture::{Addition, Capture, Opening, Revision, Writer};
+use madcap_formats::capture::{Addition, Opening, Revision, Writer};
 use madcap_local::{Host, PortRequest, choose};
 use madcap_model::text::{count, some_of};
 use madcap_model::{
@@ -340,12 +340,7 @@ struct Connection {
 /// A capture also sets `settings` to what it was made with.
 fn connect(global: &Global, writes: bool, settings: &mut SessionConfig) -> Result<Connection> {
     if let Some(path) = global.from() {
-        let capture = Capture::load(path)?;
-        let cut = capture.cut.clone();
-        let (replay, opening) = Replay::new(path, capture)?;
-        if let Some(cut) = cut {
-            tell(&format!("{}: {cut}", path.display()));
-        }
+        let (replay, opening) = Replay::open(path, tell)?;
         if writes {
             tell("this replays a capture, and changes nothing");
         }

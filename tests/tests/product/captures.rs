@@ -48,6 +48,9 @@ fn another_command_gets_what_was_recorded_and_nothing_else() {
     assert_eq!(links("--from run.pcap"), links("--sim scenario.toml"));
     scratch.madcap("--from run.pcap counters 0,1 3").exits(0).shows("PortXmitData");
 
+    // Only where something is silent does a scan read tables.
+    let scratch = tree("");
+    scratch.sim("scan --record run.pcap").exits(0);
     let routes = scratch.madcap("--from run.pcap routes 0,1 --json").exits(3).json();
     assert_eq!(routes["failed"][0]["cause"], "not_recorded");
     assert!(items(&routes["switches"][0]["unicast"]).is_empty());

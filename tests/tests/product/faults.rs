@@ -152,3 +152,24 @@ fn nodes_behind_a_link_in_init_are_skipped_and_not_timed_out() {
     );
     assert_eq!(scan["stats"]["timeouts"], 0);
 }
+
+#[test]
+fn agents_behind_a_dead_spine_are_given_that_cause_and_cost_few_timeouts() {
+    let dead = fabric(108, "faults = [{ node = 'spine-1', silent = true }]");
+    let scan = dead.sim("scan --json --record run.pcap").exits(3).json();
+    let agents = &scan["performance_agents"];
+    assert!(agents["unresponsive"] == 0 && agents["cut_off"].as_u64() > Some(80), "{agents}");
+    assert!(scan["stats"]["timeouts"].as_u64() < Some(250), "{}", scan["stats"]);
+    assert_eq!(dead.madcap("--from run.pcap scan --json").json(), scan);
+    dead.sim("scan")
+        .shows("behind a silent switch")
+        .shows("its route crosses a switch that does not answer");
+}
+
+#[test]
+fn a_switch_that_only_ignores_smps_hides_no_other_agent() {
+    let deaf = fabric(108, "faults = [{ node = 'spine-2', class = 'subnet', silent = true }]");
+    let agents = deaf.sim("scan --json").exits(3).json()["performance_agents"].take();
+    assert_eq!(agents["cut_off"], json!(null), "{agents}");
+    assert!(agents["answered"].as_u64() > Some(100), "{agents}");
+}

@@ -20,7 +20,6 @@ fn a_file_past_its_limit_is_refused_unread() {
     File::create(scratch.path().join("huge.toml")).unwrap().set_len(3 << 30).unwrap();
     for args in [
         "--from huge.toml scan",
-        "decode huge.toml",
         "pci --from huge.toml",
         "--sim demo scan --node-name-map huge.toml",
     ] {
@@ -28,6 +27,7 @@ fn a_file_past_its_limit_is_refused_unread() {
             .exits(2)
             .says("huge.toml: the file is larger than the limit of 2048 MiB");
     }
+    capped(&scratch, "decode huge.toml").exits(2).says("limit of 256 MiB for a hex dump");
     for args in [
         "--sim huge.toml scan",
         "--sim demo check --policy huge.toml",
@@ -73,14 +73,37 @@ fn a_full_disk_is_a_clear_error() {
 }
 
 #[test]
-fn ctrl_c_while_saving_leaves_the_old_file_and_no_other() {
+fn a_signal_while_saving_leaves_the_old_file_and_no_other() {
+    interrupt_saving("INT", 2);
+    interrupt_saving("HUP", 1);
+}
+
+#[test]
+fn a_capture_is_decoded_as_it_comes_and_a_wild_length_takes_no_memory() {
+    let scratch = Scratch::default();
+    scratch.madcap("--sim demo scan --record run.pcap").exits(0);
+    let endless =
+        "(cat run.pcap; while tail -c +25 run.pcap; do :; done) | \"$0\" decode - | head -n 200000";
+    let piped = run(scratch
+        .command("sh")
+        .args(["-c", &format!("ulimit -v 500000; {endless}")])
+        .arg(binary()));
+    assert_eq!(piped.stdout.lines().count(), 200_000);
+
+    let header = &fs::read(scratch.path().join("run.pcap")).unwrap()[..24];
+    let file = scratch.write("wild.pcap", [header, &[0; 8], &[0x7F; 8]].concat());
+    File::options().append(true).open(file).unwrap().set_len(3 << 30).unwrap();
+    capped(&scratch, "decode wild.pcap").exits(3).says("a record is longer than any can be");
+}
+
+fn interrupt_saving(signal: &str, number: i32) {
     let scratch = Scratch::default();
     scratch.write("out/saved.json", "old");
     let log = File::create(scratch.path().join("log")).unwrap();
     let mut scan = Background::start(
         scratch
             .command("env")
-            .arg("--default-signal=INT")
+            .arg("--default-signal")
             .arg(binary())
             .args("--sim fat-tree:1296 scan -o out/saved.json".split(' '))
             .stderr(log),
@@ -92,14 +115,14 @@ fn ctrl_c_while_saving_leaves_the_old_file_and_no_other() {
             .filter_map(|file| Some(file.metadata().ok()?.len()))
     };
     wait_for("the new file to grow", || sizes().any(|size| size > 3));
-    run(Command::new("sh").args(["-c", &format!("kill -INT {}", scan.0.id())])).exits(0);
+    run(Command::new("sh").args(["-c", &format!("kill -{signal} {}", scan.0.id())])).exits(0);
     let status = scan.0.wait().unwrap();
     // On a fast machine the file may be finished first, and must then be whole.
     let saved = scratch.read("out/saved.json");
     assert!(saved == "old" || serde_json::from_str::<serde_json::Value>(&saved).is_ok());
     assert!(
         status.success()
-            || (status.signal() == Some(2) && scratch.read("log") == "madcap: interrupted\n")
+            || (status.signal() == Some(number) && scratch.read("log") == "madcap: interrupted\n")
     );
     assert_eq!(sizes().count(), 1);
 }

@@ -36,6 +36,7 @@ impl<'s> Survey<'s> {
     /// Reads the counters, and with them the cables if those are wanted.
     pub(super) async fn sample(&self, sweep: Sweep) {
         let lids = self.agent_lids().confirmed_later();
+        Box::pin(self.find_cut_off(Selection::FABRIC, sweep.scope, &lids)).await;
         let each = async |at: PortId| {
             if !(lids.of(at).is_ok() && self.recall_agent(at)) {
                 self.read_performance_agent(at, sweep.scope, &lids).await;

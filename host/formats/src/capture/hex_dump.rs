@@ -52,7 +52,7 @@ pub fn parse(text: &[u8]) -> Result<Capture, String> {
         }
     }
     block.finish(&mut capture);
-    if capture.records.is_empty() {
+    if capture.ready.is_empty() {
         return Err(capture.cut.unwrap_or_else(|| {
             "neither a pcap or pcapng file, nor a hex dump that starts with a MAD's header".into()
         }));

@@ -26,16 +26,19 @@ pub enum Addition {
     VendorGates,
     /// The P_Keys, service levels and lanes that `check` judges by.
     Partitions,
+    /// The tables that show which agents lie behind a silent switch.
+    CutOff,
 }
 
 impl Revision {
-    pub const CURRENT: Self = Self(2);
+    pub const CURRENT: Self = Self(3);
 
     pub fn has(self, addition: Addition) -> bool {
         use Addition::*;
         self >= match addition {
             NarrowErrors | LidCheck | ReadBack | SecondLook | Patience | FailureNote => Self(1),
             VendorGates | Partitions => Self(2),
+            CutOff => Self(3),
         }
     }
 }

@@ -54,10 +54,16 @@ pub enum Event {
 
 pub type Events = Vec<(Duration, Event)>;
 
+pub type Stream = Box<dyn Iterator<Item = (Duration, Event)>>;
+
 /// The events of `records`, with their times since `origin`.
-pub fn of(records: impl Iterator<Item = Record>, origin: Duration, opening: &Opening) -> Events {
+pub fn of(
+    records: impl Iterator<Item = Record> + 'static,
+    origin: Duration,
+    opening: &Opening,
+) -> Stream {
     let (mut is_serving, mut table) = (false, Vec::new());
-    let timed = |record: Record| {
+    let timed = move |record: Record| {
         let is_note = matches!(record.content, Content::Note(Note::Serving));
         let event = match mem::replace(&mut is_serving, is_note) {
             true => request(record.content)?,
@@ -65,14 +71,14 @@ pub fn of(records: impl Iterator<Item = Record>, origin: Duration, opening: &Ope
         };
         Some((record.time?.saturating_sub(origin), event))
     };
-    let mut events: Events = records.filter_map(timed).collect();
-    if !opening.revision.has(Addition::Patience) {
-        ignore_late_replies(&mut events, Duration::from_nanos(opening.timeout_nanoseconds));
+    let events = records.filter_map(timed);
+    if [Addition::Patience, Addition::FailureNote].into_iter().all(|it| opening.revision.has(it)) {
+        return Box::new(events);
     }
-    if !opening.revision.has(Addition::FailureNote) {
-        note_refusal(&mut events, opening);
-    }
-    events
+    let mut events: Events = events.collect();
+    ignore_late_replies(&mut events, Duration::from_nanos(opening.timeout_nanoseconds));
+    note_refusal(&mut events, opening);
+    Box::new(events.into_iter())
 }
 
 /// Keeps the segments of a table until its last, and passes on all else.

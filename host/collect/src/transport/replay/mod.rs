@@ -1,92 +1,78 @@
 //! A capture in place of a fabric.
 //!
 //! While the requests are those of the recorded run, all happens again in the same order and at the
-//! same times. From the first that differs, each request is looked up among the recorded ones.
+//! same times, and the file is read as it goes. From the first that differs, each request is looked
+//! up among all the recorded ones.
 
 mod events;
+mod lookup;
 mod nodes;
 mod records;
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, VecDeque};
-use std::path::Path;
+use std::iter;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use events::{Event, Events, Question, with_id};
+use events::{Event, Question, Stream, with_id};
+use lookup::{Attempt, Fate, Lookup};
 use madcap_core::requester::Address;
-use madcap_core::wire::{AttributeId, Header};
+use madcap_core::wire::Header;
 use madcap_formats::capture::{Capture, Content, End, Note, Opening, Record};
 use madcap_local::PortError;
 use madcap_topology::FileError;
-use nodes::Nodes;
-use records::Records;
-use rustc_hash::FxHashMap;
 use zerocopy::IntoBytes;
 
 use super::{LocalPort, Received, Transport, header_of};
 use crate::error::Result;
 
-/// What became of one attempt. Fates are handed out in this order.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fate {
-    NotRecorded,
-    /// By the event with this index.
-    Answered(usize),
-    Silence,
-}
-
-#[derive(Clone, Copy)]
-struct Attempt<'a> {
-    question: &'a Question,
-    fate: Fate,
-    reply: Option<&'a [u8]>,
-}
-
 pub struct Replay {
-    port: LocalPort,
-    events: Events,
-    timeout: Duration,
+    path: PathBuf,
+    opening: Opening,
+    tell: fn(&str),
+    stream: Stream,
     /// The next event, as long as the requests are those of the recorded run.
-    next: Option<usize>,
-    /// For each question, the attempts that have not been replayed.
-    fates: FxHashMap<Question, VecDeque<Fate>>,
-    /// Made once the requests are no longer those of the recorded run.
-    index: Option<(Nodes, Records)>,
-    /// By transaction id, the replies that were put together from several.
-    composed: FxHashMap<u32, Vec<u8>>,
-    under_way: BTreeMap<(Fate, u32), Question>,
+    upcoming: Option<(Duration, Event)>,
+    replayed: usize,
+    /// Made once they no longer are.
+    lookup: Option<Lookup>,
     now: Duration,
     /// What is overdue after a wait is judged by the time at which the wait ended.
     has_just_waited: Cell<bool>,
     arrived: Vec<u8>,
 }
 
+fn open(path: &Path, tell: fn(&str)) -> Result<(Stream, Opening), FileError> {
+    let mut capture = Capture::open(path)?;
+    let Some(Record { content: Content::Note(Note::Opened(opening)), time: Some(origin), .. }) =
+        capture.next()
+    else {
+        let cause =
+            "only a capture made with --record can be replayed; `madcap decode` reads others";
+        return Err(FileError::new(path, capture.cut.as_deref().unwrap_or(cause)));
+    };
+    let name = path.display().to_string();
+    let records = iter::from_fn(move || {
+        capture.next().or_else(|| {
+            tell(&format!("{name}: {}", capture.cut.take()?));
+            None
+        })
+    });
+    Ok((events::of(records.fuse(), origin, &opening), opening))
+}
+
 impl Replay {
-    pub fn new(path: &Path, capture: Capture) -> Result<(Self, Opening), FileError> {
-        let mut records = capture.records.into_iter();
-        let Some(Record {
-            content: Content::Note(Note::Opened(opening)), time: Some(origin), ..
-        }) = records.next()
-        else {
-            let cause =
-                "only a capture made with --record can be replayed; `madcap decode` reads others";
-            return Err(FileError::new(path, capture.cut.as_deref().unwrap_or(cause)));
-        };
-        let events = events::of(records, origin, &opening);
-        let timeout = Duration::from_nanos(opening.timeout_nanoseconds);
-        let mut fates = FxHashMap::<_, VecDeque<_>>::default();
-        for Attempt { question, fate, .. } in attempts(&events, timeout) {
-            fates.entry(question.clone()).or_default().push_back(fate);
-        }
+    /// `tell` passes on to the user that the file ends early, if the replay gets that far.
+    pub fn open(path: &Path, tell: fn(&str)) -> Result<(Self, Opening), FileError> {
+        let (mut stream, opening) = open(path, tell)?;
         let replay = Self {
-            port: opening.port.into(),
-            events,
-            timeout,
-            next: Some(0),
-            fates,
-            index: None,
-            composed: FxHashMap::default(),
-            under_way: BTreeMap::new(),
+            path: path.into(),
+            opening: opening.clone(),
+            tell,
+            upcoming: stream.next(),
+            stream,
+            replayed: 0,
+            lookup: None,
             now: Duration::ZERO,
             has_just_waited: false.into(),
             arrived: Vec::new(),
@@ -94,105 +80,68 @@ impl Replay {
         Ok((replay, opening))
     }
 
-    fn upcoming(&self) -> Option<&(Duration, Event)> {
-        self.events.get(self.next?)
+    fn step(&mut self) -> Option<Event> {
+        let (time, event) = self.upcoming.take()?;
+        (self.now, self.replayed, self.upcoming) = (time, self.replayed + 1, self.stream.next());
+        Some(event)
+    }
+
+    fn lookup(&mut self) -> Result<&mut Lookup> {
+        let lookup = match self.lookup.take() {
+            Some(lookup) => lookup,
+            None => {
+                // If the first reading has come to the end, it has told of that.
+                let has_ended = self.upcoming.take().is_none() || self.stream.next().is_none();
+                let (stream, _) = open(&self.path, if has_ended { |_| () } else { self.tell })?;
+                let timeout = Duration::from_nanos(self.opening.timeout_nanoseconds);
+                Lookup::after(self.replayed, stream.collect(), timeout)
+            }
+        };
+        Ok(self.lookup.insert(lookup))
     }
 
     fn fail_as_recorded(&self) -> Result<()> {
-        match self.upcoming() {
+        match &self.upcoming {
             Some((_, Event::Failed(message))) => Err(PortError::Recorded(message.clone()).into()),
             _ => Ok(()),
         }
     }
 
-    fn take_fate(&mut self, id: u32, question: &Question) -> Option<Fate> {
-        if self.next.is_some() {
-            return self.fates.get_mut(question)?.pop_front();
-        }
-        let (nodes, records) = self.index.get_or_insert_with(|| {
-            let all = attempts(&self.events, self.timeout).into_iter();
-            let unused = all.clone().filter(|it| self.fates[it.question].contains(&it.fate));
-            (Nodes::of(all), Records::of(unused))
-        });
-        if let Some(fate) = nodes.fate(question) {
-            return Some(fate);
-        }
-        if let Some((fate, reply)) = records.take(question) {
-            self.composed.insert(id, reply);
-            return Some(fate);
-        }
-        // Each reading of a counter is given once, with its own time, so that no rate is made up.
-        let fates = self.fates.get_mut(question)?;
-        let is_constant = header_of(&question.mad()).attribute_id() == AttributeId::CLASS_PORT_INFO;
-        match fates.len() {
-            1 if is_constant => fates.front().copied(),
-            _ => fates.pop_front(),
-        }
-    }
-
     /// The outer `None` means that the recorded run did not wait here.
-    fn receive_in_step(&mut self) -> Option<Option<Received<'static>>> {
-        let index = self.next?;
-        let (time, event) = self.events.get(index)?;
-        let received = match event {
-            Event::Sent(..) | Event::Failed(_) | Event::Closed => return None,
-            Event::Waited => None,
-            Event::Ignored => {
-                self.arrived.clear();
-                Some(Received::Reply(&[]))
-            }
-            Event::Reply(id, reply) => {
-                self.under_way.remove(&(Fate::Answered(index), *id));
-                self.arrived.clone_from(reply);
-                Some(Received::Reply(&[]))
-            }
-            Event::Request(from, request) => {
-                self.arrived.clone_from(request);
-                Some(Received::Request(*from, &[]))
-            }
-            Event::Unanswered(id) => {
-                self.under_way.remove(&(Fate::Silence, *id));
-                self.arrived = with_id(Header::default().as_bytes().to_vec(), *id);
-                Some(Received::Unanswered(&[]))
-            }
-        };
-        (self.now, self.next) = (*time, Some(index + 1));
-        Some(received)
+    fn receive_in_step(&mut self) -> Option<Option<(Received<'static>, Vec<u8>)>> {
+        if let (_, Event::Sent(..) | Event::Failed(_) | Event::Closed) = self.upcoming.as_ref()? {
+            return None;
+        }
+        Some(match self.step()? {
+            Event::Ignored => Some((Received::Reply(&[]), Vec::new())),
+            Event::Reply(_, reply) => Some((Received::Reply(&[]), reply)),
+            Event::Request(from, request) => Some((Received::Request(from, &[]), request)),
+            Event::Unanswered(id) => Some((
+                Received::Unanswered(&[]),
+                with_id(Header::default().as_bytes().to_vec(), id),
+            )),
+            _ => None,
+        })
     }
 
-    fn look_up(&mut self, deadline: Duration) -> Option<Received<'static>> {
-        self.next = None;
-        let Some(((fate, id), question)) = self.under_way.pop_first() else {
+    fn look_up(&mut self, deadline: Duration) -> Result<Option<(Received<'static>, Vec<u8>)>> {
+        let Some((received, bytes, time)) = self.lookup()?.receive() else {
             self.now = self.now.max(deadline);
-            return None;
+            return Ok(None);
         };
-        self.arrived = with_id(question.mad(), id);
-        Some(match fate {
-            Fate::NotRecorded => Received::NotRecorded(&[]),
-            Fate::Silence => Received::Unanswered(&[]),
-            Fate::Answered(index) => {
-                if let (time, Event::Reply(_, reply)) = &self.events[index] {
-                    let is_smp = header_of(reply).class().is_subnet();
-                    let reply = match &self.index {
-                        Some((nodes, _)) if is_smp => nodes.reply_to(&question, reply),
-                        _ => self.composed.remove(&id).unwrap_or_else(|| reply.clone()),
-                    };
-                    // The clock may go back, since a reading must bear the time that it was taken.
-                    (self.now, self.arrived) = (*time, with_id(reply, id));
-                }
-                Received::Reply(&[])
-            }
-        })
+        // The clock may go back, since a reading must bear the time that it was taken.
+        self.now = time.unwrap_or(self.now);
+        Ok(Some((received, bytes)))
     }
 }
 
 impl Transport for Replay {
     fn port(&self) -> LocalPort {
-        self.port
+        self.opening.port.into()
     }
 
     fn now(&self) -> Duration {
-        match (self.has_just_waited.take(), self.upcoming()) {
+        match (self.has_just_waited.take(), &self.upcoming) {
             (false, Some((time, Event::Sent(..) | Event::Closed))) => *time,
             _ => self.now,
         }
@@ -204,51 +153,21 @@ impl Transport for Replay {
         }
         let id = header_of(mad).transaction_id() as u32;
         let question = Question::new(End { lid: address.lid, queue_pair: address.queue_pair }, mad);
-        match self.upcoming() {
-            Some((time, Event::Sent(sent_id, sent))) if *sent_id == id && *sent == question => {
-                (self.now, self.next) = (*time, self.next.map(|index| index + 1));
+        match &self.upcoming {
+            Some((_, Event::Sent(sent_id, sent))) if *sent_id == id && *sent == question => {
+                self.step();
             }
-            _ => self.next = None,
+            _ => self.lookup()?.send(id, question),
         }
-        let fate = self.take_fate(id, &question).unwrap_or(Fate::NotRecorded);
-        self.under_way.insert((fate, id), question);
         self.fail_as_recorded()
     }
 
     fn receive(&mut self, deadline: Duration) -> Result<Option<Received<'_>>> {
         self.fail_as_recorded()?;
-        let received = self.receive_in_step().unwrap_or_else(|| self.look_up(deadline));
+        let received = self.receive_in_step().map_or_else(|| self.look_up(deadline), Ok)?;
         self.has_just_waited.set(received.is_none());
-        Ok(received.map(|it| it.with(&self.arrived)))
+        let Some((received, bytes)) = received else { return Ok(None) };
+        self.arrived = bytes;
+        Ok(Some(received.with(&self.arrived)))
     }
-}
-
-fn attempts(events: &Events, timeout: Duration) -> Vec<Attempt<'_>> {
-    let mut by_id = FxHashMap::default();
-    let mut last_wait = None;
-    for (index, (time, event)) in events.iter().enumerate() {
-        match event {
-            Event::Reply(id, reply) => {
-                by_id.entry(*id).or_insert((Fate::Answered(index), Some(&reply[..])));
-            }
-            Event::Unanswered(id) => _ = by_id.entry(*id).or_insert((Fate::Silence, None)),
-            Event::Waited => last_wait = Some(*time),
-            Event::Sent(..)
-            | Event::Request(..)
-            | Event::Ignored
-            | Event::Failed(_)
-            | Event::Closed => {}
-        }
-    }
-    let mut attempts = Vec::new();
-    for (time, event) in events {
-        if let Event::Sent(id, question) = event {
-            // A request that was still under way when the capture ended did not time out.
-            let has_expired = last_wait >= Some(time.saturating_add(timeout));
-            let otherwise = if has_expired { Fate::Silence } else { Fate::NotRecorded };
-            let (fate, reply) = by_id.get(id).copied().unwrap_or((otherwise, None));
-            attempts.push(Attempt { question, fate, reply });
-        }
-    }
-    attempts
 }
