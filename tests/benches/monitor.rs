@@ -40,7 +40,7 @@ fn refresh() {
         println!(
             "32 hosts of 1,024, {what}: {one:.2?} to start, {:.1?} a refresh; {}",
             (many - one) / MORE,
-            links.trim()
+            links.lines().last().unwrap_or_default()
         );
     }
 }
@@ -72,6 +72,13 @@ fn exporter(hosts: usize) {
         (Ibsim::serve(Scratch::default(), &format!("fat-tree:{hosts}")), Runs::default());
     (0..RUNS).for_each(|_| scans.add(&sim.scratch, sim.command(binary()).arg("scan"), "overview"));
     println!("{hosts} hosts\n  scan: {scans}");
+    let [one, more] = [1, 1 + RUNS].map(|sweeps| {
+        let (mut command, mut runs) = (sim.command(binary()), Runs::default());
+        command.args(format!("watch --interval 1ms --count {sweeps}").split(' '));
+        runs.add(&sim.scratch, &command, "events");
+        runs.median()
+    });
+    println!("  a later sweep of watch: {:.2?}", (more - one) / RUNS as u32);
     for mode in ["", "--compact"] {
         // The scrapes fall between the sweeps, so that neither slows the other.
         let interval = 2 * scans.median() + Duration::from_secs(1);

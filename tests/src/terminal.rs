@@ -28,9 +28,13 @@ impl Terminal {
         let (master, slave) = (File::from(pty.master), File::from(pty.slave));
         let (settings, end) =
             (tcgetattr(&slave).expect("its settings"), || slave.try_clone().expect("a descriptor"));
-        // It must be the program's controlling terminal, as a user's is.
+        // It must be the program's controlling terminal, as a user's is. A test that runs in the
+        // background would otherwise pass on that it ignores Ctrl-C.
         let mut session = Command::new("setsid");
-        session.arg("--ctty").arg(command.get_program()).args(command.get_args());
+        session
+            .args(["--ctty", "env", "--default-signal"])
+            .arg(command.get_program())
+            .args(command.get_args());
         session
             .current_dir(command.get_current_dir().unwrap_or(".".as_ref()))
             .env("MADCAP_CONFIG", "/dev/null");

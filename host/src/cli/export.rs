@@ -130,7 +130,7 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
             export::html(out, &scene, &export::Subject { report, name, since, target })
         }
         (Format::Prometheus, Some((report, _))) => {
-            export::Metrics::of(&scene, report, None, false)?.write(out)
+            export::Metrics::of(&scene, || report, None, false)?.0.write(out)
         }
         (Format::Csv, _) => export::csv(out, &scene),
         (Format::Slurm, _) => export::slurm(out, &scene, &slurm),

@@ -63,10 +63,10 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     };
     let publish = |round: Round<'_>, began: Instant| -> Result<Report> {
         // A PCIe link of this host can slow down at any time.
-        let report = round.judge(plan.as_ref(), source::host::verdicts(global).as_ref());
+        let judge = || round.judge(plan.as_ref(), source::host::verdicts(global).as_ref());
         let scene =
             Scene { snapshot: round.snapshot, selection: Selection::FABRIC, gaps: &round.gaps() };
-        let metrics = Metrics::of(&scene, &report, Some(round.history), args.compact)?;
+        let (metrics, report) = Metrics::of(&scene, judge, Some(round.history), args.compact)?;
         cache.publish(metrics, began.elapsed(), round.is_discovery);
         Ok(report)
     };

@@ -137,7 +137,8 @@ fn draw_links(frame: &mut Frame<'_>, area: Rect, state: &State, board: &Board) {
         cells.extend([
             right(waiting(row.waiting(), as_share)),
             right(brief(row.new_errors().map(|it| it as f64))),
-            Line::from(sparkline(state, row, history.into())).cyan(),
+            // Reversed, a full bar would look empty.
+            Line::from(sparkline(state, row, history.into())).cyan().not_reversed(),
             Line::from(marks.join(" ")),
         ]);
         let style = if row.is_suspect() { Style::new().yellow().bold() } else { Style::new() };

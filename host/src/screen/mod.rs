@@ -58,7 +58,9 @@ impl Screen {
 
     pub fn send(&self, news: News) {
         // A screen that has ended says so through its wishes.
-        let _ = self.news.as_ref().map(|it| it.send(news));
+        if let Some(sender) = &self.news {
+            let _ = sender.send(news);
+        }
     }
 
     pub fn close(mut self) -> io::Result<()> {

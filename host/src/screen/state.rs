@@ -71,11 +71,8 @@ impl State {
         match (news, &mut self.page) {
             (News::Board(_), _) if self.is_paused => {}
             (News::Board(board), _) => self.show(board),
-            (News::Counters(ends, rows), Some(page)) if page.ends == ends => {
-                if !self.is_paused || page.counters.is_empty() {
-                    page.counters = rows;
-                }
-            }
+            (News::Counters(..), Some(page)) if self.is_paused && !page.counters.is_empty() => {}
+            (News::Counters(ends, rows), Some(page)) if page.ends == ends => page.counters = rows,
             (News::Cable(ends, cable), Some(page)) if page.ends == ends => page.cable = Some(cable),
             _ => {}
         }

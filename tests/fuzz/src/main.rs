@@ -13,7 +13,7 @@ use madcap::render::local::{self, Functions, LocalView, Origin};
 use madcap::render::{self, Cables, Decoded, InventoryReport, Links, Overview, Scene, export};
 use madcap_analysis::check::{Criteria, Policy, check, check_boards, check_cables};
 use madcap_collect::Keys;
-use madcap_collect::transport::{Replay, header_of};
+use madcap_collect::transport::{Replay, Transport, header_of};
 use madcap_core::module::Memory;
 use madcap_core::requester::Address;
 use madcap_core::wire::Lid;
@@ -76,8 +76,12 @@ fn use_fully(snapshot: &Snapshot) {
         render::show(&Overview, &scene, false),
         render::show(&Links, &scene, true),
         render::show(&report, &scene, false),
-        export::html(&mut sink(), &scene, &export::Subject { report: &report, name: None, since: Some(snapshot), target: None }),
-        export::Metrics::of(&scene, &report, None, false).and_then(|it| it.write(&mut sink())),
+        export::html(
+            &mut sink(),
+            &scene,
+            &export::Subject { report: &report, name: None, since: Some(snapshot), target: None },
+        ),
+        export::Metrics::of(&scene, || &report, None, false).and_then(|it| it.0.write(&mut sink())),
         export::slurm(&mut sink(), &scene, &Default::default()),
         export::slurm(
             &mut sink(),
@@ -117,9 +121,12 @@ fn cache(path: &Path) {
 }
 
 fn capture(path: &Path) {
-    if let Ok(capture) = Capture::load(path) {
-        Decoded::new(&capture, false).show(true).expect("output");
-        drop(Replay::new(path, capture));
+    if let Ok(capture) = Capture::open(path) {
+        Decoded::new(capture, false).show(true).expect("output");
+    }
+    if let Ok((mut replay, _)) = Replay::open(path, |_| ()) {
+        // A wait that the recorded run did not make has it read and index the whole file.
+        drop(replay.receive(Duration::ZERO));
     }
 }
 

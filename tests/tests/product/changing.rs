@@ -12,7 +12,7 @@ fn with_outages(outages: &str) -> Scratch {
 
 /// The link did go down, so its counters may say so.
 fn is_about_counters(code: &str) -> bool {
-    ["errors_above_threshold", "counter_saturated"].contains(&code)
+    ["errors_above_threshold", "counter_saturated", "link_flapping"].contains(&code)
 }
 
 fn duration() -> u64 {

@@ -31,7 +31,7 @@ fn a_counter_at_its_maximum_is_saturated_and_not_quiet() {
     fabric
         .sim("counters --interval 5 --errors")
         .exits(0)
-        .shows("host-2 1 0 B/s 0 B/s SymbolErrorCounter saturated");
+        .shows("host-2 1 0 B/s 0 B/s 0 SymbolErrorCounter saturated");
     let port = &fabric.sim("counters 2 --interval 5 --json").json()["ports"][0];
     assert_eq!(port["changes"]["read"]["SymbolErrorCounter"], "saturated");
     assert_eq!(port["counters"]["read"]["saturated"], json!(["SymbolErrorCounter"]));
@@ -44,7 +44,7 @@ fn a_lower_second_sample_is_a_reset_and_not_a_negative_rate() {
     fabric
         .sim("counters --interval 2 --errors")
         .exits(0)
-        .shows("host-2 1 reset 0 B/s PortRcvErrors reset");
+        .shows("host-2 1 reset 0 B/s 0 PortRcvErrors reset");
     assert_eq!(
         fabric.sim("counters 2 --interval 2 --json").json()["ports"][0]["changes"]["read"]["PortXmitData"],
         "reset"
@@ -58,7 +58,7 @@ fn rates_are_per_second() {
     fabric
         .sim("counters --interval 10s --errors")
         .exits(0)
-        .shows("host-2 1 1.0 GB/s 0 B/s SymbolErrorCounter +30");
+        .shows("host-2 1 1.0 GB/s 0 B/s 0 SymbolErrorCounter +30");
 }
 
 #[test]

@@ -134,12 +134,12 @@ fn drops_that_a_scan_causes_are_said_to_be_its_own_and_do_not_recur() {
         &mut fabric.command(binary()),
         "--sim scenario.toml --interval 1s",
     );
-    let [first, later] = [1.0, 3.0].map(|discoveries| {
-        let metrics = exporter.scrape_when("madcap_discoveries_total", discoveries);
+    let [first, later] = [1.0, 3.0].map(|sweeps| {
+        let metrics = exporter.scrape_when("madcap_sweeps_total", sweeps);
         let drops = metrics.lines().filter(|it| !it.starts_with('#') && it.contains("VL15Dropped"));
         let drops: f64 =
             drops.map(|it| it.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum();
-        (metric(&metrics, "madcap_discoveries_total", &[]), drops)
+        (metric(&metrics, "madcap_sweeps_total", &[]), drops)
     });
     assert!(first.0 < later.0 && first.1 > 3.0 && first.1 == later.1, "{first:?} {later:?}");
 }

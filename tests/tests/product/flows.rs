@@ -80,14 +80,14 @@ fn patterns_pair_hosts_in_the_order_of_their_list() {
 }
 
 #[test]
-fn omni_path_counts_data_and_waiting_in_flits() {
+fn omni_path_counts_in_flits_but_for_a_switchs_waiting() {
     let fabric = Scratch::with_scenario(
         "fabric = 'omni-path'\ntopology = 'opa-demo'
          flows = [{ from = 'cn01', to = 'cn02' }]
          nodes = [{ node = 'cn02', receive_limit = 0.25 }]",
     );
     let found = activity(fabric.sim(RATES), OMNI_PATH, OMNI_PATH);
-    assert!(found.len() == 2 && found.iter().all(|it| it.ends_with(": 25 75")), "{found:?}");
+    assert_eq!(found, ["cn01 hfi1_0 1: 25 75", "edge-1 3: 25 38"]);
 }
 
 #[test]

@@ -178,7 +178,7 @@ fn a_job_is_not_called_healthy_while_something_is_hidden_or_dropped() {
 
 #[test]
 fn a_full_uplink_is_not_blamed_alone_when_its_traffic_fills_a_hosts_link() {
-    tree("flows = [{ from = 'host-[1-4]', to = 'host-40' }]")
-        .sim("top host-[1-4,40] --once")
-        .shows("The link to host-40 is full too");
+    tree("flows = [{ from = 'host-[1-4]', to = 'host-30' }]")
+        .sim("top host-[1-4,30] --once")
+        .shows("The link to host-30 is full too");
 }

@@ -69,8 +69,19 @@ impl Judge<'_> {
             let (now, before) = counts(link, 1);
             now.downs_since(before).is_some_and(|it| (1..=DOWNS_OF_A_RESTART).contains(&it))
         };
+        // A switch that has lost all its links has restarted itself.
+        let has_stayed_up = |link: &Link<'_>| {
+            let switch = link.ends[1].0;
+            let mut peers = switch.ports.iter().filter_map(|port| snapshot.link(switch, port));
+            peers.any(|it| {
+                let (now, before) = counts(&it, 0);
+                now.downs_since(before) == Some(0)
+            })
+        };
+        let has_restarted =
+            |links: &[Link<'_>]| links.iter().all(|it| has_bounced(it) && has_stayed_up(it));
         let mut explained = FxHashSet::default();
-        for (host, links) in hosts.into_iter().filter(|it| it.1.iter().all(has_bounced)) {
+        for (host, links) in hosts.into_iter().filter(|it| has_restarted(&it.1)) {
             let Some(first) = links.first() else { continue };
             let (now, before) = counts(first, 0);
             // An adapter may keep its counters through a reboot, but not all cables fail at once.

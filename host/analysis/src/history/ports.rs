@@ -27,7 +27,9 @@ impl History {
             let is_renamed =
                 known.place.description.as_deref() != node.description_text().as_deref();
             if is_renamed || known.place.name() != labels.node(node.guid) {
-                let new = KnownNode { restarts: known.restarts, ..KnownNode::new(node, labels) };
+                let (restarts, recent_restarts) =
+                    (known.restarts, std::mem::take(&mut known.recent_restarts));
+                let new = KnownNode { restarts, recent_restarts, ..KnownNode::new(node, labels) };
                 let earlier = std::mem::replace(known, new).place.description;
                 if let Some(earlier_name) = earlier.filter(|_| is_renamed) {
                     let event = Event::at(Vec::new(), Change::NodeRenamed { earlier_name });

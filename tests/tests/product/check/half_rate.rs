@@ -43,7 +43,8 @@ fn every_view_says_the_same_of_them() {
     scratch.madcap(&format!("{} scan --routes -o saved.json", case("hdr100"))).exits(0);
     for source in [&case("hdr100"), "--from saved.json"] {
         let run = |command: &str| scratch.madcap(&format!("{source} {command}"));
-        for command in ["check", "scan", "links", "export dot", "export html"] {
+        run("export html").shows(LIMIT).shows("0 errors and 2 warnings");
+        for command in ["check", "scan", "links", "export dot"] {
             assert_eq!(run(command).stdout.matches(LIMIT).count(), 2, "{command}");
         }
         run("check").exits(1).shows("0 errors and 2 warnings").shows("nothing is broken");

@@ -76,9 +76,11 @@ impl<'a> Catalog<'a> {
                 }
             }
             for absence in matching.absences() {
-                let peers = absence.nodes.iter().flat_map(|it| &it.ports).filter_map(|it| it.peer.ok());
+                let peers =
+                    absence.nodes.iter().flat_map(|it| &it.ports).filter_map(|it| it.peer.ok());
                 let mut left = peers.filter(|at| matching.node(at.guid).is_some()).peekable();
-                let is_replaced = left.peek().is_some() && left.all(|at| matches!(matching.peer(at), Ok(Some(_))));
+                let is_replaced = left.peek().is_some()
+                    && left.all(|at| matches!(matching.peer(at), Ok(Some(_))));
                 let presence = match absence.doubt {
                     Some(gap) => Presence::Silent(gap),
                     None if is_replaced => Presence::Replaced,

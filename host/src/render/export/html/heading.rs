@@ -24,7 +24,12 @@ pub fn scan_time(source: &Source) -> Option<String> {
 }
 
 impl Heading {
-    pub fn of(snapshot: &Snapshot, labels: &Labels<'_>, name: Option<&str>, target: Option<&Target>) -> Self {
+    pub fn of(
+        snapshot: &Snapshot,
+        labels: &Labels<'_>,
+        name: Option<&str>,
+        target: Option<&Target>,
+    ) -> Self {
         let source = &snapshot.source;
         let file = Path::new(&source.name).file_name().unwrap_or_default().to_string_lossy();
         let name = match (name, source.kind) {
@@ -32,10 +37,11 @@ impl Heading {
             (None, SourceKind::Simulator | SourceKind::TopologyFile) => file.into(),
             (None, _) => format!("{} fabric on {}", snapshot.technology(), source.name),
         };
-        let name = name + &target.map_or(String::new(), |target| match target {
-            Target::Name(list) => format!(", judged only for {list}"),
-            other => format!(", judged only for {other}"),
-        });
+        let name = name
+            + &target.map_or(String::new(), |target| match target {
+                Target::Name(list) => format!(", judged only for {list}"),
+                other => format!(", judged only for {other}"),
+            });
         let of_local_node = || {
             let node = snapshot.node(snapshot.local?.guid);
             Some(node.adapter_name().map_or(labels.node(node.guid), |it| it.host))
@@ -57,7 +63,11 @@ pub fn badges(report: &Report, is_complete: bool) -> String {
     let found = match report.findings.first().map(|it| it.severity) {
         Some(Severity::Error) => Some(("error", "Faulty")),
         Some(_) => Some(("warning", "Needs a look")),
-        None if report.notices.iter().any(|it| matches!(it.code, Code::SwitchGone | Code::LinkGone)) => {
+        None if report
+            .notices
+            .iter()
+            .any(|it| matches!(it.code, Code::SwitchGone | Code::LinkGone)) =>
+        {
             Some(("warning", "Something has gone"))
         }
         None => is_complete.then_some(("healthy", "No faults found")),

@@ -68,7 +68,9 @@ pub fn all<'a>(catalog: &Catalog<'a>, report: &Report) -> Vec<NodeData<'a>> {
         let absence = match presence {
             Presence::Here => None,
             Presence::Gone => Some(("gone", text("It has gone since the earlier scan."))),
-            Presence::Replaced => Some(("replaced", text("Another node has taken its place since the earlier scan."))),
+            Presence::Replaced => {
+                Some(("replaced", text("Another node has taken its place since the earlier scan.")))
+            }
             Presence::Silent(gap) => Some((
                 "silent",
                 text(&format!(
@@ -92,7 +94,11 @@ pub fn all<'a>(catalog: &Catalog<'a>, report: &Report) -> Vec<NodeData<'a>> {
             rail: rails.get(&node.guid).map(|it| text(it)),
             absence,
             facts: facts(catalog, node, is_here),
-            ports: node.ports.iter().map(|port| port_data(catalog, report, node, port, is_here)).collect(),
+            ports: node
+                .ports
+                .iter()
+                .map(|port| port_data(catalog, report, node, port, is_here))
+                .collect(),
         }
     };
     catalog.entries.iter().map(data).collect()
@@ -115,7 +121,13 @@ pub fn unless_skipped(reading: Reading<impl ToString>) -> String {
 }
 
 /// Of a node that is not here, only what tells which it was and where.
-fn port_data(catalog: &Catalog<'_>, report: &Report, node: &Node, port: &Port, is_here: bool) -> PortData {
+fn port_data(
+    catalog: &Catalog<'_>,
+    report: &Report,
+    node: &Node,
+    port: &Port,
+    is_here: bool,
+) -> PortData {
     let identity = PortData {
         number: port.number.0,
         label: node.port_label(port.number).map(|it| catalog.text(safe(it.as_bytes()))),
@@ -130,7 +142,8 @@ fn port_data(catalog: &Catalog<'_>, report: &Report, node: &Node, port: &Port, i
     let state = state
         .unwrap_or_else(|| port.attribute().err().map(|it| it.to_string()).unwrap_or_default());
     let values = [state, or_gap(port.rate), error_remark(port)];
-    let mut readings = match port.cable.is_not_requested() || port.number == PortNumber::MANAGEMENT {
+    let mut readings = match port.cable.is_not_requested() || port.number == PortNumber::MANAGEMENT
+    {
         true => Vec::new(),
         false => page::of_end(port),
     };

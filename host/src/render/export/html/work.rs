@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 use super::catalog::Catalog;
 use super::tables::{Cell, Column, Table};
 
-const FOR_ERRORS: &str = "Clean and reseat the cable at both ends. If errors keep coming, replace it.";
+const FOR_ERRORS: &str =
+    "Clean and reseat the cable at both ends. If errors keep coming, replace it.";
 
 /// States and MTUs are the subnet manager's doing, and most counters are about traffic.
 fn needs_hands(finding: &Finding) -> bool {
@@ -39,9 +40,12 @@ fn fault(finding: &Finding, place: usize) -> String {
     let has_counters = matches!(finding.facts, Facts::Errors { .. });
     // The evidence is that of the first place, unless it covers them all.
     let covers_all = is_one_move(finding) || (finding.alike.is_some() && !has_counters);
-    let is_of_one_end = has_counters || matches!(finding.code.area(), Area::BitErrors | Area::Modules);
+    let is_of_one_end =
+        has_counters || matches!(finding.code.area(), Area::BitErrors | Area::Modules);
     match place == 0 || covers_all {
-        true if is_of_one_end => format!("{title} ({severity}): at {}, {seen}.", finding.places[place][0]),
+        true if is_of_one_end => {
+            format!("{title} ({severity}): at {}, {seen}.", finding.places[place][0])
+        }
         true => format!("{title} ({severity}): {seen}."),
         false => format!("{title} ({severity})."),
     }
@@ -52,7 +56,9 @@ fn step(finding: &Finding) -> &str {
         Facts::Errors { .. } => FOR_ERRORS,
         // Its advice is about one of its cables.
         Facts::NodesMissing { .. } => finding.next_step,
-        Facts::SwitchesGone { .. } => "Check that the switch has power. If it has, check this cable.",
+        Facts::SwitchesGone { .. } => {
+            "Check that the switch has power. If it has, check this cable."
+        }
         _ => finding.advice.as_deref().unwrap_or(finding.next_step),
     }
 }
@@ -116,6 +122,8 @@ impl Jobs<'_> {
                 first if first != job && is_one_move(finding) => {
                     format!("Job {} moves this cable too. Only check where it ends.", first + 1)
                 }
+                // The plan's finding has said the same.
+                _ if finding.code == Code::LinkGone && !self.all[job].steps.is_empty() => continue,
                 _ => step(finding).into(),
             };
             self.note(job, fault(finding, place), step);
@@ -167,7 +175,9 @@ pub fn order(catalog: &Catalog<'_>, report: &Report, has_target: bool) -> Table 
             true => "No cable of these nodes needs touching. The others were not judged.",
             false => "No cable needs touching, in what was judged.",
         },
-        columns: ["Job", "One end", "Other end", "Cable", "Fault", "What to do"].map(Column::text).into(),
+        columns: ["Job", "One end", "Other end", "Cable", "Fault", "What to do"]
+            .map(Column::text)
+            .into(),
         rows: jobs.all.into_iter().zip(1..).map(row).collect(),
     }
 }
@@ -175,7 +185,8 @@ pub fn order(catalog: &Catalog<'_>, report: &Report, has_target: bool) -> Table 
 /// What is printed on the modules in a job's ports, and what the plan has for them.
 fn identity(snapshot: &Snapshot, report: &Report, job: &Job) -> String {
     let ends = || job.near.iter().chain(&job.far).filter_map(|end| Some((end, end.id()?)));
-    let planned = Vec::from_iter(ends().filter_map(|(end, at)| Some((end, report.plan_rows.get(&at)?))));
+    let planned =
+        Vec::from_iter(ends().filter_map(|(end, at)| Some((end, report.plan_rows.get(&at)?))));
     if job.far.len() > 1 {
         return few(&Vec::from_iter(planned.iter().map(|it| it.1)));
     }
@@ -184,7 +195,8 @@ fn identity(snapshot: &Snapshot, report: &Report, job: &Job) -> String {
         true => format!("plan: {row}"),
         false => format!("plan for {end}: {row}"),
     });
-    let mut parts = Vec::from_iter(modules.map(|it| format!("{}, {}", it.medium(), it.label())).chain(rows));
+    let mut parts =
+        Vec::from_iter(modules.map(|it| format!("{}, {}", it.medium(), it.label())).chain(rows));
     parts.dedup();
     parts.join("; ")
 }

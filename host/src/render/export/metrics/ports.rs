@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use madcap_core::wire::{Counter, PortState};
+use madcap_core::wire::{Counter, CounterSet, PortState};
 use madcap_model::{Counters, Node};
 
 use super::text::{Names, family};
@@ -35,22 +35,41 @@ const TRAFFIC: [(Counter, &str, &str); 8] = [
     ),
 ];
 
+/// A port's counters in little room, since most are 0.
+struct Sample {
+    read: CounterSet,
+    saturated: CounterSet,
+    above_zero: Box<[(Counter, u64)]>,
+    data_unit: u64,
+    link_quality: Option<u8>,
+}
+
+impl Sample {
+    fn of(counters: &Counters) -> Self {
+        let values = counters.read().iter().filter_map(|it| Some((it, counters.get(it).ok()?)));
+        Self {
+            read: counters.read(),
+            saturated: counters.saturated(),
+            above_zero: values.filter(|it| it.1 > 0).collect(),
+            data_unit: counters.data_unit(),
+            link_quality: counters.link_quality().ok().map(|it| it.0),
+        }
+    }
+}
+
 /// A counter at its maximum would show no growth, and so pass for a quiet one.
-fn moving(sample: &Counters, counter: Counter) -> Option<u128> {
-    let unit = if matches!(counter, Counter::XmitData | Counter::RcvData) {
-        sample.data_unit()
-    } else {
-        1
-    };
-    let value = sample.get(counter).ok().filter(|_| !sample.saturated().contains(counter))?;
-    Some(u128::from(value) * u128::from(unit))
+fn moving(sample: &Sample, counter: Counter) -> Option<u128> {
+    let is_data = matches!(counter, Counter::XmitData | Counter::RcvData);
+    let value = sample.above_zero.iter().find(|it| it.0 == counter).map_or(0, |it| it.1);
+    (sample.read.without(sample.saturated).contains(counter))
+        .then(|| u128::from(value) * u128::from(if is_data { sample.data_unit } else { 1 }))
 }
 
 struct PortValues {
-    labels: String,
+    labels: Box<str>,
     is_active: Option<bool>,
     data_mbps: Option<u32>,
-    sample: Option<Counters>,
+    sample: Option<Sample>,
 }
 
 pub struct Ports {
@@ -71,10 +90,10 @@ impl Ports {
                 || port.sample().is_ok_and(has_counted)
                 || port.peer.is_err_and(|gap| gap.is_failure());
             is_listed.then(|| PortValues {
-                labels: if is_compact { names.port(at) } else { names.ends(at) },
+                labels: if is_compact { names.port(at) } else { names.ends(at) }.into(),
                 is_active: port.state().map(|it| it == PortState::ACTIVE),
                 data_mbps: port.rate.ok().and_then(|it| it.data_mbps()),
-                sample: port.sample().ok().cloned(),
+                sample: port.sample().ok().map(Sample::of),
             })
         });
         Self { listed: listed.collect(), is_compact }
@@ -95,7 +114,7 @@ impl Ports {
             std::fmt::from_fn(move |f| write!(f, "{labels},counter=\"{counter}\""))
         };
         let saturated = samples().flat_map(|(labels, sample)| {
-            let counters = sample.saturated().iter().filter(|it| !self.is_compact || it.is_error());
+            let counters = sample.saturated.iter().filter(|it| !self.is_compact || it.is_error());
             counters.map(move |counter| (named(labels, counter), 1))
         });
         family(
@@ -108,7 +127,7 @@ impl Ports {
             return Ok(());
         }
         let errors = samples().flat_map(|(labels, sample)| {
-            let counters = sample.read().iter().filter(|it| it.is_error());
+            let counters = sample.read.iter().filter(|it| it.is_error());
             counters
                 .filter_map(move |counter| Some((named(labels, counter), moving(sample, counter)?)))
         });
@@ -130,7 +149,7 @@ impl Ports {
         of_ports(
             "port_link_quality",
             "An Omni-Path port's judgement of its signal, from 0 for down to 5 for excellent.",
-            |it| Some(it.sample.as_ref()?.link_quality().ok()?.0.into()),
+            |it| Some(it.sample.as_ref()?.link_quality?.into()),
         )
     }
 }

@@ -64,14 +64,20 @@ const kindCards = findings =>
 function failureCard({ subject, why, places, of_neighbour }) {
   const heading = element('h3', {}, sign('silent'), ` Not read: ${subject}`);
   const former = [...new Set(places.flatMap(({ port }) => (of_neighbour && port?.formerPeer?.node) || []))];
-  const names = placeLinks(former.map(node => ({ node, text: node.name })), ', ');
+  const names = placeLinks(
+    former.map(node => ({ node, text: node.name })),
+    ', ',
+  );
   return element(
     'article',
     { class: 'silent' },
     heading,
     element('p', {}, why, former.length > 0 && '. In the earlier scan, they led to ', names),
     some(places, 6, place => placeLinks([place], '')),
-    of_neighbour && nextStep('See whether the device behind these ports has hung, or needs an M_Key. Look there first for what else was not read.'),
+    of_neighbour &&
+      nextStep(
+        'See whether the device behind these ports has hung, or needs an M_Key. Look there first for what else was not read.',
+      ),
   );
 }
 

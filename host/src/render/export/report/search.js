@@ -86,7 +86,9 @@ function byPartOfName(text) {
 function byLabel(text) {
   /** @type {(facts: [string, string][]) => string | undefined} */
   const label = facts =>
-    facts.find(([title, value]) => ['Serial', 'Plan'].includes(title) && value.toLowerCase().includes(text))?.join(': ');
+    facts
+      .find(([title, value]) => ['Serial', 'Plan'].includes(title) && value.toLowerCase().includes(text))
+      ?.join(': ');
   return node => {
     if (text.length < 3) return undefined;
     const own = label(node.facts);
