@@ -33,6 +33,7 @@ mod inventory;
 mod keys;
 mod limits;
 mod links;
+mod manual;
 mod modules;
 mod names;
 mod notices;
