@@ -3,6 +3,7 @@
 //! `MADCAP_SEEDS=0..100000 cargo test --release --test seeded` runs more of them, or one again.
 
 mod audit;
+mod commands;
 mod faults;
 mod miscabling;
 mod monitor;
@@ -74,6 +75,16 @@ fn only_the_named_device_is_read_or_changed_and_every_report_is_true() {
     assert!(
         chosen_seeds().is_some() || endings.len() == targeted::ENDINGS,
         "some ending never came up"
+    );
+}
+
+#[test]
+fn the_other_commands_show_only_what_is_true_and_change_only_what_they_say() {
+    let held = tally(300, commands::run_one);
+    let has_shown = |command| held.get(&(command, true)) > Some(&10);
+    assert!(
+        chosen_seeds().is_some() || commands::COMMANDS.into_iter().all(has_shown),
+        "some showed too little"
     );
 }
 

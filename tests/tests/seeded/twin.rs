@@ -10,8 +10,8 @@ use std::time::Duration;
 use madcap_core::requester::Address;
 use madcap_core::wire::{
     AdapterCongestionSetting, Attribute, Class, Counter, CounterAttribute, CounterFields,
-    CounterSet, Lid, Mad, Method, PortCounters, PortCountersExtended, PortNumber,
-    SwitchCongestionSetting, omni_path,
+    CounterSet, DirectedRoute, Lid, Mad, Method, PhysicalState, PortCounters, PortCountersExtended,
+    PortInfo, PortNumber, SwitchCongestionSetting, omni_path,
 };
 use madcap_fabric::{Fabric, Scenario};
 use madcap_tests::Request;
@@ -29,6 +29,25 @@ pub struct State {
 }
 
 pub fn after(world: &World, scenario: &Path, requests: &[Request]) -> BTreeMap<Port, State> {
+    let mut fabric = replayed(scenario, requests);
+    world.cables.keys().map(|&at| (at, state(world, &mut fabric, at))).collect()
+}
+
+/// The cable ends that are disabled.
+pub fn disabled(world: &World, scenario: &Path, requests: &[Request]) -> Vec<Port> {
+    let mut fabric = replayed(scenario, requests);
+    let is_disabled = |&(node, port): &Port| {
+        let own =
+            End { node, port: PortNumber(if world.nodes[node].is_switch { 0 } else { port }) };
+        let request = Mad::directed(&DirectedRoute::LOCAL, Method::GET, PortInfo::ID, port.into());
+        let reply = fabric.exchange(LATER, own, Address::DIRECTED, request.as_ref()).remove(0).1;
+        let info: PortInfo = Mad::read_from_bytes(&reply).unwrap().data();
+        info.physical_state() == PhysicalState::DISABLED
+    };
+    world.cables.keys().copied().filter(is_disabled).collect()
+}
+
+fn replayed(scenario: &Path, requests: &[Request]) -> Fabric {
     let mut fabric = Fabric::new(Scenario::load(scenario).unwrap()).unwrap();
     for request in requests {
         let mut to = Address::new(Class::PERFORMANCE, Lid(request.lid));
@@ -38,7 +57,7 @@ pub fn after(world: &World, scenario: &Path, requests: &[Request]) -> BTreeMap<P
         assert!(request.replies.iter().all(came_again), "the twin differs at {:?}", request.time);
     }
     fabric.command(LATER, "heal *").unwrap();
-    world.cables.keys().map(|&at| (at, state(world, &mut fabric, at))).collect()
+    fabric
 }
 
 const LATER: Duration = Duration::from_secs(3600);
