@@ -1,9 +1,10 @@
 //! Reading a saved snapshot.
 
 use std::borrow::Cow;
-use std::io::{BufReader, Read};
+use std::io::Read;
 use std::path::Path;
 
+use bstr::ByteSlice;
 use madcap_core::policy::{Decision, Speed, omni_path};
 use madcap_model::{
     Kind, MulticastTable, Node, PassedOver, PerFabric, Port, PortId, SCHEMA, Snapshot, Source,
@@ -32,9 +33,38 @@ struct Saved {
 /// Reads a snapshot as madcap saved it, without holding its text, which may be a gigabyte.
 /// `None` for anything else, of which [`read`] makes what it can, or says what is wrong.
 pub fn stream(path: &Path, text: impl Read) -> Option<Result<Snapshot, FileError>> {
-    let text = BufReader::with_capacity(1 << 16, text);
-    let (saved, passed_over) = counting_unknown(|| serde_json::from_reader::<_, Saved>(text));
-    Some(assemble(path, saved.ok().filter(|it| it.schema == SCHEMA)?, passed_over))
+    let (saved, passed_over) = counting_unknown(|| node_by_node(text));
+    Some(assemble(path, saved.filter(|it| it.schema == SCHEMA)?, passed_over))
+}
+
+/// The library parses a slice several times as fast as a stream, so each node is given to it as one.
+fn node_by_node(mut file: impl Read) -> Option<Saved> {
+    /// No node of InfiniBand is half as long.
+    const AHEAD: usize = 1 << 20;
+    const NODES: &str = "\"nodes\":[";
+    let (mut text, mut nodes) = (Vec::new(), Vec::new());
+    let mut read_more =
+        |text: &mut Vec<u8>| file.by_ref().take(4 * AHEAD as u64).read_to_end(text).ok();
+    read_more(&mut text)?;
+    let mut at = text.find(NODES)? + NODES.len();
+    let mut others = text[..at].to_vec();
+    loop {
+        if text.len() - at < AHEAD {
+            text.drain(..std::mem::take(&mut at));
+            read_more(&mut text)?;
+        }
+        let mut next = serde_json::Deserializer::from_slice(&text[at..]).into_iter::<Node>();
+        nodes.push(next.next()?.ok()?);
+        at += next.byte_offset();
+        match text.get(at)? {
+            b',' => at += 1,
+            _ => break,
+        }
+    }
+    others.extend(&text[at..]);
+    file.read_to_end(&mut others).ok()?;
+    let saved: Saved = serde_json::from_slice(&others).ok()?;
+    saved.nodes.is_empty().then_some(Saved { nodes, ..saved })
 }
 
 pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {

@@ -5,7 +5,9 @@ use std::path::Path;
 use bstr::ByteSlice;
 use madcap_core::wire::Guid;
 use madcap_model::{Gap, Kind, Listed, Node, Port, PortId, Snapshot};
-use madcap_topology::{End, FileError, Topology};
+use madcap_topology::{End, FileError, Topology, numbered_lines};
+
+use super::uncoloured;
 
 /// Only a plan may leave out GUIDs.
 pub fn read(path: &Path, text: &[u8], is_plan: bool) -> Result<Snapshot, FileError> {
@@ -51,13 +53,15 @@ pub fn read(path: &Path, text: &[u8], is_plan: bool) -> Result<Snapshot, FileErr
 /// Takes the time and the host from the comments that `ibnetdiscover` begins with.
 fn note_origin(snapshot: &mut Snapshot, text: &[u8]) {
     let after = |words: &str| {
-        let mut comments = text.lines().filter(|line| line.starts_with(b"#")).take(10);
-        comments.find_map(|line| Some(line.split_once_str(words)?.1.trim_ascii().to_str_lossy()))
+        let lines = numbered_lines(text).take(20).map(|(line, _)| uncoloured(line));
+        let mut lines =
+            lines.map(|it| Vec::from_iter(it.to_str_lossy().split_whitespace()).join(" "));
+        lines.find_map(|line| Some(line.split_once(words)?.1.to_owned()))
     };
     let host = after("Initiated from node ").and_then(|rest| {
         let guid = u64::from_str_radix(rest.split(' ').next()?, 16).ok()?;
         Some(snapshot.find(Guid(guid))?.adapter_name()?.host.to_owned())
     });
     snapshot.source.host = host;
-    snapshot.source.local_time = after("Topology file: generated on ").map(Into::into);
+    snapshot.source.local_time = after("Topology file: generated on ");
 }
