@@ -49,7 +49,8 @@ fn race<const N: usize>(sim: &Ibsim, lines: [&str; N]) {
     let rows = lines.into_iter().zip(&runs).zip(sent);
     for ((line, own), sent) in rows.chain([(("a bare replay", &replay), sent[N - 1])]) {
         let ratio = runs[0].median().div_duration_f64(own.median());
-        println!("  {line:<32}{own}, {sent} MADs, {ratio:.1} times as fast");
+        let busy = own.processor_seconds();
+        println!("  {line:<32}{own}, {busy:.2} s busy, {sent} MADs, {ratio:.1} times as fast");
     }
 }
 
@@ -78,10 +79,18 @@ fn assert_same_lines(scratch: &Scratch, least: usize) {
 
 pub fn discovery() {
     let sim = Ibsim::of(&fat_tree(11_664).unwrap());
-    race(&sim, ["ibnetdiscover", "madcap scan", "madcap ibnetdiscover"]);
+    race(&sim, ["ibnetdiscover", "madcap scan", "ibnetdiscover -o 16", "madcap ibnetdiscover"]);
     sim.madcap("scan -o scan.json").exits(0);
     let theirs = cables(&sim.scratch, "0");
-    assert!(theirs == cables(&sim.scratch, "2") && theirs == cables(&sim.scratch, "scan.json"));
+    assert!(theirs == cables(&sim.scratch, "3") && theirs == cables(&sim.scratch, "scan.json"));
+}
+
+/// Here the time goes to waiting for replies, as it does on hardware.
+pub fn discovery_at_latency() {
+    let scenario = Scratch::with_scenario("topology = 'fat-tree:11664'\nlatency = '50us'");
+    let sim = Ibsim::serve(scenario, "scenario.toml");
+    race(&sim, ["ibnetdiscover", "ibnetdiscover -o 16", "madcap ibnetdiscover"]);
+    assert!(cables(&sim.scratch, "0") == cables(&sim.scratch, "2"));
 }
 
 pub fn tables() {

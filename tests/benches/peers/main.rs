@@ -11,6 +11,7 @@ fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect();
     let all: [(&str, fn()); _] = [
         ("discovery", commands::discovery),
+        ("latency", commands::discovery_at_latency),
         ("tables", commands::tables),
         ("errors", commands::errors),
         ("dead-spine", commands::dead_spine),

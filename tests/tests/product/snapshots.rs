@@ -3,6 +3,8 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
+use std::process::Command;
+
 use madcap_tests::{Scratch, binary, run};
 use serde_json::Value;
 
@@ -58,6 +60,26 @@ fn assert_kept(old: &Value, new: &Value, path: &str) {
         }
         _ => assert_eq!(old, new, "{path}"),
     }
+}
+
+#[test]
+fn the_later_samples_open_whole() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/data/later-samples");
+    let madcap = |args: &str| run(Command::new(binary()).current_dir(folder).args(args.split(' ')));
+    let saved = run(Command::new("zcat").arg("snapshot.json.gz").current_dir(folder)).json();
+    for file in ["snapshot.json.gz", "capture.pcap"] {
+        let scan =
+            madcap(&format!("--from {file} scan --routes --cables --cc --partitions --json"));
+        let scan = scan.exits(3).json();
+        for key in ["source", "local", "nodes", "links", "stats"] {
+            assert_kept(&saved[key], &scan[key], key);
+        }
+    }
+    madcap("--sim scenario.toml check --cables --policy policy.toml")
+        .shows("serial MT2401X001")
+        .shows("adapters and uplinks (1 host)")
+        .shows("its slot has eight lanes");
+    madcap("--sim scenario.toml top --once").shows("bob mlx5_0 does not take all");
 }
 
 #[test]
