@@ -135,9 +135,9 @@ outside_tests! {
         let browser = Browser::start(&scratch);
         open(&browser, &scratch, "--sim scenario.toml export html --since old.json --expect plan.csv --columns A,B,C,D,E", 0);
         let jobs = browser.texts("#work tbody tr");
-        assert!(jobs.len() == 4 && jobs[..2].iter().all(|it| it.contains("should lead to")), "{jobs:#?}");
-        assert!(jobs[0].contains("plan for s port 1: cable C1 in row 2; plan for h2 port 1: cable C2"), "{jobs:#?}");
-        assert!(jobs[1].contains("Job 1 moves this cable too") && jobs[2].contains("LinkDownedCounter 40"), "{jobs:#?}");
+        assert!(jobs.len() == 4 && jobs[1..3].iter().all(|it| it.contains("should lead to")), "{jobs:#?}");
+        assert!(jobs[1].contains("plan for s port 1: cable C1 in row 2; plan for h2 port 1: cable C2"), "{jobs:#?}");
+        assert!(jobs[2].contains("Job 2 moves this cable too") && jobs[0].contains("LinkDownedCounter 40"), "{jobs:#?}");
         assert!(jobs[3].starts_with("4ts port 8") && jobs[3].contains("has power"), "{jobs:#?}");
 
         open(&browser, &scratch, "--sim demo export html node01", 0);

@@ -120,11 +120,11 @@ outside_tests! {
             let (rows, cables) = (browser.texts("#ports tbody.silent"), peers(&fabric.spine).filter(|it| **it == fabric.leaf["guid"]).count());
             assert!(rows.len() == cables && rows.iter().all(|it| it.contains("no answer from its neighbour: silent, though the link is up")), "{rows:?}");
             assert!(browser.texts("#panel .silent").len() == cables && !browser.texts(".mark.silent").is_empty());
-            if !browser.texts("article.silent .more").is_empty() {
-                browser.click("article.silent .more");
+            if !browser.texts("#findings article:first-of-type .more").is_empty() {
+                browser.click("#findings article:first-of-type .more");
             }
             let heading = browser.text("article.silent h3");
-            assert!(heading.contains(&format!("neighbour of {} ports", browser.texts("article.silent a").len())), "{heading}");
+            assert!(heading.contains(&format!("neighbour of {} ports", browser.texts("#findings article:first-of-type a").len())), "{heading}");
         });
     }
 
