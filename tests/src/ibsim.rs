@@ -113,6 +113,8 @@ impl Ibsim {
     pub fn start_opensm(&self, options: &str) -> Background {
         let mut command = self.command("opensm");
         command.args(format!("-d2 --log_file osm.log {options}").split_whitespace());
+        // ibsim's library leaves a received MAD's P_Key index unset, so the heap must start as zeros.
+        command.env("MALLOC_PERTURB_", "255").env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");
         let opensm = Background::start(
             command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()),
         );

@@ -188,11 +188,6 @@ impl ManagerAttribute {
         in_both!(self, it => it.state())
     }
 
-    /// It grows for as long as the manager runs.
-    pub fn activity_count(&self) -> u32 {
-        in_both!(self, it => it.activity_count())
-    }
-
     pub fn priority(&self) -> u8 {
         in_both!(self, it => it.priority())
     }

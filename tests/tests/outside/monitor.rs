@@ -232,14 +232,14 @@ outside_tests! {
 
     fn a_report_of_opensm_shows_a_pulled_cable_long_before_the_next_sweep() {
         let fabric = Ibsim::serve(Scratch::default(), "fat-tree:54 --cold");
-        let _opensm = fabric.start_opensm("-D 0x0b");
+        let _opensm = fabric.start_opensm("");
         let [out, log] = ["watch.out", "watch.log"].map(|name| File::create(fabric.scratch.path().join(name)).unwrap());
         let mut command = fabric.command(binary());
         command.args("watch --subscribe --interval 1h --json".split(' ')).env("SIM_HOST", "host-2");
         let mut watch = Background::start(command.stdout(out).stderr(log));
         wait_for("the first sweep", || fabric.scratch.read("watch.log").contains("watching"));
-        let asked = |way: &str| fabric.scratch.read("osm.log").matches(&format!(": {way} Request with QPN")).count();
-        assert!(fabric.stock("saquery IIR").stdout.contains("fe80::"), "{}", fabric.scratch.read("watch.log"));
+        let subscriptions = || fabric.stock("saquery IIR").stdout.matches("fe80::").count();
+        assert_eq!(subscriptions(), 1, "{}", fabric.scratch.read("watch.log"));
 
         let events = || Vec::from_iter(fabric.scratch.read("watch.out").lines().filter_map(|it| serde_json::from_str::<Value>(it).ok()));
         for (line, event) in [("down leaf-2 20", "link_down"), ("up leaf-2 20", "link_up")] {
@@ -249,6 +249,6 @@ outside_tests! {
         assert!(events().len() <= 3 && events()[0]["ends"][0]["description"] == "leaf-2", "{:#?}", events());
         run(fabric.scratch.command("kill").arg(watch.0.id().to_string())).exits(0);
         wait_for("the end", || watch.0.try_wait().unwrap().is_some());
-        assert_eq!([asked("Subscribe"), asked("UnSubscribe")], [1, 1]);
+        assert_eq!(subscriptions(), 0);
     }
 }

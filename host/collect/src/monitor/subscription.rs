@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use madcap_core::wire::administration::{DATA_OFFSET, InformInfo};
-use madcap_core::wire::{Attribute, Class, Lid, Mad, Method, Notice, SmState, TrapNumber};
+use madcap_core::wire::{Attribute, Class, Lid, Mad, Method, Notice, TrapNumber};
 use madcap_model::{AttributeRef, Gap, NameMap, Outcome, Reading, Snapshot};
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -22,10 +22,6 @@ pub struct Subscription<'a> {
     names: &'a NameMap,
     /// The administrator that may have it.
     held_by: Cell<Option<Lid>>,
-    /// Whether it has said so.
-    is_accepted: Cell<bool>,
-    /// The master's ActCount in the last sweep.
-    activity: Cell<Option<u32>>,
 }
 
 struct Inform<'s> {
@@ -70,28 +66,14 @@ impl<'a> Subscription<'a> {
         let reports = Service { class: Class::ADMINISTRATION, oui: 0, method: Method::REPORT };
         live.session().listen(reports)?;
         interrupt::defer_quietly();
-        Ok(Self {
-            live,
-            names,
-            held_by: None.into(),
-            is_accepted: false.into(),
-            activity: None.into(),
-        })
+        Ok(Self { live, names, held_by: None.into() })
     }
 
-    /// Subscribes with the manager that the local port knows of, if that is new or has restarted, and
-    /// so has no subscribers. OpenSM may take a needless repeat for a second subscription.
+    /// Subscribes with the manager that the local port knows of. A manager may drop a subscriber without
+    /// any sign, and one that has not only updates its record.
     pub fn renew(&self, snapshot: &Snapshot) -> Result<Reading<()>> {
         let manager = super::manager_lid(snapshot).map_or(Lid(0), |it| it.clamped());
-        let master = snapshot.managers().find(|it| it.1.state() == SmState::MASTER);
-        let activity = master.map(|it| it.1.activity_count());
-        let before = self.activity.replace(activity);
-        let has_restarted = activity.is_some() && (before.is_none() || activity < before);
-        if self.is_accepted.get() && self.held_by.get() == Some(manager) && !has_restarted {
-            return Ok(Ok(()));
-        }
         let outcome = self.send(manager, true)?;
-        self.is_accepted.set(!matches!(outcome, Outcome::NotDone(_) | Outcome::Unknown(_)));
         if !matches!(outcome, Outcome::NotDone(_)) {
             self.held_by.set(Some(manager));
         }
