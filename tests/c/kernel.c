@@ -4,7 +4,8 @@
  * Every layout comes from the kernel's own header, so this checks madcap's against it. Paths lead
  * into $FAKE_ROOT, where a device node is a socket to the test's fabric, or a plain file for a
  * node without permission. With $FAKE_OLD_KERNEL there is no REGISTER_AGENT2, and with
- * $FAKE_PROTECTED the driver refuses SMPs for its own port.
+ * $FAKE_PROTECTED the driver refuses SMPs for its own port. With $FAKE_NEEDS_GRH it takes only
+ * what goes to the administrator's well-known GID.
  */
 #define _GNU_SOURCE
 #include <dirent.h>
@@ -109,7 +110,7 @@ int ioctl(int fd, unsigned long request, ...)
 
 		file->has_pkey_index |= !file->agents;
 		return add_agent(file, &r->id, r->qpn, r->mgmt_class, r->mgmt_class_version,
-				 r->flags || r->rmpp_version || r->method_mask[0] || r->method_mask[1]);
+				 r->flags || r->rmpp_version != (r->mgmt_class == 0x03) || r->method_mask[0] || r->method_mask[1]);
 	}
 	if (request == IB_USER_MAD_REGISTER_AGENT) {
 		struct ib_user_mad_reg_req *r = argument;
@@ -130,7 +131,9 @@ ssize_t write(int fd, const void *bytes, size_t count)
 	if (!file)
 		return REAL(write)(fd, bytes, count);
 	length = count - header_size(file);
-	if (length < 36 || length > sizeof(record.mad) || header->grh_present)
+	if (length < 36 || length > sizeof(record.mad) || header->grh_present != !!getenv("FAKE_NEEDS_GRH"))
+		return FAIL(EINVAL);
+	if (header->grh_present && memcmp(header->gid, "\xfe\x80\0\0\0\0\0\0\2\0\0\0\0\0\0\2", 16))
 		return FAIL(EINVAL);
 	record = (struct record){
 		.agent = header->id,

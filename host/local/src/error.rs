@@ -48,6 +48,12 @@ pub enum PortError {
     )]
     VirtualFunction(String),
     #[error(
+        "{0} sends only packets with a global route header, as some virtual functions do. From it, \
+         madcap can ask the subnet administrator, but no device.\n\
+         `madcap links --via sa` works here. For counters and cables, use the physical function."
+    )]
+    OnlyByGid(String),
+    #[error(
         "this command makes changes, and this host has several ports that may be on different \
          fabrics: {0}.\n\
          Choose one with -C, and with -P if the device has several."

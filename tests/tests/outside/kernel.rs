@@ -259,6 +259,15 @@ outside_tests! {
         host.madcap_with("FAKE_PROTECTED", "scan").exits(2).says("refused an SMP").says("MADCAP_M_KEY");
     }
 
+    fn a_port_that_needs_a_global_route_reaches_the_administrator_by_its_gid() {
+        let mut host = Host::new();
+        host.root.write("small.net", "Ca 1 \"host-1\"\n[1] \"s\"[1]\nCa 1 \"host-4\"\n[1] \"s\"[2]\nSwitch 2 \"s\"\n");
+        let files = [("lid", "0x1"), ("sm_lid", "0x1"), ("gids/0", "fe80:0000:0000:0000:0002:c903:0000:0001")];
+        host.add("mlx5_0", &files, "topology = 'small.net'", usize::MAX);
+        host.madcap_with("FAKE_NEEDS_GRH", "links --via sa").exits(0).shows("host-4");
+        host.madcap_with("FAKE_NEEDS_GRH", "scan --via sa").exits(2).says("global route header");
+    }
+
     fn an_adapter_that_vanishes_is_a_clear_error() {
         let mut host = Host::new();
         host.add("mlx5_0", &[], "topology = 'fat-tree:20'", 30);

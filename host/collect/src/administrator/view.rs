@@ -153,6 +153,8 @@ impl Lookup<'_> {
     }
 
     async fn node(&self, lid: Lid) -> Reading<NodeRecord> {
+        // All ports that await their LID have records under LID 0, and cannot be told apart.
+        lid.is_unicast().then_some(()).ok_or(MISSING)?;
         self.find(Query::all(), |it: &mut NodeRecord| it.set_lid(lid)).await
     }
 

@@ -1,5 +1,6 @@
 //! One open umad device, with the agents registered on it.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use madcap_core::requester::Address;
@@ -12,6 +13,8 @@ use zerocopy::IntoBytes;
 use super::abi::{self, Form, Header};
 use crate::transport::{Received, header_of};
 
+/// The well-known one, which leads to it wherever it runs.
+const ADMINISTRATOR_GUID: u128 = 0x0200_0000_0000_0002;
 /// Ten times the records of all ports of the largest subnet.
 const LARGEST_TABLE: usize = 256 << 20;
 /// Room for the largest MAD of any fabric. A table may need more.
@@ -21,6 +24,8 @@ pub struct UmadFile {
     pub descriptor: Descriptor,
     /// All zeros for MADs that go by LID.
     pub global_route: [u8; 24],
+    administrator_route: [u8; 24],
+    needs_global_route: Cell<bool>,
     endpoint: Endpoint,
     form: Form,
     /// By class and vendor.
@@ -28,7 +33,9 @@ pub struct UmadFile {
 }
 
 impl UmadFile {
-    pub fn open(endpoint: &Endpoint) -> Result<Self, PortError> {
+    /// `prefix` is the subnet's.
+    pub fn open(endpoint: &Endpoint, prefix: u64) -> Result<Self, PortError> {
+        let administrator = u128::from(prefix) << 64 | ADMINISTRATOR_GUID;
         let path = endpoint.node.clone();
         let descriptor = Descriptor::open(&path, OFlag::O_RDWR | OFlag::O_NONBLOCK).map_err(
             |errno| match errno {
@@ -40,6 +47,8 @@ impl UmadFile {
         Ok(Self {
             descriptor,
             global_route: [0; 24],
+            administrator_route: abi::global_route(administrator.into(), 0),
+            needs_global_route: false.into(),
             endpoint: endpoint.clone(),
             form: Form::Long,
             agents: Vec::new(),
@@ -91,6 +100,8 @@ impl UmadFile {
     ) -> Result<(), PortError> {
         // With no timeout, the kernel would drop a request's reply as unexpected.
         let least = u128::from(!header_of(mad).method().is_response());
+        let is_for_administrator = header_of(mad).class() == Class::ADMINISTRATION;
+        let to_administrator = is_for_administrator && self.needs_global_route.get();
         let header = Header {
             agent,
             timeout_ms: timeout.as_millis().clamp(least, i32::MAX as u128) as u32,
@@ -99,7 +110,11 @@ impl UmadFile {
             lid: address.lid.0.into(),
             service_level: address.service_level,
             p_key_index,
-            global_route: self.global_route,
+            global_route: if to_administrator {
+                self.administrator_route
+            } else {
+                self.global_route
+            },
             ..Header::default()
         };
         let message = [&header.as_bytes()[..self.form.header_size()], mad].concat();
@@ -114,6 +129,15 @@ impl UmadFile {
                 if sent.class() == Class::SUBNET_DIRECTED && sent.hop_count() == 0 =>
             {
                 Err(PortError::Refused(self.endpoint.to_string()))
+            }
+            // Some virtual functions send nothing without a global route header. Sysfs does not say which.
+            Err(Errno::EINVAL)
+                if is_for_administrator && !self.needs_global_route.replace(true) =>
+            {
+                self.write(agent, address, p_key_index, mad, timeout)
+            }
+            Err(Errno::EINVAL) if !is_for_administrator && self.needs_global_route.get() => {
+                Err(PortError::OnlyByGid(self.endpoint.to_string()))
             }
             Err(errno) => Err(self.failed("write to", errno)),
         }

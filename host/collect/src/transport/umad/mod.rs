@@ -38,16 +38,16 @@ pub struct Umad {
 
 impl Umad {
     pub fn open(choice: Choice) -> Result<Self> {
-        let mut files = vec![UmadFile::open(&choice.smi)?];
+        let mut files = vec![UmadFile::open(&choice.smi, choice.addresses.prefix)?];
         if choice.smi != choice.gsi {
-            files.push(UmadFile::open(&choice.gsi)?);
+            files.push(UmadFile::open(&choice.gsi, choice.addresses.prefix)?);
         }
         Ok(Self::over(files, choice))
     }
 
     /// A transport that sends every MAD to one GID, from the GID with `index`. It has no SMPs.
     pub fn open_to_gid(choice: Choice, gid: Ipv6Addr, index: u8) -> Result<Self> {
-        let mut file = UmadFile::open(&choice.gsi)?;
+        let mut file = UmadFile::open(&choice.gsi, choice.addresses.prefix)?;
         file.global_route = abi::global_route(gid, index);
         Ok(Self::over(vec![file], choice))
     }
