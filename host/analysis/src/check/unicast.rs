@@ -74,7 +74,7 @@ impl Judge<'_> {
         }
         let is_whole =
             is_known && graph.switches.iter().all(|it| !it.exits.contains(&NextHop::Unknown));
-        self.credit_loops((graph, &endpoints), &usage.turn_graph(), is_whole, &mut routing);
+        self.credit_loops((graph, &endpoints), &usage.into_turn_graph(), is_whole, &mut routing);
         Some(routing)
     }
 

@@ -79,6 +79,12 @@ impl<'a> Hops<'a> {
         Channel { switch, port: PortNumber(self.entry(switch).0 as u8) }
     }
 
+    /// Counts the ports of all switches.
+    #[inline]
+    pub fn number(&self, channel: Channel) -> usize {
+        self.firsts[channel.switch as usize] as usize + usize::from(channel.port.0)
+    }
+
     /// The switch that `switch` sends it on to, if there is one.
     #[inline]
     pub fn next(&self, switch: u32) -> Option<u32> {

@@ -2,8 +2,8 @@
 //!
 //! 1. A [`Graph`] numbers the switches, and says where each of their ports leads.
 //! 2. [`Endpoints`] lists the ports that routes should lead to.
-//! 3. A [`Tracer`] follows one LID from any switch, and gives the packet's [`Fate`].
-//! 4. [`Losses`] does that for all senders, and gathers what is lost by its cause.
+//! 3. A `Tracer` follows one LID from any switch, and gives the packet's [`Fate`].
+//! 4. `Losses` does that for all senders, and gathers what is lost by its cause.
 //! 5. [`Traced`] does that for all destinations.
 //!
 //! A [`Route`] is the way of a single packet, and needs none of those.
@@ -22,9 +22,10 @@ pub use all::Traced;
 pub use endpoints::{Endpoint, Endpoints, Senders};
 pub use graph::{Channel, Graph, NextHop, Turns, Vertex, cycles};
 pub use lanes::Cycles;
-pub use losses::{LossCause, LossDetails, Losses};
+use losses::Losses;
+pub use losses::{LossCause, LossDetails};
 pub use route::{Break, Hop, Route, rail_pairs};
-pub use trace::{BadEntry, Destination, Fate, Tracer, Usage};
+pub use trace::{BadEntry, Fate, Usage};
 
 #[cfg(test)]
 mod tests {
@@ -33,6 +34,7 @@ mod tests {
         AnyLid, Gap, Kind, Node, PortId, Snapshot, Source, SourceKind, Tiers, UnicastTable,
     };
 
+    use super::trace::{Destination, Tracer};
     use super::*;
 
     /// Two switches, joined by their ports 2, each with a host at port 1 and nothing at port 3.

@@ -61,8 +61,10 @@ pub struct Tracer<'a> {
     /// Of the current LID.
     pub faults: Vec<BadEntry>,
     pub usage: Usage,
-    /// The turns again as a quick test, by switch and port.
-    turned: Vec<Vec<PortSet>>,
+    /// The turns again as a quick test: for each channel, a bit for each port that may follow. They are
+    /// packed to fit the processor's cache.
+    turned: Vec<u64>,
+    most_ports: usize,
     hops: Hops<'a>,
     /// By switch, as is the next.
     tiers: Vec<u32>,
@@ -81,11 +83,13 @@ pub struct Destination<'a> {
 impl<'a> Tracer<'a> {
     pub fn new(graph: &'a Graph<'a>) -> Self {
         let ports = || graph.switches.iter().map(|it| it.exits.len());
+        let most_ports = ports().max().unwrap_or(0);
         Self {
             graph,
             faults: Vec::new(),
             usage: Usage { turns: Vec::new(), loads: ports().map(|it| vec![0; it]).collect() },
-            turned: ports().map(|it| vec![PortSet::default(); it]).collect(),
+            turned: vec![0; (ports().sum::<usize>() * most_ports).div_ceil(64)],
+            most_ports,
             hops: Hops::new(graph),
             tiers: graph.switches.iter().map(|it| it.tier as u32).collect(),
             visits: vec![Visit::Not; graph.switches.len()],
@@ -177,12 +181,14 @@ impl<'a> Tracer<'a> {
 
     fn record(&mut self, switch: u32, next: u32, lid: AnyLid) {
         let (channel, onward) = (self.hops.channel(switch), self.hops.channel(next));
-        let (switch, port) = (switch as usize, usize::from(channel.port.0));
-        self.usage.loads[switch][port] += 1;
-        let turned = &mut self.turned[switch][port];
-        if self.hops.next(next).is_some() && !turned.contains(onward.port) {
-            turned.insert(onward.port);
-            self.usage.turns.push((channel, onward, lid));
+        self.usage.loads[switch as usize][usize::from(channel.port.0)] += 1;
+        if self.hops.next(next).is_some() {
+            let turn = self.hops.number(channel) * self.most_ports + usize::from(onward.port.0);
+            let (word, bit) = (&mut self.turned[turn / 64], 1 << (turn % 64));
+            if *word & bit == 0 {
+                *word |= bit;
+                self.usage.turns.push((channel, onward, lid));
+            }
         }
     }
 
@@ -210,10 +216,31 @@ impl Usage {
         loads.for_each(|(load, more)| *load += more);
     }
 
-    /// Each turn has the first LID that takes it.
-    pub fn turn_graph(&self) -> Turns<AnyLid> {
+    /// Drops turns that cannot be part of a cycle, for as long as that is quick. Of a tree none remain.
+    fn drop_open_ends(&mut self) {
+        loop {
+            let before = self.turns.len();
+            let mut entered = vec![PortSet::default(); self.loads.len()];
+            let mut left = entered.clone();
+            for (from, to, _) in &self.turns {
+                left[from.switch as usize].insert(from.port);
+                entered[to.switch as usize].insert(to.port);
+            }
+            self.turns.retain(|(from, to, _)| {
+                entered[from.switch as usize].contains(from.port)
+                    && left[to.switch as usize].contains(to.port)
+            });
+            if self.turns.len() >= before - before / 8 {
+                return;
+            }
+        }
+    }
+
+    /// The turns that may be part of a cycle, each with the first LID that takes it.
+    pub fn into_turn_graph(mut self) -> Turns<AnyLid> {
+        self.drop_open_ends();
         let mut turns = Turns::default();
-        for &(from, to, lid) in &self.turns {
+        for (from, to, lid) in self.turns {
             if let Some(first) = turns.add_edge(from, to, lid) {
                 turns.add_edge(from, to, first);
             }
