@@ -66,8 +66,8 @@ impl Default for Config {
             timeout: Duration::from_millis(200),
             retries: 3,
             redirects: 4,
-            subnet: Limits { initial: 2, maximum: 16, per_destination: 2, remembers_loss: true },
-            general: Limits { initial: 32, maximum: 64, per_destination: 4, remembers_loss: true },
+            subnet: Limits::new(2, 16, 2),
+            general: Limits::new(32, 64, 4),
         }
     }
 }
@@ -170,8 +170,8 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
             let is_subnet = header.class().is_subnet();
             let destination = destination(address, request.as_ref());
             let rivals = self.sharing(is_subnet).filter(|other| other.destination == destination);
-            self.has_room(header.class())
-                && rivals.count() < self.window(is_subnet).per_destination()
+            rivals.count() < self.window(is_subnet).per_destination()
+                && self.has_room(header.class())
         })
     }
 
@@ -399,8 +399,9 @@ impl<M: AsRef<[u8]> + AsMut<[u8]>, const N: usize> Requester<M, N> {
         let window = if transaction.is_subnet { &mut self.subnet } else { &mut self.general };
         if let State::InFlight { id, round, .. } = transaction.state {
             // Only a first loss hints at a full queue. Further ones point to a dead destination.
-            if transaction.timeouts == 0 {
-                window.on_loss(round);
+            match transaction.timeouts {
+                0 => window.on_loss(round),
+                _ => window.on_repeated_loss(),
             }
             let _ = transaction.earlier.push(id);
         }

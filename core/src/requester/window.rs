@@ -13,6 +13,9 @@ pub struct Limits {
     pub per_destination: u8,
     /// Whether a loss also keeps the window from growing back to the size that caused it.
     pub remembers_loss: bool,
+    /// Only the replay of a capture from before `Window::on_repeated_loss` turns this off.
+    #[doc(hidden)]
+    pub passes_the_dead: bool,
 }
 
 /// Grows by one for each full window that is answered, and halves on loss.
@@ -23,6 +26,12 @@ pub(super) struct Window {
     answered: u8,
     /// Changes at each shrink, so that a burst of losses counts once.
     round: u8,
+}
+
+impl Limits {
+    pub(super) const fn new(initial: u8, maximum: u8, per_destination: u8) -> Self {
+        Self { initial, maximum, per_destination, remembers_loss: true, passes_the_dead: true }
+    }
 }
 
 impl Window {
@@ -63,6 +72,14 @@ impl Window {
         if self.limits.remembers_loss {
             self.limits.maximum = self.limits.maximum.min(in_flight / 2).max(self.limits.initial);
             self.size = self.size.min(self.limits.maximum);
+        }
+    }
+
+    /// A request that is lost again is most likely for a dead destination, and fills no queue. So it
+    /// gives its place to another, within the bound that real drops have set.
+    pub fn on_repeated_loss(&mut self) {
+        if self.limits.passes_the_dead {
+            self.size = self.size.saturating_add(1).min(self.limits.maximum);
         }
     }
 

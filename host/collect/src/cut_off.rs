@@ -7,6 +7,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use futures_util::future::join;
 use futures_util::{StreamExt, stream};
 use madcap_core::policy::performance::{Scope, node_agent};
 use madcap_core::wire::{AttributeId, DirectedRoute, Lid, PortNumber};
@@ -56,10 +57,17 @@ impl Survey<'_> {
 
         let mut groups = Vec::from_iter(by_port.take().into_values());
         let ports = groups.len();
-        self.keep_silent(&mut groups, BTreeMap::first_key_value).await;
-        // That agent may be dead itself, unless those behind all the other ports are as silent.
-        if ports == 1 || groups.len() < ports {
-            self.keep_silent(&mut groups, BTreeMap::last_key_value).await;
+        // One agent may be dead itself, unless those behind all the other ports are as silent.
+        if ports == 1 && self.session.may_ask(Addition::DeadDestinations).is_ok() {
+            let mut by_last = groups.clone();
+            let first = self.keep_silent(&mut groups, BTreeMap::first_key_value);
+            join(first, self.keep_silent(&mut by_last, BTreeMap::last_key_value)).await;
+            groups.truncate(by_last.len());
+        } else {
+            self.keep_silent(&mut groups, BTreeMap::first_key_value).await;
+            if ports == 1 || groups.len() < ports {
+                self.keep_silent(&mut groups, BTreeMap::last_key_value).await;
+            }
         }
         self.cut_off.borrow_mut().extend(groups.iter().flat_map(BTreeMap::keys));
     }

@@ -398,13 +398,13 @@ impl Engine {
     fn admit(&mut self) {
         for backlog in &mut self.backlogs {
             let mut index = 0;
-            while let Some(next) = backlog
-                .get(index)
-                .filter(|next| self.requester.has_room(header_of(&next.mad).class()))
+            while let Some(first) = backlog.get(index)
+                && self.requester.has_room(header_of(&first.mad).class())
+                && let Some(passed) =
+                    backlog.range(index..).position(|it| self.requester.accepts(it.address, it))
             {
-                if !self.requester.accepts(next.address, next) {
-                    index += 1;
-                } else if let Some(Err(refused)) = backlog.remove(index).map(|it| match it.effort {
+                index += passed;
+                if let Some(Err(refused)) = backlog.remove(index).map(|it| match it.effort {
                     Effort::Full(patience) => {
                         self.requester.submit_with_patience(it.address, it, patience)
                     }

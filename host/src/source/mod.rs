@@ -345,10 +345,11 @@ fn connect(global: &Global, writes: bool, settings: &mut SessionConfig) -> Resul
             tell("this replays a capture, and changes nothing");
         }
         (settings.is_patient, settings.recorded_by) = (opening.is_patient, Some(opening.revision));
-        let (config, remembers_loss) =
-            (&mut settings.config, opening.revision.has(Addition::Patience));
-        (config.subnet.remembers_loss, config.general.remembers_loss) =
-            (remembers_loss, remembers_loss);
+        let config = &mut settings.config;
+        for limits in [&mut config.subnet, &mut config.general] {
+            limits.remembers_loss = opening.revision.has(Addition::Patience);
+            limits.passes_the_dead = opening.revision.has(Addition::DeadDestinations);
+        }
         config.timeout = Duration::from_nanos(opening.timeout_nanoseconds);
         config.retries = opening.retries;
         return Ok(Connection {

@@ -39,7 +39,7 @@ fn a_dead_spine_costs_bounded_time_and_hides_no_other_node() {
         .shows("neighbour of 36 ports");
     let scan = fabric.madcap("--from saved.json scan --json").exits(3).json();
     // The simulator's clock, so this does not depend on the machine.
-    assert!(scan["stats"]["microseconds"].as_u64().unwrap() < 30_000_000, "{}", scan["stats"]);
+    assert!(scan["stats"]["microseconds"].as_u64().unwrap() < 5_000_000, "{}", scan["stats"]);
     // The tables still send some LIDs through the dead spine, so those counters fail.
     let counters_read =
         |node: &&serde_json::Value| node["ports"][0]["counters"]["read"].is_object();

@@ -28,10 +28,16 @@ pub enum Addition {
     Partitions,
     /// The tables that show which agents lie behind a silent switch.
     CutOff,
+    /// Letting the window grow past requests to dead destinations, and waiting for two of them at once.
+    DeadDestinations,
+    /// Asking for an adapter's planes as such, and for the rating of a degraded link's module.
+    CableDetails,
+    /// Omni-Path's errors, where a link that came up again could leave their summary as it was.
+    CancelledErrors,
 }
 
 impl Revision {
-    pub const CURRENT: Self = Self(3);
+    pub const CURRENT: Self = Self(4);
 
     pub fn has(self, addition: Addition) -> bool {
         use Addition::*;
@@ -39,6 +45,7 @@ impl Revision {
             NarrowErrors | LidCheck | ReadBack | SecondLook | Patience | FailureNote => Self(1),
             VendorGates | Partitions => Self(2),
             CutOff => Self(3),
+            DeadDestinations | CableDetails | CancelledErrors => Self(4),
         }
     }
 }
