@@ -240,6 +240,23 @@ outside_tests! {
         assert_eq!(*pcie, serde_json::from_str::<Value>(expected).unwrap());
     }
 
+    fn mstreg_reads_each_plane_of_an_adapter_as_madcap_does() {
+        let signal = |plane| format!("[[ports]]\nnode = 'n2*'\nport = {plane}\nlid = 11\nsignal = {{ raw_ber = {plane}e-7, last_down = {} }}\n", 24 + plane);
+        let scratch = Scratch::with_scenario(&format!("topology = 'planes.txt'\nattach = 'n1*'\n{}{}", signal(1), signal(2)));
+        scratch.write("planes.txt", include_str!("../../data/cases/devices/planes.txt"));
+        let bench = Bench(Ibsim::serve(scratch, "scenario.toml"));
+        for plane in [1, 2] {
+            let register = |args: &str| bench.run("mstreg", 11, &format!("--get --reg_name {args},local_port=1,pnat=0,lp_msb=0,plane_ind={plane}"));
+            let shown = register("PPCNT --indexes grp=0x16,swid=0,port_type=0,grp_profile=0,lp_gl=0,prio_tc=0");
+            assert_eq!(word(&shown, "raw_ber_coef"), u32::from(plane));
+            let down = register("PDDR --indexes page_select=6,port_type=0,module_ind_type=0");
+            assert_eq!(word(&down, "local_reason_opcode"), 24 + u32::from(plane));
+            let ours = bench.end("n2", plane);
+            assert_eq!(ours["ber"]["read"]["raw"], f64::from(plane) / 1e7);
+            assert_eq!(ours["last_down"]["read"]["code"], 24 + plane);
+        }
+    }
+
     fn vendstat_shows_the_firmware_that_madcap_shows() {
         let bench = Bench::new();
         let (shown, ours) = (bench.0.stock(&format!("vendstat -N {}", bench.0.lid("leaf-hdr"))).exits(0), bench.inventory("leaf-hdr"));

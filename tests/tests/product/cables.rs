@@ -100,6 +100,18 @@ fn a_slow_link_blames_its_cable_only_if_the_rating_does() {
 }
 
 #[test]
+fn a_cmis_rating_that_is_blamed_comes_from_the_modules_own_memory() {
+    let scenario =
+        "topology = 'demo'\n[[ports]]\nnode = 'spine-1'\nport = 2\ncable = { rating = 'NDR' }\n";
+    let reads = |rest: &str| {
+        let run =
+            Scratch::with_scenario(&format!("{scenario}{rest}")).sim("cables spine-1 2 --trace");
+        run.shows("NDR").stderr.matches("0x9014").count()
+    };
+    assert!(reads("") == 0 && reads("rate = '4xEDR'") > 0);
+}
+
+#[test]
 fn the_dying_optic_of_the_demo_shows_only_with_the_flag() {
     let plain = madcap("--sim demo check --trace")
         .never("bit_errors_high")

@@ -6,6 +6,8 @@
 
 mod registers;
 
+use core::num::NonZeroU8;
+
 use zerocopy::IntoBytes;
 
 use super::{CustomAnswer, CustomRequest, SubnetAgent};
@@ -84,6 +86,11 @@ pub trait VendorAgent: SubnetAgent {
     /// InfiniBand's number for a port. By default it is the same.
     fn port_of(&self, local: LocalPort) -> Option<PortNumber> {
         local.0.try_into().ok().map(PortNumber)
+    }
+
+    /// InfiniBand's number for one plane of a port that has several. By default none has.
+    fn port_of_plane(&self, _local: LocalPort, _plane: NonZeroU8) -> Option<PortNumber> {
+        None
     }
 
     /// Where a port's lanes lie.

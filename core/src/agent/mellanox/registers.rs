@@ -117,9 +117,10 @@ fn of_port(
     whole: &mut Buffer,
 ) -> Result<(), Status> {
     let select: PageSelect = indexes(whole);
-    let port = match select.numbering() {
-        0 => device.port_of(select.local_port()),
-        1 => select.local_port().0.try_into().ok().map(PortNumber),
+    let port = match (select.numbering(), select.plane_of(id)) {
+        (0, None) => device.port_of(select.local_port()),
+        (0, Some(plane)) => device.port_of_plane(select.local_port(), plane),
+        (1, None) => select.local_port().0.try_into().ok().map(PortNumber),
         _ => return device.other_register(id, whole),
     };
     let node = device.node_info(arrival);

@@ -1,6 +1,7 @@
 //! Reading a register, in the one form of access that is a true Get.
 
 use core::marker::PhantomData;
+use core::num::NonZeroU8;
 
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -124,6 +125,11 @@ impl<R: Register> Default for Query<R> {
 impl<R: PortRegister> Query<R> {
     /// For one port.
     pub fn of_port(port: LocalPort) -> Self {
+        Self::of_plane(port, None)
+    }
+
+    /// For one plane of an XDR adapter's port, counted from 1. `None` stands for all together.
+    pub fn of_plane(port: LocalPort, plane: Option<NonZeroU8>) -> Self {
         let mut select = PageSelect::default();
         select.set_local_port(port);
         match (R::REGISTER, R::PAGE) {
@@ -135,6 +141,7 @@ impl<R: PortRegister> Query<R> {
             }
             (_, None) => {}
         }
+        select.set_plane(R::REGISTER, plane);
         Self { port: Some(port), ..Self::indexed(&select) }
     }
 }

@@ -1,5 +1,9 @@
 //! The registers of one port's link: its state, its bit errors, and why it went down.
 
+use core::num::NonZeroU8;
+
+use zerocopy::IntoBytes;
+
 use super::{LocalPort, RegisterId};
 
 layout! {
@@ -33,6 +37,20 @@ impl PageSelect {
         self.set_port_low(low);
     }
 
+    /// The plane of its port that it selects. `None` stands for all together.
+    pub fn plane_of(&self, register: RegisterId) -> Option<NonZeroU8> {
+        let (byte, shift) = plane_place(register)?;
+        NonZeroU8::new(self.as_bytes().get(byte)?.wrapping_shr(shift) & 0xF)
+    }
+
+    pub(super) fn set_plane(&mut self, register: RegisterId, plane: Option<NonZeroU8>) {
+        if let (Some((byte, shift)), Some(plane)) = (plane_place(register), plane)
+            && let Some(byte) = self.as_mut_bytes().get_mut(byte)
+        {
+            *byte |= (plane.get() & 0xF).wrapping_shl(shift);
+        }
+    }
+
     /// The page that it selects, if `register` has pages.
     pub fn page_of(&self, register: RegisterId) -> Option<u8> {
         match register {
@@ -40,6 +58,16 @@ impl PageSelect {
             RegisterId::PPCNT => Some(self.group()),
             _ => None,
         }
+    }
+}
+
+/// The byte and the shift of the four bits that select a plane, which differ by register.
+fn plane_place(register: RegisterId) -> Option<(usize, u32)> {
+    match register {
+        RegisterId::PDDR | RegisterId::PMLP => Some((2, 0)),
+        RegisterId::PPHCR => Some((3, 4)),
+        RegisterId::PPCNT => Some((6, 0)),
+        _ => None,
     }
 }
 

@@ -1,12 +1,13 @@
 //! Typed requests to one device's vendor agent.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU8;
 use std::time::Duration;
 
 use madcap_core::policy::Skip;
 use madcap_core::requester::Address;
 use madcap_core::wire::mellanox::{
-    AccessHeader, GeneralInfo, LocalPort, PortNumbering, Query, Register,
+    AccessHeader, GeneralInfo, LocalPort, PortNumbering, PortRegister, Query, Register,
 };
 use madcap_core::wire::{Attribute, Class, Key, Lid, Mad, Method, PortNumber, Status};
 use madcap_model::{AttributeRef, Cause, Failure, Gap, Reading, Reason};
@@ -31,9 +32,24 @@ fn refused_by(status: Status) -> impl Fn(Gap) -> Gap {
     }
 }
 
-/// An adapter numbers its ports as InfiniBand does.
-pub fn same_number(port: PortNumber) -> LocalPort {
-    LocalPort(port.0.into())
+/// How a chip's registers name a cable's end.
+#[derive(Clone, Copy)]
+pub struct ChipPort {
+    local: LocalPort,
+    plane: Option<NonZeroU8>,
+}
+
+impl ChipPort {
+    /// An adapter numbers its ports as InfiniBand does, but counts several `planes` as one port.
+    pub fn of_adapter(port: PortNumber, planes: u8) -> Self {
+        let index = port.0.saturating_sub(1);
+        let plane = NonZeroU8::new(index % planes + 1).filter(|_| planes > 1);
+        Self { local: LocalPort(u16::from(index / planes) + 1), plane }
+    }
+
+    pub fn query<R: PortRegister>(self) -> Query<R> {
+        Query::of_plane(self.local, self.plane)
+    }
 }
 
 impl<'s> VendorAgent<'s> {
@@ -84,7 +100,7 @@ impl<'s> VendorAgent<'s> {
         ports: &[PortNumber],
         info: &GeneralInfo,
         port_count: u8,
-    ) -> Vec<Reading<LocalPort>> {
+    ) -> Vec<Reading<ChipPort>> {
         let last =
             Some(info.local_ports()).filter(|&it| it != 0).unwrap_or(2 * u16::from(port_count));
         let has_halves = last >= 2 * u16::from(port_count - 1);
@@ -98,7 +114,7 @@ impl<'s> VendorAgent<'s> {
                 .map(LocalPort);
             found.push(loop {
                 if let Some((&local, _)) = known.iter().find(|it| *it.1 == wanted) {
-                    break Ok(local);
+                    break Ok(ChipPort { local, plane: None });
                 }
                 let Some(local) = candidates.find(|it| !known.contains_key(it)) else {
                     break Err(refusal

@@ -12,14 +12,17 @@ mod routing;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use agent::VendorAgent;
+use agent::{ChipPort, VendorAgent};
 use futures_util::{StreamExt, stream};
+use madcap_core::policy::link::Verdict;
 use madcap_core::policy::mellanox;
 use madcap_core::policy::performance::{Scope, node_agent};
 use madcap_core::wire::mellanox::GeneralInfo;
 use madcap_core::wire::{Guid, PortNumber};
 use madcap_formats::capture::Addition;
-use madcap_model::{Cable, CableEnd, Gap, PortId, Reading, Reason, Selection, Technology, decided};
+use madcap_model::{
+    Cable, CableEnd, Gap, Node, PortId, Reading, Reason, Selection, Technology, decided,
+};
 
 use crate::reach::Lids;
 use crate::{NODES_AT_ONCE, Survey};
@@ -35,6 +38,15 @@ pub struct Equipment {
     pub cables: bool,
     /// Of those, the histogram of corrected errors too.
     pub histograms: bool,
+}
+
+/// How many planes an adapter's port is one of. A ConnectX-8 or -9 is a node for each real port, so
+/// there this is known even if no other plane has been visited.
+fn planes(node: &Node, port: PortNumber) -> u8 {
+    match node.device_id {
+        Some(0x1023 | 0x1025) => node.port_count,
+        _ => node.port(port).map_or(1, |port| node.planes(port).count() as u8),
+    }
 }
 
 impl<'s> Survey<'s> {
@@ -86,16 +98,22 @@ impl<'s> Survey<'s> {
         if wanted.boards {
             self.read_board(&agent, guid).await;
         }
+        let has_details = self.session.may_ask(Addition::CableDetails).is_ok();
+        let planes =
+            |port| if has_details { self.look(at(port), |it| planes(it, port)) } else { 1 };
         let locals = match self
             .look(at(PortNumber(0)), |node| node.is_switch().then_some(node.port_count))
         {
             Some(port_count) => agent.local_ports(ports, &info, port_count).await,
-            None => ports.iter().map(|port| Ok(agent::same_number(*port))).collect(),
+            None => {
+                ports.iter().map(|&port| Ok(ChipPort::of_adapter(port, planes(port)))).collect()
+            }
         };
         let each = async |(&port, local): (&PortNumber, Reading<_>)| {
             let is_up = self.look(at(port), |node| node.port_attribute(port)?.is_up());
+            let is_degraded = has_details && self.is_degraded(at(port));
             let cable = match local {
-                Ok(local) => Ok(agent.cable(local, is_up, wanted.histograms).await),
+                Ok(local) => Ok(agent.cable(local, is_up, is_degraded, wanted.histograms).await),
                 Err(gap) => Err(gap),
             };
             self.note_cable(at(port), cable);
@@ -127,6 +145,12 @@ impl<'s> Survey<'s> {
             Ok((agent, info))
         };
         lids.ask_first(at, open).await
+    }
+
+    fn is_degraded(&self, at: PortId) -> bool {
+        let snapshot = self.snapshot();
+        let link = snapshot.cable_at(at).and_then(Cable::link);
+        link.is_some_and(|link| matches!(link.verdict(), Ok(Verdict::Degraded { .. })))
     }
 
     fn note_cable(&self, at: PortId, mut cable: Reading<CableEnd>) {
