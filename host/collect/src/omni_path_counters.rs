@@ -7,7 +7,8 @@ use futures_util::{StreamExt, stream};
 use madcap_core::policy::omni_path::{COMMON_LANES, error_counters};
 use madcap_core::policy::performance::Scope;
 use madcap_core::wire::omni_path::{DataCounters, ErrorCounters, Mad, PortRecord};
-use madcap_core::wire::{CounterFields, CounterSet, PortSet};
+use madcap_core::wire::{Counter, CounterFields, CounterSet, PortSet};
+use madcap_formats::capture::Addition;
 use madcap_model::{
     Cause, Counters, Gap, Lane, OmniPathSample, PortId, Reading, Selection, Technology,
 };
@@ -116,6 +117,8 @@ impl Survey<'_> {
         let earlier = snapshot.port(at).and_then(|port| port.sample().ok());
         if let (Some(earlier), Some(now)) = (earlier, summary(&sample))
             && !error_counters(summary(earlier), now).is_run()
+            && !(could_cancel_out(earlier)
+                && self.session.may_ask(Addition::CancelledErrors).is_ok())
         {
             sample.keep_errors(earlier);
             for (lane, earlier) in
@@ -126,6 +129,15 @@ impl Survey<'_> {
         }
         sample
     }
+}
+
+/// A link that comes up again zeroes these counters. If they were small, the LinkDowned that it
+/// gains could leave the summary as it was.
+fn could_cancel_out(earlier: &Counters) -> bool {
+    use Counter::*;
+    let zeroed = [RcvErrors, LinkRecoveries, IntegrityErrors, BufferOverruns];
+    let sum = zeroed.into_iter().filter_map(|it| earlier.get(it).ok()).fold(0, u64::saturating_add);
+    (1..=16).contains(&sum)
 }
 
 /// Every counter of each of `ports`, which are in order, and with no regard to earlier samples.

@@ -114,9 +114,20 @@ impl Link<'_> {
 
     /// The lanes that an Omni-Path link has lost, as its first end sees them.
     pub fn downgrade(&self) -> Option<LostLanes> {
+        self.downgrade_at_near_end().map(LostLanes::from)
+    }
+
+    fn downgrade_at_near_end(&self) -> Option<Downgrade> {
         let mirrored =
             |it: Downgrade| Downgrade { sending: it.receiving, receiving: it.sending, ..it };
-        self.ends[0].1.downgrade().or(self.ends[1].1.downgrade().map(mirrored)).map(LostLanes::from)
+        self.ends[0].1.downgrade().or(self.ends[1].1.downgrade().map(mirrored))
+    }
+
+    /// From its first end to its second. Omni-Path may lose lanes in one direction alone.
+    pub fn sending_rate(&self) -> Reading<Rate> {
+        let mut rate = self.rate()?;
+        rate.width = self.downgrade_at_near_end().map_or(rate.width, |it| it.sending);
+        Ok(rate)
     }
 
     pub fn qualities(&self) -> [Reading<LinkQuality>; 2] {

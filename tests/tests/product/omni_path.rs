@@ -97,14 +97,16 @@ fn a_base_port_0_is_read_and_a_rejected_port_costs_no_other() {
 #[test]
 fn errors_are_read_again_only_where_the_summary_changed() {
     let fabric = omni_path(
-        "[[ports]]\nnode = 'leaf-1'\nport = 2\ncounters = { PortRcvErrors = 5 }\n\
+        "[[ports]]\nnode = 'leaf-1'\nport = 2\ncounters = { PortRcvErrors = 50 }\n\
+         [[ports]]\nnode = 'leaf-1'\nport = 3\ncounters = { PortRcvErrors = 1 }\n\
          [[ports]]\nnode = 'leaf-1'\nport = 7\nper_second = { FMConfigErrors = 3 }",
     );
     let run = fabric.sim("counters leaf-1 --interval 10 --json --trace").exits(0);
-    let again = &run.sent_for("ErrorPortCounters")[2..];
-    assert_eq!(Vec::from_iter(again.iter().map(|mad| mad.port)), [Some(7)]);
+    // A link that came up again would zero port 3's one error, and count one LinkDowned instead.
+    assert_eq!(run.sent_for("ErrorPortCounters").len(), 3);
+    assert!(run.stderr.contains(" port=3,7\n"), "{}", run.stderr);
     let ports = &run.json()["ports"];
-    assert_eq!(ports[2]["counters"]["read"]["values"]["PortRcvErrors"], 5);
+    assert_eq!(ports[2]["counters"]["read"]["values"]["PortRcvErrors"], 50);
     assert_eq!(ports[7]["changes"]["read"]["FMConfigErrors"]["grew"]["by"], 30);
 }
 

@@ -1,5 +1,6 @@
 //! What can be wrong, and what can go unjudged. `docs/check.md` describes each.
 
+use madcap_model::Technology;
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -104,6 +105,19 @@ impl Code {
         use Area::*;
         [Rates, States, Quality, Counters, Growth, Cabling, BitErrors, Modules]
             .contains(&self.area())
+    }
+
+    /// `madcap port` does not change Omni-Path's ports, so there its own tool is named.
+    pub fn next_step_on(self, technology: Technology) -> &'static str {
+        match (technology, self) {
+            (Technology::OmniPath, Self::LinkDegraded) => {
+                "Reseat the cable at both ends, and reset the port with `opaportconfig bounce`. If it trains no better, replace the cable."
+            }
+            (Technology::OmniPath, Self::MtuMismatch | Self::VlMismatch) => {
+                "Reset the port with `opaportconfig bounce`, so that the fabric manager sets both ends again."
+            }
+            _ => self.next_step(),
+        }
     }
 
     /// Each severity that its findings can have. A notice is none, unless a policy makes it one.

@@ -276,7 +276,7 @@ impl Judge<'_> {
             code,
             severity: code.severity(),
             title: code.title(),
-            next_step: code.next_step(),
+            next_step: code.next_step_on(self.snapshot.technology()),
             advice: None,
             rows: Vec::new(),
             weight: 0,

@@ -103,7 +103,8 @@ fn load(link: &Link<'_>, earlier: &Samples, tick: Option<f64>) -> Load {
     let [near, far] = link.ends.map(|(node, port)| {
         Some(Interval { before: earlier.get(&node.id(port.number))?, now: port.sample().ok()? })
     });
-    let capacity = link.rate().ok().and_then(|it| it.data_mbps()).map(|it| f64::from(it) * 125e3);
+    let capacity = link.sending_rate().ok().and_then(|it| it.data_mbps());
+    let capacity = capacity.map(|it| f64::from(it) * 125e3);
     // What one end has sent, the other has received.
     let bytes_per_second = (near.and_then(|it| it.bytes_per_second(XmitData)))
         .or_else(|| far?.bytes_per_second(RcvData));
