@@ -1,5 +1,6 @@
 // Finds nodes by anything that a log, a label or another tool may call them.
 
+import { portOf } from './fabric.js';
 import { lidRange, portNumber } from './words.js';
 
 /**
@@ -36,7 +37,7 @@ function byGuid(text) {
   return node => {
     if (!wanted || !node.hasRealGuid) return undefined;
     const from = wanted.isGid ? 'GID, by ' : '';
-    const named = node.ports.find(port => port.number === number);
+    const named = portOf(node, number);
     if (node.guid.includes(wanted.digits)) return { node, port: named, why: `${from}GUID ${node.guid}` };
     const port = node.ports.find(port => port.guid?.includes(wanted.digits));
     return port && { node, port, why: `${from}GUID ${port.guid} of port ${port.number}` };

@@ -1,6 +1,7 @@
 // A table that sorts and filters. Only the rows that are shown become elements.
 
 import { button, element, placeLinks, prose, section, sign } from './dom.js';
+import { portOf } from './fabric.js';
 import { count, graver, naturally, TONE_WORDS, TONES } from './words.js';
 
 const FIRST_ROWS = 12;
@@ -22,7 +23,7 @@ function cellTone({ nodes }, cell) {
   for (const place of typeof cell === 'number' ? [] : cell) {
     if (typeof place === 'number') continue;
     const [node, number] = [nodes[place[0]], place[1]];
-    tone = graver(tone, number === null ? node.tone : node.ports.find(port => port.number === number)?.tone);
+    tone = graver(tone, number === null ? node.tone : portOf(node, number)?.tone);
   }
   return tone;
 }
