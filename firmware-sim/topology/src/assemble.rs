@@ -25,7 +25,11 @@ impl Topology {
         if text.trim_ascii().is_empty() {
             return Err(FileError::new(path, "the file is empty"));
         }
-        let lines = unwrap::lines(text);
+        const MOST_LINES: usize = 4_000_000;
+        let lines = Vec::from_iter(unwrap::lines(text).take(MOST_LINES + 1));
+        if lines.len() > MOST_LINES {
+            return Err(FileError::new(path, "it has more than the limit of 4 million lines"));
+        }
         let unfinished_line = lines.last().map(|last| last.0).filter(|_| !text.ends_with(b"\n"));
         let mut assembler = Assembler::default();
         for &(number, ref line) in &lines {

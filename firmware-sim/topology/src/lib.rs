@@ -19,5 +19,5 @@ pub use pod::{PodError, pod};
 #[doc(hidden)]
 pub use {
     file::{decode_text, numbered_lines, read_bytes, read_file, read_text},
-    model::check_size,
+    model::{check_size, check_switches},
 };

@@ -186,6 +186,14 @@ impl Node {
     }
 }
 
+/// Refuses more switches than there is room for tables of. A fat tree that uses all LIDs has 8,100.
+pub fn check_switches(switches: usize) -> Result<(), &'static str> {
+    match switches {
+        20_001.. => Err("the fabric has more than the limit of 20,000 switches"),
+        _ => Ok(()),
+    }
+}
+
 /// Refuses a fabric that no real one comes near, before it can use up the memory. A subnet has
 /// fewer than 49,152 LIDs, and a fat tree that uses them all has 330,000 ports.
 pub fn check_size(nodes: usize, ports: usize) -> Result<(), &'static str> {

@@ -1,24 +1,28 @@
 //! Joining the lines that a mail client has wrapped.
 
 use std::borrow::Cow;
+use std::iter;
 
 use bstr::ByteSlice;
 use madcap_core::policy::Rate;
 
 use crate::numbered_lines;
 
+const LONGEST_RECORD: usize = 1024;
+
 /// Each line with its number. A wrapped record comes whole, under the number of its first line.
-pub fn lines(text: &[u8]) -> Vec<(usize, Cow<'_, [u8]>)> {
-    let mut lines: Vec<(usize, Cow<'_, [u8]>)> = Vec::new();
-    for (line, number) in numbered_lines(text) {
-        match lines.last_mut().filter(|last| continues(unquoted(&last.1), unquoted(line))) {
-            Some((_, last)) => {
-                *last = [last.trim_ascii_end(), b" ", unquoted(line)].concat().into()
-            }
-            None => lines.push((number, line.into())),
+pub fn lines(text: &[u8]) -> impl Iterator<Item = (usize, Cow<'_, [u8]>)> {
+    let mut lines = numbered_lines(text).peekable();
+    iter::from_fn(move || {
+        let (first, number) = lines.next()?;
+        let mut line = Cow::from(first);
+        while line.len() < LONGEST_RECORD
+            && let Some((rest, _)) = lines.next_if(|it| continues(unquoted(&line), unquoted(it.0)))
+        {
+            line = [line.trim_ascii_end(), b" ", unquoted(rest)].concat().into();
         }
-    }
-    lines
+        Some((number, line))
+    })
 }
 
 fn unquoted(line: &[u8]) -> &[u8] {

@@ -33,6 +33,7 @@ pub fn load_name_map(path: &Path) -> Result<NameMap, FileError> {
 
 /// The number, first word and rest of each line that is not blank or a `#` comment.
 pub fn entries(path: &Path) -> Result<Vec<(usize, String, String)>, FileError> {
+    const MOST_ENTRIES: usize = 1_000_000;
     let bytes = read_file(path)?;
     let mut entries = Vec::new();
     for (line, number) in numbered_lines(&bytes) {
@@ -45,7 +46,13 @@ pub fn entries(path: &Path) -> Result<Vec<(usize, String, String)>, FileError> {
         let line = line.trim();
         let (word, rest) =
             line.split_at(line.find(|c: char| c.is_whitespace() || c == '"').unwrap_or(line.len()));
-        if !line.is_empty() {
+        if entries.len() == MOST_ENTRIES {
+            return Err(FileError::on_line(
+                path,
+                number,
+                "more than the limit of 1,000,000 entries",
+            ));
+        } else if !line.is_empty() {
             entries.push((number, word.to_owned(), rest.trim().to_owned()));
         }
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// No subnet has so many nodes.
 const LIMIT: usize = 100_000;
+const LONGEST_NAME: usize = 1024;
 
 /// Each name of `list`, or what is wrong with it.
 pub fn expand(list: &str) -> Result<Vec<String>, String> {
@@ -23,6 +24,9 @@ fn expand_item(item: &str, room: usize) -> Result<Vec<String>, String> {
     let (mut names, mut rest) = (vec![String::new()], item);
     loop {
         let (text, bracket) = rest.split_once('[').map_or((rest, None), |it| (it.0, Some(it.1)));
+        if names[0].len() + text.len() > LONGEST_NAME {
+            return Err(format!("a name is longer than the limit of {LONGEST_NAME} bytes"));
+        }
         names.iter_mut().for_each(|name| name.push_str(text));
         let Some(bracket) = bracket else {
             return if names.len() <= room { Ok(names) } else { Err(too_many()) };
@@ -113,6 +117,7 @@ mod tests {
             ("a[1-2", "without its ]"),
             ("a[3-1]", "backwards"),
             ("a[x]", "not a number"),
+            (&format!("a[1-9]{}", "b".repeat(1024)), "limit of 1024 bytes"),
             ("a[1-999]b[1-999]", "limit"),
         ] {
             assert!(expand(list).unwrap_err().contains(cause), "{list}");

@@ -59,6 +59,67 @@ fn a_fabric_past_its_limit_is_refused_before_it_is_built() {
 }
 
 #[test]
+fn a_small_file_that_stands_for_much_is_refused_or_read_in_bounds() {
+    let scratch = Scratch::default();
+    let lines = |count, line: &dyn Fn(usize) -> String| String::from_iter((1..=count).map(line));
+    let (headings, switch) = ("From,From port,To,To port\n", "Switch 8 \"S-0000000000000001\"\n");
+    let first_row = format!("000000 01 01 01 01{}\n", " 00".repeat(12));
+    let cases = [
+        (
+            "--sim demo check --expect",
+            "rows.csv",
+            headings.to_owned() + &"a\n".repeat(1_300_000),
+            "20 million cells",
+        ),
+        ("--from", "blank.net", switch.to_owned() + &"\n".repeat(4_000_000), "4 million lines"),
+        ("--sim demo --node-name-map", "names", "a\n".repeat(1_000_001), "1,000,000 entries"),
+        ("pci --from", "lspci", "00:00.0\n".repeat(20_000), "16384 functions"),
+        (
+            "decode",
+            "stars",
+            first_row + &lines(70_000, &|n| format!("*\n{:06x} 01\n", n * 2048)),
+            "128 MiB",
+        ),
+        (
+            "--sim",
+            "switches.net",
+            lines(20_001, &|n| format!("Switch 2 \"s{n}\"\n")),
+            "20,000 switches",
+        ),
+        (
+            "--sim",
+            "rules.toml",
+            "topology = 'fat-tree:1296'\n".to_owned()
+                + &"[[ports]]\nnode = '*'\nmtu = 4096\n".repeat(500),
+            "4,000,000 nodes",
+        ),
+    ];
+    for (args, name, text, cause) in cases {
+        scratch.write(name, text);
+        let command = if args.starts_with("--") && !args.contains("check") { "scan" } else { "" };
+        capped(&scratch, &format!("{args} {name} {command}")).exits(2).says(cause);
+    }
+
+    scratch.write("wrapped.net", switch.to_owned() + &"1\n".repeat(100_000));
+    capped(&scratch, "--from wrapped.net scan").exits(0).shows("1 switch");
+
+    let long = "x".repeat(100_000);
+    scratch.write("merged.csv", format!("{headings}{long},1,b,1\n{}", ",1,b,1\n".repeat(10_000)));
+    let merged = capped(&scratch, "--sim demo check --expect merged.csv");
+    assert!(matches!(merged.status, Some(1 | 2)), "{}", merged.stderr);
+
+    scratch.write("damaged.xlsx", include_bytes!("../../data/missing-string.xlsx"));
+    capped(&scratch, "--sim demo check --expect damaged.xlsx").exits(2).says("a damaged one");
+
+    let mut saved = scratch.madcap("--sim fat-tree:36 scan --json").json();
+    for node in saved["nodes"].as_array_mut().unwrap() {
+        node["ports"][0]["lmc"] = 15.into();
+    }
+    scratch.write("lmc.json", saved.to_string());
+    capped(&scratch, "--from lmc.json routes").exits(2).says("1,000,000 LIDs");
+}
+
+#[test]
 fn a_full_disk_is_a_clear_error() {
     let scratch = Scratch::default();
     for args in [

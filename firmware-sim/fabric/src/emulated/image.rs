@@ -1,5 +1,6 @@
 //! Checking a firmware image, and decoding its logs.
 
+use std::io::Read;
 use std::path::Path;
 use std::{fs, iter};
 
@@ -10,6 +11,8 @@ use object::{Architecture, Object};
 
 use super::FirmwareError;
 
+const LARGEST: u64 = 64 << 20;
+
 const BUILD: &str = "cargo build --release -p madcap-board --target thumbv7em-none-eabi";
 
 pub struct Image {
@@ -19,7 +22,13 @@ pub struct Image {
 
 impl Image {
     pub fn load(path: &Path) -> Result<Self, FirmwareError> {
-        let bytes = fs::read(path).map_err(|error| FirmwareError::file(path, error))?;
+        let mut bytes = Vec::new();
+        fs::File::open(path)
+            .and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes))
+            .map_err(|error| FirmwareError::file(path, error))?;
+        if bytes.len() as u64 > LARGEST {
+            return Err(FirmwareError::file(path, "the file is larger than the limit of 64 MiB"));
+        }
         let wrong = |cause: &str| {
             FirmwareError::file(path, format!("{cause}; build the firmware with `{BUILD}`"))
         };

@@ -223,7 +223,7 @@ fn load_topology(
     let name = spec.to_str().unwrap_or_default();
     let count =
         |hosts: &str| hosts.trim().replace([',', '_'], "").parse().map_err(|_| hosts.to_owned());
-    Ok(Scenario::new(if let Some(hosts) = name.strip_prefix("fat-tree:") {
+    let scenario = Scenario::new(if let Some(hosts) = name.strip_prefix("fat-tree:") {
         fat_tree(count(hosts).map_err(ScenarioError::HostCount)?)?
     } else if let Some(hosts) = name.strip_prefix("pod:") {
         pod(count(hosts).map_err(ScenarioError::PodSize)?)?
@@ -232,8 +232,15 @@ fn load_topology(
     } else if name == "opa-demo" {
         Topology::parse(spec, OPA_DEMO_TOPOLOGY.as_bytes())?
     } else if let Some(replica) = reader(&folder.join(spec))? {
-        return Ok(replica.into_scenario());
+        return within_limit(replica.into_scenario(), spec);
     } else {
         Topology::load(&folder.join(spec))?
-    }))
+    });
+    within_limit(scenario, spec)
+}
+
+fn within_limit(scenario: Scenario, spec: &Path) -> Result<Scenario, ScenarioError> {
+    let switches = scenario.topology.nodes().iter().filter(|it| it.is_switch()).count();
+    madcap_topology::check_switches(switches).map_err(|cause| FileError::new(spec, cause))?;
+    Ok(scenario)
 }

@@ -1,5 +1,6 @@
 //! Checking a scenario file, and matching its names against the topology.
 
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::ops::Range;
 use std::path::Path;
@@ -29,10 +30,12 @@ const THRESHOLD_RANGE: &str = "a congestion threshold lies from 0 to 15";
 struct Source<'a> {
     path: &'a Path,
     text: &'a str,
+    /// How many nodes and ports its entries have named so far.
+    matched: Cell<usize>,
 }
 
 pub fn scenario(path: &Path, text: &str, reader: Reader<'_>) -> Result<Scenario, ScenarioError> {
-    let source = Source { path, text };
+    let source = Source { path, text, matched: 0.into() };
     let version = source.parse::<Version>()?.version;
     if let Some(version) = version.filter(|version| *version.get_ref() != VERSION) {
         let cause = format!(
@@ -252,7 +255,17 @@ impl Source<'_> {
     }
 
     fn nodes(&self, topology: &Topology, pattern: &Pattern) -> Result<Vec<usize>, FileError> {
-        names::nodes(topology, pattern.get_ref()).map_err(|cause| self.error(pattern.span(), cause))
+        let nodes = names::nodes(topology, pattern.get_ref());
+        self.counted(nodes.map_err(|cause| self.error(pattern.span(), cause))?, pattern)
+    }
+
+    fn counted<T>(&self, matches: Vec<T>, pattern: &Pattern) -> Result<Vec<T>, FileError> {
+        self.matched.update(|it| it + matches.len());
+        let cause = "the entries up to here name more than the limit of 4,000,000 nodes and ports";
+        match self.matched.get() {
+            ..=4_000_000 => Ok(matches),
+            _ => Err(self.error(pattern.span(), cause)),
+        }
     }
 
     fn one_port(&self, topology: &Topology, pattern: &Pattern) -> Result<End, FileError> {
@@ -288,7 +301,7 @@ impl Source<'_> {
                 ),
             }
         }
-        Ok(ends)
+        self.counted(ends, &rule.get_ref().node)
     }
 }
 

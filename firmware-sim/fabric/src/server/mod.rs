@@ -184,5 +184,7 @@ fn read_more(console: BorrowedFd<'_>, typed: &mut Vec<u8>) -> bool {
     let length = nix::unistd::read(console, &mut chunk).unwrap_or(0);
     // The end of the input also ends its last line.
     typed.extend(if length > 0 { &chunk[..length] } else { b"\n" });
+    // So does a length that no command has.
+    typed.extend((typed.len() > 2 * chunk.len() && !typed.contains(&b'\n')).then_some(b'\n'));
     length > 0
 }

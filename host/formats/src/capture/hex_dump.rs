@@ -26,7 +26,9 @@ struct Block {
 
 pub fn parse(text: &[u8]) -> Result<Capture, String> {
     let mut capture = Capture::default();
-    let mut block = Block::default();
+    // A `*` may stand for 2 kB.
+    const MOST_BYTES: usize = 128 << 20;
+    let (mut block, mut size) = (Block::default(), 0);
     for (line, number) in numbered_lines(text) {
         let line = line.to_str_lossy();
         match (line.trim(), row(&line, block.has_offsets)) {
@@ -47,7 +49,15 @@ pub fn parse(text: &[u8]) -> Result<Capture, String> {
                 if is_start && !block.bytes.is_empty() {
                     block.finish(&mut capture);
                 }
+                let before = block.bytes.len();
                 block.add(number, offset, bytes)?;
+                size += block.bytes.len() - before;
+                if size > MOST_BYTES {
+                    return Err(format!(
+                        "it stands for more than the limit of {} MiB of MADs",
+                        MOST_BYTES >> 20
+                    ));
+                }
             }
         }
     }

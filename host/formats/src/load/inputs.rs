@@ -143,10 +143,11 @@ impl Inputs {
     fn add_tarball(&mut self, path: &Path, tar: impl Read) -> Result<(), FileError> {
         // Headers and long names count too.
         let (mut archive, mut room) = (tar::Archive::new(tar.take(LIMIT + 1)), Room(LIMIT));
+        let mut stated = Room(LIMIT);
         let read = archive.entries().and_then(|mut entries| {
             entries.try_for_each(|entry| {
                 let mut entry = entry?;
-                room.take(entry.size())?;
+                stated.take(entry.size())?;
                 let (name, kind) = (entry.path()?.into_owned(), entry.header().entry_type());
                 if kind.is_file() || kind.is_gnu_sparse() {
                     self.add_member(path, &name, &mut entry, &mut room)?;
@@ -181,7 +182,7 @@ impl Inputs {
             return Ok(());
         };
         file.take(LIMIT).read_to_end(&mut bytes)?;
-        Room(LIMIT).take(bytes.len() as u64)?;
+        room.take(bytes.len() as u64)?;
         let text =
             decode_text(&if infer::archive::is_gz(&bytes) { room.gunzip(&bytes)? } else { bytes })?;
         let path = folder.join(name.strip_prefix("/").unwrap_or(name));

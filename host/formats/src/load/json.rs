@@ -34,11 +34,14 @@ struct Saved {
 /// `None` for anything else, of which [`read`] makes what it can, or says what is wrong.
 pub fn stream(path: &Path, text: impl Read) -> Option<Result<Snapshot, FileError>> {
     let (saved, passed_over) = counting_unknown(|| node_by_node(text));
-    Some(assemble(path, saved.filter(|it| it.schema == SCHEMA)?, passed_over))
+    Some(match saved? {
+        Ok(saved) => assemble(path, Some(saved).filter(|it| it.schema == SCHEMA)?, passed_over),
+        Err(too_large) => Err(FileError::new(path, too_large)),
+    })
 }
 
 /// The library parses a slice several times as fast as a stream, so each node is given to it as one.
-fn node_by_node(mut file: impl Read) -> Option<Saved> {
+fn node_by_node(mut file: impl Read) -> Option<Result<Saved, &'static str>> {
     /// No node of InfiniBand is half as long.
     const AHEAD: usize = 1 << 20;
     const NODES: &str = "\"nodes\":[";
@@ -55,6 +58,9 @@ fn node_by_node(mut file: impl Read) -> Option<Saved> {
         }
         let mut next = serde_json::Deserializer::from_slice(&text[at..]).into_iter::<Node>();
         nodes.push(next.next()?.ok()?);
+        if let Err(too_large) = madcap_topology::check_size(nodes.len(), 0) {
+            return Some(Err(too_large));
+        }
         at += next.byte_offset();
         match text.get(at)? {
             b',' => at += 1,
@@ -64,7 +70,7 @@ fn node_by_node(mut file: impl Read) -> Option<Saved> {
     others.extend(&text[at..]);
     file.read_to_end(&mut others).ok()?;
     let saved: Saved = serde_json::from_slice(&others).ok()?;
-    saved.nodes.is_empty().then_some(Saved { nodes, ..saved })
+    saved.nodes.is_empty().then_some(Ok(Saved { nodes, ..saved }))
 }
 
 pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
@@ -169,6 +175,10 @@ fn check(snapshot: &Snapshot) -> Result<(), String> {
     super::check_size(snapshot)?;
     if snapshot.local.is_some_and(|local| snapshot.port(local).is_none()) {
         return Err("`local` names a port that is not in `nodes`".into());
+    }
+    let lmcs = snapshot.ports().filter_map(|it| it.1.lid.and(it.1.lmc));
+    if lmcs.map(|lmc| 1_u64 << lmc.min(15)).sum::<u64>() > 1_000_000 {
+        return Err("its ports have more than the limit of 1,000,000 LIDs".into());
     }
     for node in snapshot.nodes() {
         let guid = node.guid;

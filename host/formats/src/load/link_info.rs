@@ -121,22 +121,20 @@ pub fn read(path: &Path, text: &[u8]) -> Result<Snapshot, FileError> {
     // Where a line leads back to tells apart the adapters that have neither a LID nor a name yet.
     let mut ends: FxHashMap<_, Vec<_>> = FxHashMap::default();
     for (Record { near, .. }, far) in &lines {
-        let key = (near.lid, near.at.port, far.as_ref().map(|it| it.port));
-        ends.entry(key)
-            .or_default()
-            .push((near.clone(), far.as_ref().and_then(|it| it.name.clone())));
+        // A line gives its far end by GUID, or else by name.
+        for identity in [Ok(near.at.guid), Err(Some(near.description.clone()))] {
+            let key = (identity, near.lid, near.at.port, far.as_ref().map(|it| it.port));
+            ends.entry(key)
+                .or_default()
+                .push((near.clone(), far.as_ref().and_then(|it| it.name.clone())));
+        }
     }
     let mut records = Vec::new();
     for (mut record, far) in lines {
         if let Some(far) = far {
-            let is_it = |it: &&End| {
-                far.guid
-                    .map_or(far.name.as_ref() == Some(&it.description), |guid| guid == it.at.guid)
-            };
-            let with = |back| ends.get(&(far.lid, far.port, back)).into_iter().flatten();
-            let mut all = Vec::from_iter(
-                with(Some(record.near.at.port)).chain(with(None)).filter(|it| is_it(&&it.0)),
-            );
+            let key = |back| (far.guid.ok_or_else(|| far.name.clone()), far.lid, far.port, back);
+            let with = |back| ends.get(&key(back)).into_iter().flatten();
+            let mut all = Vec::from_iter(with(Some(record.near.at.port)).chain(with(None)));
             if all.len() > 1 {
                 all.retain(|it| it.1.as_ref().is_none_or(|name| *name == record.near.description));
             }

@@ -191,6 +191,12 @@ fn read_all(
     if best.format != Some(Format::Json) {
         merge::mark_silent_peers(&mut snapshot);
     }
+    if let Some(file) = tables.first() {
+        madcap_topology::check_switches(
+            snapshot.nodes().iter().filter(|it| it.is_switch()).count(),
+        )
+        .map_err(|cause| FileError::new(&file.path, cause))?;
+    }
     for Input { format, path, text, .. } in tables {
         match format {
             Some(Format::Cables) => cables::add(&mut snapshot, path, &uncoloured(text))?,

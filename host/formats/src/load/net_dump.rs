@@ -26,6 +26,8 @@ fn heading(line: &[u8]) -> Option<End> {
         guid: Guid(number::parse(guid).filter(|_| word == "lid")?),
         port: PortNumber::MANAGEMENT,
     };
+    // Each of its rows gets a copy. A real one has 64 bytes at most, and a name from a map few more.
+    let description = &description[..description.len().min(1024)];
     Some(End::new(Kind::Switch, at, description, Lid(number::parse(lid)?)))
 }
 

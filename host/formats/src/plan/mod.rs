@@ -29,7 +29,7 @@ pub(crate) fn may_be_table(bytes: &[u8]) -> bool {
 
 pub(crate) fn has_headings(text: &[u8]) -> bool {
     DELIMITERS.iter().any(|&delimiter| {
-        sheets::of_text(text, delimiter).iter().any(|row| detect(&row.1).is_some())
+        sheets::of_text(text, delimiter).iter().flatten().any(|row| detect(&row.1).is_some())
     })
 }
 
@@ -39,9 +39,12 @@ pub(crate) fn read(
     columns: Option<&Columns>,
 ) -> Result<PlanTable, FileError> {
     let sheets = match sheets::is_workbook(bytes) {
-        true => sheets::of_workbook(bytes).map_err(|cause| FileError::new(path, cause))?,
-        false => vec![(String::new(), sheets::of_text(bytes, delimiter(bytes)))],
+        true => sheets::of_workbook(bytes),
+        false => sheets::of_text(bytes, delimiter(bytes))
+            .map(|rows| vec![(String::new(), rows)])
+            .map_err(String::from),
     };
+    let sheets = sheets.map_err(|cause| FileError::new(path, cause))?;
     let (mut table, mut with_cables) = (PlanTable::default(), 0);
     for (name, rows) in &sheets {
         let before = table.cables.len();
@@ -80,7 +83,7 @@ pub(crate) fn read(
 fn delimiter(text: &[u8]) -> u8 {
     let start = &text[..text.len().min(1 << 16)];
     let splits = |&delimiter: &u8| {
-        sheets::of_text(start, delimiter).iter().filter(|row| row.1.len() >= 4).count()
+        sheets::of_text(start, delimiter).iter().flatten().filter(|row| row.1.len() >= 4).count()
     };
     DELIMITERS.into_iter().rev().max_by_key(splits).unwrap_or(b',')
 }

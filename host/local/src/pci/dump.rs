@@ -40,6 +40,7 @@ impl Tree {
             tree.add_raw(path, bytes, &mut faults);
             return Ok((tree, faults));
         }
+        const MOST_FUNCTIONS: usize = 16_384;
         let mut entries: Vec<Entry> = Vec::new();
         for (line, number) in text
             .split_str("\n")
@@ -50,6 +51,10 @@ impl Tree {
             let line = line.trim_start_matches(|c: char| c == '>' || c.is_whitespace()).trim_end();
             let (first, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
             if let Some(address) = address(first) {
+                if entries.len() == MOST_FUNCTIONS {
+                    let cause = format!("more than the limit of {MOST_FUNCTIONS} functions");
+                    return Err(FileError::on_line(path, number, cause));
+                }
                 entries.push(Entry {
                     address,
                     name: rest.trim().into(),

@@ -1,6 +1,7 @@
 //! PCI functions as sysfs shows them. Files are only ever opened for reading.
 
 use std::fs;
+use std::io::Read;
 use std::path::Path;
 
 use madcap_core::pci::LinkSpeed;
@@ -49,8 +50,9 @@ impl Tree {
         let parent = above.find(|it| address_of(it).is_some());
         let Some(address) = own else { return self.add_folder(parent?) };
         if self.get(address).is_none() {
-            let mut device = match fs::read(folder.join("config")) {
-                Ok(space) => Device::new(address, &space, HostGap::Skipped(Reason::NeedsRoot)),
+            let (config, mut space) = (fs::File::open(folder.join("config")), Vec::new());
+            let mut device = match config.and_then(|it| it.take(4096).read_to_end(&mut space)) {
+                Ok(_) => Device::new(address, &space, HostGap::Skipped(Reason::NeedsRoot)),
                 Err(error) => Device {
                     function: Err(unreadable(error)),
                     ..Device::new(address, &[], HostGap::Skipped(Reason::NeedsRoot))

@@ -1,6 +1,6 @@
 //! A whole capture in memory, for a run that asks otherwise than the recorded one did.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use madcap_core::wire::AttributeId;
@@ -57,7 +57,8 @@ impl Lookup {
                 _ => {}
             }
         }
-        let unused = all.iter().copied().filter(|it| fates[it.question].contains(&it.fate));
+        let left = BTreeSet::from_iter(fates.values().flatten());
+        let unused = all.iter().copied().filter(|it| left.contains(&it.fate));
         let (nodes, records) = (Nodes::of(all.iter().copied()), Records::of(unused));
         Self { events, fates, nodes, records, composed: FxHashMap::default(), under_way }
     }

@@ -46,6 +46,9 @@ impl<'a> Sections<'a> {
             )
         };
         for (text, number) in numbered_lines(text) {
+            if number > 30_000_000 {
+                return Err(FileError::new(path, "it has more than the limit of 30 million lines"));
+            }
             match (&mut open, section_start(text)) {
                 (None, start) => open = start.map(|name| (name, number, Vec::new())),
                 (Some((name, line, _)), Some(_)) => return Err(unclosed(name, *line)),
