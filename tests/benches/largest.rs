@@ -18,6 +18,12 @@ fn main() {
     let own = binary().to_owned();
     let scanned = time(&own, "--sim fat-tree:40824 scan --routes --record run.pcap -o saved.json");
     assert!(scanned.contains("Complete") && time(&own, "--from run.pcap scan --routes") == scanned);
+    for (what, reader) in [("its first line", "head -n 1"), ("all", "wc -l")] {
+        let line = format!("{} decode run.pcap | {reader}", own.display());
+        let mut runs = Runs::default();
+        runs.add(&scratch, scratch.command("sh").args(["-c", &line]), "output");
+        println!("decode, {what}: {}\n  {runs}", scratch.read("output").trim());
+    }
     time(&own, "--from saved.json scan -o saved.json.gz");
     for name in ["run.pcap", "saved.json", "saved.json.gz"] {
         let size = scratch.path().join(name).metadata().unwrap().len();

@@ -18,6 +18,7 @@ fn main() {
         ("port-info", fields::port_info),
         ("load", commands::load),
         ("scaling", growth::scaling),
+        ("commands", growth::commands),
         ("exporter", growth::exporter),
     ];
     for (name, bench) in
