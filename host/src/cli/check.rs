@@ -39,12 +39,14 @@ pub fn run(global: &Global, args: &Args) -> Result<Exit> {
     };
     let failing = Vec::from_iter(report.findings.iter().chain(&report.notices).filter(fails));
     let mut out = Out::new();
+    let unanswered = || brief::unanswered(&gaps, &madcap_model::Labels::new(&snapshot));
     let exit = if args.nagios {
         let state = brief::Nagios::of(&failing, gaps.is_complete());
-        let _ = brief::nagios(&mut out, state, &failing, &report).and_then(|()| out.flush());
+        let _ = brief::nagios(&mut out, state, &failing, unanswered(), &report)
+            .and_then(|()| out.flush());
         return Ok(state.into());
     } else if args.quiet && !global.json {
-        let written = brief::lines(&mut out, &failing, gaps.is_complete());
+        let written = brief::lines(&mut out, &failing, unanswered());
         Exit::after(written.and_then(|()| out.flush()), gaps.is_complete())?
     } else {
         show(global, &report, &snapshot, selection, &gaps)?

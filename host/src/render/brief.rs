@@ -4,10 +4,17 @@ use std::io::{self, Write};
 
 use madcap_analysis::check::{Finding, Report, Severity};
 use madcap_model::text::safe;
+use madcap_model::{Gaps, Labels};
 
 use super::check::{sentence, verdict};
+use super::gaps::failures;
 
-const INCOMPLETE: &str = "something did not answer; `madcap check` lists it";
+/// The first thing that did not answer, if anything did not.
+pub fn unanswered(gaps: &Gaps, labels: &Labels<'_>) -> Option<String> {
+    let first = failures(gaps, labels).next().map(|(what, why)| format!("{what}: {why}"));
+    let first = first.unwrap_or("something did not answer".into());
+    (!gaps.is_complete()).then(|| format!("{first}; `madcap check` lists all that failed"))
+}
 
 /// The states of a plugin.
 #[derive(Clone, Copy, Debug)]
@@ -36,7 +43,11 @@ impl Nagios {
     }
 }
 
-pub fn lines(out: &mut impl Write, failing: &[&Finding], is_complete: bool) -> io::Result<()> {
+pub fn lines(
+    out: &mut impl Write,
+    failing: &[&Finding],
+    unanswered: Option<String>,
+) -> io::Result<()> {
     for finding in failing {
         writeln!(
             out,
@@ -46,19 +57,19 @@ pub fn lines(out: &mut impl Write, failing: &[&Finding], is_complete: bool) -> i
             finding.code.name()
         )?;
     }
-    if is_complete { Ok(()) } else { writeln!(out, "incomplete: {INCOMPLETE}") }
+    unanswered.map_or(Ok(()), |it| writeln!(out, "incomplete: {it}"))
 }
 
 pub fn nagios(
     out: &mut impl Write,
     state: Nagios,
     failing: &[&Finding],
+    unanswered: Option<String>,
     report: &Report,
 ) -> io::Result<()> {
-    let text = match (state, failing.first()) {
-        (_, Some(worst)) => format!("{} Worst: {}", verdict(report, true), sentence(worst)),
-        (Nagios::Unknown, None) => INCOMPLETE.into(),
-        _ => verdict(report, true),
+    let text = match failing.first() {
+        Some(worst) => format!("{} Worst: {}", verdict(report, true), sentence(worst)),
+        None => unanswered.unwrap_or_else(|| verdict(report, true)),
     };
     let errors = report.findings.iter().filter(|it| it.severity == Severity::Error).count();
     let (warnings, notices) = (report.findings.len() - errors, report.notices.len());

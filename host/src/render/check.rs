@@ -62,7 +62,10 @@ pub fn summary(
     ];
     if !scene.selection.is_fabric() {
         let nodes = count(scene.selection.nodes(scene.snapshot).count(), "node");
-        lines.push(("Judged", format!("only {nodes}, their links, and the routes between them")));
+        lines.push((
+            "Judged",
+            format!("only the target's {nodes}, its links, and the routes within it"),
+        ));
     }
     if let Some(PlanTally { cables, in_place, rows }) = report.plan {
         let rows = (rows > cables).then(|| format!(", from {}", count(rows, "row")));
@@ -90,10 +93,10 @@ pub fn summary(
         let others = [(broken, "broken"), (unknown, "unknown")].into_iter().filter(|it| it.0 > 0);
         let others: String =
             others.map(|(pairs, what)| format!(", {} {what}", grouped(pairs))).collect();
-        lines.push((
-            "Routes",
-            format!("{} of {} adapter pairs reachable{others}", grouped(reachable), grouped(pairs)),
-        ));
+        lines.extend((pairs > 0).then(|| {
+            let tally = format!("{} of {}", grouped(reachable), grouped(pairs));
+            ("Routes", format!("{tally} adapter pairs reachable{others}"))
+        }));
         lines.extend(
             scene.snapshot.adaptive_routing_note(Selection::FABRIC).map(|it| ("Adaptive", it)),
         );
@@ -108,7 +111,7 @@ pub fn summary(
             };
             ("Uplinks", spread)
         }));
-        lines.extend((credit_loops == Some(0)).then(|| {
+        lines.extend((credit_loops == Some(0) && pairs > 0).then(|| {
             ("Deadlock", format!("no credit loop, assuming {}", assumption(has_real_lanes)))
         }));
     }

@@ -229,9 +229,12 @@ fn agents(snapshot: &Snapshot) -> Option<String> {
     parts.extend((cut_off > 0).then(|| format!("{} behind a silent switch", grouped(cut_off))));
     (!parts.is_empty() || unresponsive > 0).then(|| {
         let gaps = || Gaps::of(snapshot, Selection::FABRIC, &[Topic::Counters]);
-        let state = match unresponsive > 0 && gaps().has_cause(Cause::LocalPortDown) {
-            true => "not reached, since the local port went down",
-            false => "unresponsive",
+        let state = match (unresponsive > 0).then(gaps) {
+            Some(gaps) if gaps.has_cause(Cause::LocalPortDown) => {
+                "not reached, since the local port went down"
+            }
+            Some(gaps) if gaps.has_cause(Cause::NotRecorded) => "with no answer in the capture",
+            _ => "unresponsive",
         };
         parts.push(format!("{} {state}", grouped(unresponsive)));
         format!("{} answered, {}", count(answered, "node"), parts.join(", "))

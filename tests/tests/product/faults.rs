@@ -173,3 +173,13 @@ fn a_switch_that_only_ignores_smps_hides_no_other_agent() {
     assert_eq!(agents["cut_off"], json!(null), "{agents}");
     assert!(agents["answered"].as_u64() > Some(100), "{agents}");
 }
+
+#[test]
+fn an_alert_for_a_silent_switch_says_where_it_is() {
+    let dead = fabric(72, "faults = [{ node = 'leaf-3', silent = true }]");
+    dead.sim("check --quiet --fail-on never").exits(3).shows("spine-1 ports 19-27");
+    dead.sim("check --nagios --fail-on never")
+        .exits(3)
+        .shows("UNKNOWN")
+        .shows("spine-1 ports 19-27");
+}

@@ -257,9 +257,11 @@ impl Judge<'_> {
         self.counters(criteria.earlier);
         match self.selection.is_fabric() {
             true => self.multicast(&graph),
-            false => {
-                self.not_asked(Area::Multicast, "a tree spans more than the target", "no target")
-            }
+            false => self.not_asked(
+                Area::Multicast,
+                "a tree spans more than the target",
+                "run without a target",
+            ),
         }
         self.congestion();
         self.modules();

@@ -90,7 +90,7 @@ impl Board {
                 let title = if first.is_slow_and_idle() { "Idle, but worth a look" } else { "Likely cause" };
                 format!("{title}: {} {why}.{}", first.name(), more.unwrap_or_default())
             }
-            [] if self.rows.iter().any(is_measured) => "No link that was read is slow, faulty or congested.".into(),
+            [] if self.rows.iter().any(is_measured) => "No link that was read is slow, faulty or congested, by its counters. `madcap check --cables` reads bit errors and light.".into(),
             [] => "No link that was read is slow or faulty. No port gave its PortXmitWait, so congestion cannot be seen.".into(),
         }
     }
