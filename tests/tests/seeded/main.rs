@@ -7,6 +7,8 @@ mod commands;
 mod faults;
 mod miscabling;
 mod monitor;
+mod moved_lid;
+mod shared;
 mod targeted;
 mod twin;
 mod world;
@@ -96,4 +98,9 @@ fn each_sweep_of_the_monitor_is_true_and_each_change_is_reported_once() {
         chosen_seeds().is_some() || kinds.len() == monitor::KINDS_OF_EVENT,
         "only {kinds:?} came up"
     );
+}
+
+#[test]
+fn a_lid_that_moves_just_before_a_set_gets_none() {
+    assert!(tally(24, moved_lid::run_one).len() == 2 || chosen_seeds().is_some());
 }

@@ -1,21 +1,16 @@
 //! The monitor, through random outages, restarts, LID changes and manager failures.
-//!
-//! It runs in this process, so that a change can come between two sweeps, or between two MADs.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
-use std::time::Duration;
 
 use madcap_analysis::check::Policy;
-use madcap_collect::transport::{LocalPort, Received, Simulator, Transport, header_of};
-use madcap_collect::{Keys, Live, Monitor, Result, Round, Session, SessionConfig, Sweep};
-use madcap_core::requester::Address;
-use madcap_core::wire::{Counter, Method, PortState};
-use madcap_fabric::{Fabric, Scenario};
-use madcap_model::{NameMap, Source, SourceKind};
+use madcap_collect::{Monitor, Round, Sweep};
+use madcap_core::wire::{Counter, PortState};
+use madcap_fabric::Fabric;
+use madcap_model::NameMap;
 use madcap_tests::{Scratch, items};
 use madcap_topology::{End, Topology};
+
+use crate::shared::World;
 
 const SWEEPS: usize = 12;
 pub const KINDS_OF_EVENT: usize = 9;
@@ -80,55 +75,6 @@ const INCIDENTS: &[Incident] = &[
     brief(&["uplink 1", "uplink 2", "leaf-3"], (&["reset spine-2"], "node_restarted", "spine-2")),
     brief(&["a", "c"], (&["swap-lids 'a mlx5_0' 'c mlx5_0'"], "lid_changed", "c mlx5_0")),
 ];
-
-struct World {
-    simulator: Simulator,
-    /// A console line, and how many MADs are still to be sent before it.
-    pending: Option<(&'static str, usize)>,
-}
-
-impl World {
-    fn tell(&mut self, line: &str) {
-        let now = self.simulator.now();
-        self.simulator
-            .fabric_mut()
-            .command(now, line)
-            .unwrap_or_else(|error| panic!("{line}: {error}"));
-    }
-}
-
-struct Shared {
-    world: Rc<RefCell<World>>,
-    reply: Vec<u8>,
-}
-
-impl Transport for Shared {
-    fn port(&self) -> LocalPort {
-        self.world.borrow().simulator.port()
-    }
-
-    fn now(&self) -> Duration {
-        self.world.borrow().simulator.now()
-    }
-
-    fn send(&mut self, address: Address, mad: &[u8], lifetime: Duration) -> Result<()> {
-        let world = &mut *self.world.borrow_mut();
-        match &mut world.pending {
-            Some((_, left @ 1..)) => *left -= 1,
-            due => due.take().into_iter().for_each(|(line, _)| world.tell(line)),
-        }
-        assert!(header_of(mad).method() == Method::GET);
-        world.simulator.send(address, mad, lifetime)
-    }
-
-    fn receive(&mut self, deadline: Duration) -> Result<Option<Received<'_>>> {
-        match self.world.borrow_mut().simulator.receive(deadline)? {
-            Some(Received::Reply(bytes)) => bytes.clone_into(&mut self.reply),
-            _ => return Ok(None),
-        }
-        Ok(Some(Received::Reply(&self.reply)))
-    }
-}
 
 /// Gives each port a count of packets that no other has. It grows until its node is reset.
 fn mark_ports(world: &mut World, topology: &Topology, ages: &[u64]) -> BTreeMap<End, u64> {
@@ -214,19 +160,8 @@ pub fn run_one(scratch: &Scratch, seed: u64) -> BTreeSet<String> {
         ""
     };
     let scenario = scratch.write("scenario.toml", format!("topology = 'fabric.net'\n{settings}"));
-    let simulator = Simulator::new(Fabric::new(Scenario::load(&scenario).unwrap()).unwrap());
-    let world = Rc::new(RefCell::new(World { simulator, pending: None }));
-    let session = Session::new(
-        Box::new(Shared { world: Rc::clone(&world), reply: Vec::new() }),
-        SessionConfig::default(),
-        drop,
-    );
-    let source = Source::new(SourceKind::Simulator, String::new());
-    let (live, names, policy) = (
-        Live::new(session, Keys::new(None, None).unwrap(), source),
-        NameMap::default(),
-        Policy::default(),
-    );
+    let (world, live) = World::open(&scenario);
+    let (names, policy) = (NameMap::default(), Policy::default());
     let mut monitor = Monitor::new(Sweep::default(), &policy, None);
 
     let (mut standing, mut ages, mut kinds) =
@@ -269,6 +204,7 @@ pub fn run_one(scratch: &Scratch, seed: u64) -> BTreeSet<String> {
 
         let round = monitor.sweep(&live, &names).unwrap();
         let mut state = world.borrow_mut();
+        assert_eq!(state.sets, 0);
         state.pending.take().into_iter().for_each(|(line, _)| state.tell(line));
         audit(&round, state.simulator.fabric_mut(), &topology, &marks, is_steady);
 
