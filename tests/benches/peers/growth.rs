@@ -9,13 +9,17 @@ use crate::commands::command;
 /// The simulator is another process, so the processor time and memory are those of `scan` alone.
 pub fn scaling() {
     let [small, large] = [3888, 38_880].map(|hosts| {
-let (sim, mut runs) = (Ibsim::serve(Scratch::default(), &format!("fat-tree:{hosts}")), Runs::default());
-(0..RUNS).for_each(|_| runs.add(&sim.scratch, &command(&sim, "madcap scan"), "overview"));
-assert!(sim.scratch.read("overview").contains("Complete"));
-let links = links(hosts) as f64;
-let [wall, busy, bytes] = [runs.median().as_secs_f64(), runs.processor_seconds(), runs.megabytes()].map(|it| it * 1e6 / links);
-println!("  {hosts} hosts, {links} links: {runs}; per link {wall:.1} us, {busy:.1} us of its own, {bytes:.0} B");
-[busy, bytes] });
+        let sim = Ibsim::serve(Scratch::default(), &format!("fat-tree:{hosts}"));
+        let mut runs = Runs::default();
+        (0..RUNS).for_each(|_| runs.add(&sim.scratch, &command(&sim, "madcap scan"), "overview"));
+        assert!(sim.scratch.read("overview").contains("Complete"));
+        let links = links(hosts) as f64;
+        let totals = [runs.median().as_secs_f64(), runs.processor_seconds(), runs.megabytes()];
+        let [wall, busy, bytes] = totals.map(|it| it * 1e6 / links);
+        println!("  {hosts} hosts, {links} links: {runs}");
+        println!("    per link {wall:.1} us, {busy:.1} us of its own, {bytes:.0} B");
+        [busy, bytes]
+    });
     println!(
         "  per link, its own time grows by {:+.0}% and its memory by {:+.0}%",
         100.0 * (large[0] / small[0] - 1.0),
