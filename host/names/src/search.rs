@@ -74,6 +74,11 @@ impl NamePattern {
         Self { names, wildcards: wild.iter().map(|it| WildMatch::new(it)).collect() }
     }
 
+    /// How many names and patterns its list adds to its own text.
+    pub fn listed(&self) -> usize {
+        self.names.len() + self.wildcards.len() - 1
+    }
+
     pub fn matches(&self, description: &[u8]) -> bool {
         spellings(description).any(|name| {
             self.names.contains(&name) || self.wildcards.iter().any(|it| it.matches(&name))

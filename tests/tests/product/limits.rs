@@ -35,6 +35,9 @@ fn a_file_past_its_limit_is_refused_unread() {
     ] {
         capped(&scratch, args).exits(2).says("the file is larger than the limit of 16 MiB");
     }
+    capped(&scratch, "sim serve demo --socket-name limits-$$ --firmware spine-1=huge.toml")
+        .exits(2)
+        .says("limit of 64 MiB");
     capped(&scratch, "--from /dev/zero scan").exits(2).says("/dev/zero: out of memory");
 }
 
@@ -73,6 +76,12 @@ fn a_small_file_that_stands_for_much_is_refused_or_read_in_bounds() {
         ),
         ("--from", "blank.net", switch.to_owned() + &"\n".repeat(4_000_000), "4 million lines"),
         ("--sim demo --node-name-map", "names", "a\n".repeat(1_000_001), "1,000,000 entries"),
+        (
+            "--sim demo check --policy",
+            "lists.toml",
+            "[[expect]]\nnode = 'g[1-99999]'\nadapters = 1\n".repeat(1000),
+            "lists.toml:32: the host lists have more than the limit of 1,000,000 names",
+        ),
         ("pci --from", "lspci", "00:00.0\n".repeat(20_000), "16384 functions"),
         (
             "decode",

@@ -12,6 +12,8 @@ use super::capabilities::CAPABILITIES;
 use super::{Code, Finding};
 
 const VERSION: u32 = 1;
+/// Of all host lists together, since one short line can stand for 100,000.
+const MOST_NAMES: usize = 1_000_000;
 
 pub struct Policy {
     totals: BTreeMap<Counter, u64>,
@@ -62,8 +64,6 @@ struct Acceptance {
 }
 
 /// A GUID, or a name or a host list in which `*` stands for any text.
-#[derive(Deserialize)]
-#[serde(from = "String")]
 pub(super) struct Pattern {
     guid: Option<Guid>,
     names: NamePattern,
@@ -257,7 +257,7 @@ struct Document {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ExpectEntry {
-    node: Option<Pattern>,
+    node: Option<Spanned<String>>,
     rate: Option<Spanned<String>>,
     adapters: Option<usize>,
     uplinks: Option<usize>,
@@ -268,14 +268,14 @@ struct ExpectEntry {
 struct RequireEntry {
     capability: Spanned<String>,
     kind: Option<Kind>,
-    node: Option<Pattern>,
+    node: Option<Spanned<String>>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct AcceptEntry {
     code: Spanned<String>,
-    node: Option<Pattern>,
+    node: Option<Spanned<String>>,
     port: Option<u8>,
     #[serde(default)]
     reason: String,
@@ -332,15 +332,24 @@ impl Document {
             policy.uplink_imbalance =
                 Some(factor.into_inner()).filter(|&factor| factor >= 1.0).ok_or(mistake)?;
         }
+        let mut listed = 0;
+        let mut pattern = |text: Option<Spanned<String>>| {
+            let Some(text) = text else { return Ok(None) };
+            let pattern = Pattern::from(text.get_ref().clone());
+            listed += pattern.names.listed();
+            let cause = "the host lists have more than the limit of 1,000,000 names in all; use `*` for long ones";
+            if listed > MOST_NAMES { Err(PolicyError::at(&text, cause)) } else { Ok(Some(pattern)) }
+        };
         for RequireEntry { capability, kind, node } in self.require {
             let capability =
                 one_of(&capability, "a capability", CAPABILITIES.into_iter().map(|it| (it.0, it)))?;
-            policy.required.push(Requirement { capability, kind, node });
+            policy.required.push(Requirement { capability, kind, node: pattern(node)? });
         }
         for ExpectEntry { node, rate, adapters, uplinks } in self.expect {
             let rate =
                 rate.map(|it| it.get_ref().parse().map_err(|cause| PolicyError::at(&it, cause)));
-            policy.expected.push(Expectation { node, rate: rate.transpose()?, adapters, uplinks });
+            let (node, rate) = (pattern(node)?, rate.transpose()?);
+            policy.expected.push(Expectation { node, rate, adapters, uplinks });
         }
         for AcceptEntry { code, node, port, reason } in self.accept {
             let code = one_of(
@@ -348,7 +357,7 @@ impl Document {
                 "the code of a finding",
                 Code::ALL.iter().map(|&it| (it.name(), it)),
             )?;
-            policy.accepted.push(Acceptance { code, node, port, reason });
+            policy.accepted.push(Acceptance { code, node: pattern(node)?, port, reason });
         }
         Ok(policy)
     }
