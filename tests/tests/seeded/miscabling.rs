@@ -1,6 +1,7 @@
 //! Random cabling mistakes in pods. With the plan each is found once, and without it each that breaks the pattern.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use fastrand::Rng;
 use madcap_core::wire::PortNumber;
@@ -47,13 +48,20 @@ impl Site {
         places.iter().all(|&place| self.taken.insert(place)).then_some(())
     }
 
+    /// At least half of the leaves must stay as they are, to show the pattern.
+    fn claim_leaves(&mut self, all: Range<usize>, leaves: &[usize]) -> Option<()> {
+        self.claim(leaves)?;
+        (2 * self.taken.range(all.clone()).count() <= all.len()).then_some(())
+    }
+
     fn plant(&mut self, hosts: usize, random: &mut Rng) -> Option<Mistake> {
         let adapter = |host, rail| End { node: host * RAILS + rail, port: PortNumber(1) };
         let (host, other, rail) =
             (random.usize(..hosts), random.usize(..hosts), random.usize(..RAILS));
         let leaves = hosts.div_ceil(32) * RAILS;
+        let leaves = hosts * RAILS..hosts * RAILS + leaves;
         let uplink = |random: &mut Rng| End {
-            node: hosts * RAILS + random.usize(..leaves),
+            node: random.usize(leaves.clone()),
             port: PortNumber(random.u8(33..=64)),
         };
         Some(match random.u8(..5) {
@@ -81,14 +89,14 @@ impl Site {
             }
             3 => {
                 let end = uplink(random);
-                self.claim(&[end.node])?;
+                self.claim_leaves(leaves, &[end.node])?;
                 (self.pull(end), Some("uplinks_missing"))
             }
             _ => {
                 let (a, b) = (uplink(random), uplink(random));
-                self.claim(&[a.node, b.node])?;
+                self.claim_leaves(leaves.clone(), &[a.node, b.node])?;
                 // With one link to each spine of its own group, a leaf's spread cannot tell.
-                (leaves <= 64).then_some(())?;
+                (leaves.len() <= 64).then_some(())?;
                 let spines = [a, b].map(|end| self.peer(end).node);
                 self.claim(&Vec::from_iter(BTreeSet::from(spines)))?;
                 (self.swap(a, b), (spines[0] != spines[1]).then_some("uplinks_missing"))
@@ -167,6 +175,11 @@ fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
     let mut items = Vec::from_iter(items);
     items.sort();
     items
+}
+
+#[test]
+fn uplinks_that_are_swapped_on_half_of_the_leaves_are_still_found() {
+    run(&Scratch::default(), 1385);
 }
 
 #[test]

@@ -125,7 +125,8 @@ impl<'a> Judge<'a> {
             let is_short = count + it.silent < expected
                 && (2 * count > expected || patterns.contains(&it.pattern()));
             let is_uneven = count == expected
-                && 2 * even > full.len()
+                && even >= 2
+                && 2 * even >= full.len()
                 && it.spread().last() >= spread.last()
                 && it.spread().first() <= spread.first()
                 && it.spread() != spread;
