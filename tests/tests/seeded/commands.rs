@@ -85,8 +85,9 @@ pub fn run_one(scratch: &Scratch, seed: u64) -> (Command, bool) {
         faults.scenario
     );
     // The administrator's records go by LID, so it cannot tell such ports apart itself.
-    if aim.0 != other.0 && aim.0 != 0 && command != Command::ViaAdministrator && random.u8(..3) == 0
-    {
+    let may_share = aim.0 != other.0 && aim.0 != 0 && command != Command::ViaAdministrator;
+    // Here a link is Active as soon as it is back, with no manager to mend a shared LID behind it first.
+    if may_share && random.u8(..3) == 0 && faults.flapping.is_none() {
         let port = if world.nodes[aim.0].is_switch { 0 } else { aim.1 };
         writeln!(
             scenario,

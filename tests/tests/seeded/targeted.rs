@@ -101,8 +101,9 @@ pub fn run_one(scratch: &Scratch, seed: u64) -> Ending {
     ];
     let job = jobs[random.usize(..if world.is_omni_path { 3 } else { jobs.len() })];
     let (is_switch, guid) = (world.nodes[aim.0].is_switch, World::guid(aim.0));
+    let is_stock = matches!(job, Job::StockRead | Job::StockClear | Job::StockSet);
     let (target, rivals, is_ambiguous) = match random.u8(..4) {
-        _ if matches!(job, Job::StockRead | Job::StockClear | Job::StockSet) => {
+        _ if is_stock => {
             (format!("{:#x}", guid + if is_switch { 0 } else { aim.1.into() }), None, false)
         }
         0 => (lid.to_string(), sharer.map(|it| it.0), false),
@@ -121,7 +122,11 @@ pub fn run_one(scratch: &Scratch, seed: u64) -> Ending {
     };
     scratch.write("fabric.net", world.net_file());
     let path = scratch.write("scenario.toml", format!("{scenario}# {command}\n"));
-    let run = scratch.sim(&format!("--record run.pcap {command}"));
+    let run = scratch.sim(&format!("--record run.pcap --trace {command}"));
+    // Where no SMP is answered, a front end goes by the administrator's word, as the stock tool does.
+    if is_stock && sharer.is_some() && !run.stderr.contains("< GetResp NodeInfo") {
+        return Ending::NothingShown;
+    }
     let [before, after] = [Vec::new(), requests(&scratch.path().join("run.pcap"))]
         .map(|sent| twin::after(&world, &path, &sent));
     Case { world, aim, rivals: Vec::from_iter(rivals), is_ambiguous, job, before, after }
