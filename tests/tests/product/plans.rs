@@ -80,6 +80,12 @@ fn a_plan_as_people_save_it_gives_the_same() {
 }
 
 #[test]
+fn a_port_may_be_a_whole_number_with_a_point() {
+    let plan = "From,From port,To,To port\nleaf-su1-r1,1.0,gpu001,mlx5_0\n";
+    against(plan, "").shows("1 of 1 cable");
+}
+
+#[test]
 fn a_workbook_may_have_several_sheets() {
     let mut workbook = Workbook::new();
     workbook

@@ -166,7 +166,7 @@ fn add_sheet(
             false => {
                 let end = |side: usize| PlannedEnd {
                     name: names[side].into(),
-                    port: ports[side].into(),
+                    port: whole(ports[side]).into(),
                     guid: guids[side],
                 };
                 // madcap's own export says here why it has no rate.
@@ -181,6 +181,11 @@ fn add_sheet(
         }
     }
     Ok(())
+}
+
+/// pandas writes the numbers of a column with empty cells as `3.0`.
+fn whole(port: &str) -> &str {
+    port.strip_suffix(".0").filter(|it| it.parse::<u8>().is_ok()).unwrap_or(port)
 }
 
 /// `3/1` becomes `3-Jan` or `01-Mar`, or gains a year.
