@@ -104,6 +104,10 @@ impl Bed {
             if let Some((start, rest)) = line.split_once("activity count ") {
                 return format!("{start}{}", rest.trim_start_matches(|c: char| c.is_ascii_digit()));
             }
+            // A second may pass between the two runs. The upper digits still show the field's place.
+            if line.starts_with("hw_uptime:") {
+                return line[..line.len() - 3].to_owned();
+            }
             // ibsim counts MADs as traffic, so each run adds to these.
             let traffic =
                 ["PortXmitData:", "PortRcvData:", "PortXmitPkts:", "PortRcvPkts:", "PortUnicast"]
